@@ -1,0 +1,31 @@
+EXTENSION = dynframe
+MODULE_big = dynframe
+PGFILEDESC = "dynframe - query and load files on S3 in plain SQL"
+
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
+CORE_SOURCES := $(filter-out src/pg/%,$(SOURCES))
+OBJS = $(SOURCES:.c=.o)
+DATA = $(wildcard sql/dynframe--*.sql)
+REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
+REGRESS_OPTS = --encoding=UTF8 --no-locale --load-extension=dynframe
+
+PACKAGES = libcurl libcrypto expat yajl libisal libzstd libutf8proc libxxhash
+CORE_CPPFLAGS := -Isrc -D_GNU_SOURCE $(shell pkg-config --cflags $(PACKAGES))
+CORE_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lbz2 -lm -pthread
+
+PG_CPPFLAGS = $(CORE_CPPFLAGS) -MMD -MP \
+	-DPGDLLEXPORT='__attribute__((visibility("default")))'
+PG_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden \
+	-Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
+SHLIB_LINK = $(CORE_LIBS)
+EXTRA_CLEAN = $(OBJS:.o=.d) build/core
+
+# JIT has nothing to gain from inlining a wrapper's callbacks.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+-include $(OBJS:.o=.d)
+-include test/core.mk

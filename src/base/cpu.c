@@ -1,0 +1,56 @@
+/*-------------------------------------------------------------------------
+ *
+ * cpu.c
+ *	  What the processor offers.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "base/cpu.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/common.h"
+
+static _Atomic DfSimdLevel simd_cap = DF_SIMD_AVX512;
+
+static DfSimdLevel
+supported_level(void)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+		!__builtin_cpu_supports("pclmul"))
+		return DF_SIMD_PORTABLE;
+
+	/* Every processor with VBMI2 has the rest of DF_TARGET_AVX512. */
+	return __builtin_cpu_supports("avx512vbmi2") ? DF_SIMD_AVX512 :
+												   DF_SIMD_AVX2;
+#else
+	return DF_SIMD_PORTABLE;
+#endif
+}
+
+DfSimdLevel
+df_simd_level(void)
+{
+	DfSimdLevel supported = supported_level();
+	DfSimdLevel cap = atomic_load_explicit(&simd_cap, memory_order_relaxed);
+
+	return DF_MIN(supported, cap);
+}
+
+void
+df_simd_set_cap(DfSimdLevel cap)
+{
+	atomic_store_explicit(&simd_cap, cap, memory_order_relaxed);
+}
+
+int
+df_usable_cores(void)
+{
+	cpu_set_t cores;
+
+	if (sched_getaffinity(0, sizeof(cores), &cores) != 0)
+		return 1;
+	return CPU_COUNT(&cores);
+}

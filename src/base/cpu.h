@@ -1,0 +1,37 @@
+/*-------------------------------------------------------------------------
+ *
+ * cpu.h
+ *	  Which vector instructions to use.
+ *
+ * The library is built for the baseline of its architecture.  A function that
+ * needs more carries a DF_TARGET attribute, and is called only if
+ * df_simd_level() allows.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BASE_CPU_H
+#define DF_BASE_CPU_H
+
+typedef enum DfSimdLevel
+{
+	DF_SIMD_PORTABLE,
+	DF_SIMD_AVX2,
+	DF_SIMD_AVX512
+} DfSimdLevel;
+
+#ifdef __x86_64__
+#define DF_HAVE_X86_SIMD 1
+#define DF_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul")))
+#define DF_TARGET_AVX512 \
+	__attribute__((target("avx2,bmi,bmi2,popcnt,pclmul,avx512f,avx512bw," \
+						  "avx512dq,avx512vl,avx512vbmi,avx512vbmi2")))
+#endif
+
+/* The best level that the processor has and the cap allows. */
+extern DfSimdLevel df_simd_level(void);
+extern void df_simd_set_cap(DfSimdLevel cap);
+
+/* The cores that this process may run on. */
+extern int df_usable_cores(void);
+
+#endif

@@ -1,0 +1,22 @@
+/*-------------------------------------------------------------------------
+ *
+ * limits.h
+ *	  The limits past which input is refused.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BASE_LIMITS_H
+#define DF_BASE_LIMITS_H
+
+#include "base/common.h"
+
+/* One CSV or JSON record, after decompression. */
+#define DF_MAX_RECORD_BYTES (128 * DF_MB)
+
+/* Objects and arrays within one another. */
+#define DF_MAX_NESTING 1000
+
+/* Fields in the header or a row of a CSV object. */
+#define DF_MAX_FIELDS 100000
+
+#endif

@@ -1,0 +1,30 @@
+/*-------------------------------------------------------------------------
+ *
+ * memory.h
+ *	  The core's one allocator, which counts what it hands out.
+ *
+ * Any thread may call it.  The limit is not enforced here, where the only
+ * answer would be to fail: pipelines compare it with the count before they
+ * start more work.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BASE_MEMORY_H
+#define DF_BASE_MEMORY_H
+
+#include "base/common.h"
+
+/* These return NULL on failure; df_realloc then leaves the old block alone. */
+extern void *df_alloc(size_t size);
+extern void *df_alloc_zero(size_t size);
+extern void *df_realloc(void *pointer, size_t size);
+extern void df_free(void *pointer);
+
+extern size_t df_memory_used(void);
+extern size_t df_memory_limit(void);
+extern void df_memory_set_limit(size_t limit);
+
+/* Give most of the blocks kept for reuse back to the system. */
+extern void df_memory_trim(void);
+
+#endif

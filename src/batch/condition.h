@@ -1,0 +1,57 @@
+/*-------------------------------------------------------------------------
+ *
+ * condition.h
+ *	  A condition on rows, in the form that the core can evaluate.
+ *
+ * Negation is pushed down to the leaves, so all that matters of any node is
+ * whether it is true.  Constants have the representation of their column's
+ * type, whatever type they had in SQL.  A condition is immutable: threads
+ * share it.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BATCH_CONDITION_H
+#define DF_BATCH_CONDITION_H
+
+#include "batch/vector.h"
+
+typedef enum DfConditionKind
+{
+	DF_COND_AND,	 /* of no children: true */
+	DF_COND_OR,		 /* of no children: false */
+	DF_COND_UNKNOWN, /* only the backend can tell */
+	DF_COND_IS_NULL,
+	DF_COND_COMPARE, /* the column with one constant */
+	DF_COND_IN,		 /* the column equals one of the constants */
+	DF_COND_LIKE	 /* one constant: a pattern, with backslash escapes */
+} DfConditionKind;
+
+/* Each is the set of outcomes that it accepts.  Text is in byte order. */
+typedef enum DfComparison
+{
+	DF_LESS = 1,
+	DF_EQUAL = 2,
+	DF_GREATER = 4,
+	DF_LESS_EQUAL = DF_LESS | DF_EQUAL,
+	DF_NOT_EQUAL = DF_LESS | DF_GREATER,
+	DF_GREATER_EQUAL = DF_GREATER | DF_EQUAL
+} DfComparison;
+
+typedef struct DfCondition
+{
+	DfConditionKind kind;
+
+	/* AND and OR */
+	int nchildren;
+	const struct DfCondition **children;
+
+	/* Leaves.  NULL in the column satisfies only IS NULL. */
+	int column;
+	DfTypeId type;
+	bool negated;			 /* IS NULL, IN and LIKE */
+	DfComparison comparison; /* COMPARE */
+	int nconstants;
+	const DfScalar *constants; /* all DF_VALUE */
+} DfCondition;
+
+#endif

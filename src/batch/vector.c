@@ -1,0 +1,32 @@
+/*-------------------------------------------------------------------------
+ *
+ * vector.c
+ *	  Typed columns of a batch of rows.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/vector.h"
+
+#include <stdatomic.h>
+
+#define ROWS_AT_ONCE 32
+
+uint64_t
+df_new_dictionary_id(void)
+{
+	static _Atomic uint64_t last_id;
+
+	return atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
+}
+
+void
+df_select_all(DfSelection *selection, int count)
+{
+	/* Whole strides, into the padding, so that the compiler vectorizes. */
+	for (int first = 0; first < count; first += ROWS_AT_ONCE)
+	{
+		for (int i = 0; i < ROWS_AT_ONCE; i++)
+			selection->rows[first + i] = (uint16_t) (first + i);
+	}
+	selection->count = count;
+}

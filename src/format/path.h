@@ -1,0 +1,48 @@
+/*-------------------------------------------------------------------------
+ *
+ * path.h
+ *	  Paths into nested records: the options "path" and "json_path".
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_PATH_H
+#define DF_FORMAT_PATH_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef enum DfStepKind
+{
+	DF_STEP_FIELD, /* .name or ['name'] */
+	DF_STEP_INDEX, /* [3] */
+	DF_STEP_EACH,  /* [*] or .* */
+	DF_STEP_FIELDS /* ['a','b']: the record, with only these fields */
+} DfStepKind;
+
+typedef struct DfPathStep
+{
+	DfStepKind kind;
+	int index;
+	int nnames;
+	const DfString *names;
+} DfPathStep;
+
+/* With no steps, the whole record: "$". */
+typedef struct DfPath
+{
+	/*
+	 * As it was written.  A CSV header or a flat record may have a field with
+	 * just this name, dots and all.
+	 */
+	const char *text;
+	int nsteps;
+	const DfPathStep *steps;
+} DfPath;
+
+/* A column's path names one value, so it has only FIELD and INDEX steps. */
+extern DfStatus df_parse_column_path(const char *text, DfArena *arena,
+									 const DfPath **path, DfError *err);
+extern DfStatus df_parse_record_path(const char *text, DfArena *arena,
+									 const DfPath **path, DfError *err);
+
+#endif

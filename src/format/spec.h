@@ -1,0 +1,70 @@
+/*-------------------------------------------------------------------------
+ *
+ * spec.h
+ *	  What to read from a table's objects, and how they are written.
+ *
+ * Immutable while a scan runs: threads share it.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_SPEC_H
+#define DF_FORMAT_SPEC_H
+
+#include "batch/vector.h"
+
+typedef enum DfFormat
+{
+	DF_FORMAT_AUTO, /* for each object: by extension, else by its first bytes */
+	DF_FORMAT_CSV,
+	DF_FORMAT_JSON
+} DfFormat;
+
+typedef enum DfHeaderMode
+{
+	DF_HEADER_BY_NAME,
+	DF_HEADER_SKIP,
+	DF_HEADER_NONE
+} DfHeaderMode;
+
+typedef enum DfMissingColumns
+{
+	DF_MISSING_DEFAULT, /* an error for CSV, otherwise NULL */
+	DF_MISSING_ERROR,
+	DF_MISSING_NULL
+} DfMissingColumns;
+
+typedef struct DfColumn
+{
+	const char *name; /* UTF-8 */
+	DfType type;
+
+	/* Where the value is in a record; NULL for the field of this name. */
+	const struct DfPath *path;
+
+	bool not_null;
+	bool stored; /* not dropped, metadata or a declared partition column */
+	bool wanted; /* the scan may ask for its values */
+} DfColumn;
+
+typedef struct DfReadSpec
+{
+	int ncolumns;
+	DfColumn *columns;
+
+	DfFormat format;
+	const char *encoding; /* as iconv names it; NULL for UTF-8 */
+	DfMissingColumns missing_columns;
+	bool ignore_errors;
+
+	/* CSV */
+	DfHeaderMode header;
+	char delimiter; /* 0 if not given */
+	char quote;
+	char escape;
+	const char *null_marker;
+
+	/* JSON: where the records are; NULL for the default. */
+	const struct DfPath *json_path;
+} DfReadSpec;
+
+#endif

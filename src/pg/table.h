@@ -1,0 +1,72 @@
+/*-------------------------------------------------------------------------
+ *
+ * table.h
+ *	  A foreign table's definition, parsed for use.
+ *
+ * Column i of the core is attribute i + 1, dropped ones included.  Everything
+ * here lives as long as the memory context that was current when it was read.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_TABLE_H
+#define DF_PG_TABLE_H
+
+#include "access/tupdesc.h"
+#include "foreign/foreign.h"
+#include "pgtime.h"
+#include "utils/relcache.h"
+
+#include "format/spec.h"
+#include "store/store.h"
+
+typedef enum DfMetadata
+{
+	DF_METADATA_NONE,
+	DF_METADATA_KEY,
+	DF_METADATA_KEY_HASH,
+	DF_METADATA_SIZE,
+	DF_METADATA_ETAG,
+	DF_METADATA_LAST_MODIFIED,
+	DF_METADATA_ROW_NUMBER
+} DfMetadata;
+
+typedef struct DfTable
+{
+	Oid relid; /* InvalidOid if it exists only for one call */
+	const char *name;
+	TupleDesc tupdesc;
+	ForeignServer *server;
+
+	/* Which objects.  Strings are UTF-8; options not given are NULL. */
+	const char *location; /* as written */
+	const char *bucket;	  /* NULL if local */
+	const char *path;	  /* the rest, without a leading slash */
+	const char *include;
+	const char *exclude;
+	const char *require_marker;
+	bool allow_empty;
+
+	/*
+	 * The columns that "partition_by" or placeholders in the location declare,
+	 * in path order.  Every object that is read has a value for each.
+	 */
+	int npartition_columns;
+	int *partition_columns;
+	const struct DfLayout *layout;
+
+	/* How to read them. */
+	DfReadSpec spec;
+	DfMetadata *metadata; /* for each column */
+	pg_tz *timezone;
+	int64 reject_limit; /* 0 for none */
+} DfTable;
+
+/* Neither of these touches the store. */
+extern DfTable *df_table_from_relation(Relation relation);
+extern DfTable *df_table_from_options(ForeignServer *server, const char *name,
+									  TupleDesc tupdesc, List *options);
+
+/* Whether the column has one value for all rows of any one object. */
+extern bool df_column_is_per_object(const DfTable *table, int column);
+
+#endif

@@ -1,0 +1,41 @@
+/*-------------------------------------------------------------------------
+ *
+ * types.h
+ *	  Between PostgreSQL's types and the core's.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_TYPES_TYPES_H
+#define DF_PG_TYPES_TYPES_H
+
+#include "nodes/pg_list.h"
+#include "pgtime.h"
+
+#include "base/arena.h"
+#include "batch/vector.h"
+
+/*
+ * How the core represents a type, with the default spelling.  Domains are
+ * DF_TYPE_OTHER (or JSON), so that their constraints are checked, and so is
+ * text in a database whose encoding is not UTF-8.
+ */
+extern DfType df_core_type(Oid typid, int32 typmod);
+
+/* A time zone in the form that the core can use; NULL for UTC. */
+extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
+
+/*
+ * A non-null datum as the core has it: DF_VALUE if it can, otherwise DF_RAW
+ * text that reads back as the same value.  Text is padded and palloc'd.
+ */
+extern DfScalar df_scalar_from_datum(Datum datum, Oid typid, DfTypeId type);
+
+/*
+ * The datums for the DF_VALUE entries among the first "count" of a vector
+ * without codes, and the null flags of all.  Unconverted entries are left to
+ * df_input().  What is passed by reference is palloc'd, in bulk.
+ */
+extern void df_make_datums(DfTypeId type, const DfVector *vector, int count,
+						   Datum *datums, bool *nulls);
+
+#endif
