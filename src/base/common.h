@@ -80,6 +80,14 @@ df_string_ends_with(DfString string, DfString suffix)
 			   suffix);
 }
 
+/* Drop the first "len" bytes.  An empty string may have no data. */
+static inline void
+df_string_advance(DfString *string, size_t len)
+{
+	if (len > 0)
+		*string = (DfString){string->data + len, string->len - len};
+}
+
 /* <ctype.h> follows the process locale, which worker threads must not read. */
 static inline bool
 df_is_digit(char c)

@@ -17,7 +17,7 @@ typedef struct DfTextStream DfTextStream;
 
 /*
  * "head" is the start of the object: at least DF_MAGIC_BYTES, or all of it.
- * "encoding" is as iconv names it, or NULL for UTF-8.
+ * "encoding" is as iconv names it, or NULL for UTF-8; it outlives the stream.
  */
 extern DfStatus df_text_stream_open(DfString head, const char *encoding,
 									DfTextStream **stream, DfError *err);
@@ -31,7 +31,8 @@ extern bool df_text_stream_is_compressed(const DfTextStream *stream);
  * input is consumed, and if that was the last, *ended is set.  A stream that is
  * cut off is an error, which leaves the text before it appended.
  *
- * A byte-order mark at the start is dropped.
+ * A byte-order mark at the start is dropped, and UTF-16 that "encoding" does
+ * not announce is an error.
  */
 extern DfStatus df_text_stream_read(DfTextStream *stream, DfString *input,
 									bool last, DfBuffer *text, size_t target,
