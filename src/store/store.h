@@ -20,7 +20,7 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/pool.h"
 
 typedef struct DfObject
 {
@@ -43,10 +43,19 @@ typedef struct DfRequest
 {
 	void (*done)(struct DfRequest *request);
 	DfError error; /* the outcome: status is DF_OK on success */
-	void *pending; /* the store's own */
+
+	/* The store's own.  Being here, they let a request start without memory. */
+	struct DfStore *store;
+	DfTask task;
+	void *pending;
 } DfRequest;
 
-/* One page of the keys that start with a prefix. */
+#define DF_FULL_PAGE 1000
+
+/*
+ * One page of the keys that start with a prefix.  A folder that is not greater
+ * than start_after is left out, and one that is listed may hold no object.
+ */
 typedef struct DfListRequest
 {
 	DfRequest base;
