@@ -11,7 +11,7 @@
 #include "base/common.h"
 
 /* One CSV or JSON record, after decompression. */
-#define DF_MAX_RECORD_BYTES (128 * DF_MB)
+#define DF_MAX_RECORD_BYTES (64 * DF_MB)
 
 /* Objects and arrays within one another. */
 #define DF_MAX_NESTING 1000

@@ -19,6 +19,8 @@ typedef enum DfFormat
 	DF_FORMAT_JSON
 } DfFormat;
 
+#define DF_NFORMATS (DF_FORMAT_JSON + 1)
+
 typedef enum DfHeaderMode
 {
 	DF_HEADER_BY_NAME,

@@ -1,0 +1,103 @@
+/*-------------------------------------------------------------------------
+ *
+ * fetch.h
+ *	  Read ahead in an object, range by range.
+ *
+ * A source says which bytes it will want (DfInput), and the scan decides when
+ * there is room to ask for them (DfFetchQueue).  The two halves meet only at
+ *the start and end of a turn, under the scan's lock, so sources need no
+ *locking.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_ENGINE_FETCH_H
+#define DF_ENGINE_FETCH_H
+
+#include "base/buffer.h"
+#include "store/store.h"
+
+/* Bytes of an object.  They are followed by DF_PADDING readable ones. */
+typedef struct DfRange
+{
+	DfGetRequest request;
+	struct DfRange *next;
+	struct DfFetchQueue *queue;
+	bool arrived;
+	char data[];
+} DfRange;
+
+typedef struct DfRangeList
+{
+	DfRange *first;
+	DfRange *last;
+	int count;
+} DfRangeList;
+
+/* What a source sees. */
+typedef struct DfInput
+{
+	DfRangeList arrived; /* in the order in which they were wanted */
+	int needed;			 /* the next turn waits until so many have arrived */
+	bool serial;		 /* one thread is all that this object can keep busy */
+	DfBuffer wishes;
+} DfInput;
+
+/* Ask for bytes as one range, or as however many ranges suit the store. */
+extern void df_input_want(DfInput *input, uint64_t offset, size_t len);
+extern void df_input_want_stream(DfInput *input, uint64_t offset, uint64_t len);
+
+extern void df_range_list_push(DfRangeList *list, DfRange *range);
+extern DfRange *df_range_list_pop(DfRangeList *list);
+
+/* These may wait for the store, so the scan's lock must not be held. */
+extern void df_range_free(DfRange *range);
+extern void df_range_list_free(DfRangeList *list);
+
+/* What the queues of one scan share. */
+typedef struct DfFetcher
+{
+	DfStore *store;
+	size_t stream_range_size;
+
+	/* Called on a background thread; must set range->arrived under the lock. */
+	void (*on_arrival)(struct DfFetcher *fetcher, DfRange *range);
+
+	/* Of the ranges that were asked for and are not yet freed. */
+	atomic_size_t bytes;
+	atomic_int nranges;
+} DfFetcher;
+
+/* What the scan sees. */
+typedef struct DfFetchQueue
+{
+	DfFetcher *fetcher;
+	const DfObject *object;
+	DfBuffer wishes;
+	size_t next_wish;
+	DfRangeList issued; /* and not yet lent to the source */
+	int lacking;		/* how many of those the next turn needs */
+	bool serial;
+	atomic_size_t bytes; /* this object's part of fetcher->bytes */
+} DfFetchQueue;
+
+/* The size of the range to ask for next, or 0 if there is none. */
+extern size_t df_fetch_next_size(const DfFetchQueue *queue);
+
+/* Ask for that range.  False if there is no memory for it. */
+extern bool df_fetch_issue(DfFetchQueue *queue);
+
+/* Whether the source has what it needs for a turn, or an error to see. */
+extern bool df_fetch_is_ready(const DfFetchQueue *queue);
+
+/* Before a turn: hand over what has arrived. */
+extern DfStatus df_fetch_lend(DfFetchQueue *queue, DfInput *input,
+							  DfError *err);
+
+/* After a turn: learn what the source wants now. */
+extern DfStatus df_fetch_collect(DfFetchQueue *queue, DfInput *input,
+								 DfError *err);
+
+/* Free both halves.  The scan's lock must not be held. */
+extern void df_fetch_free(DfFetchQueue *queue, DfInput *input);
+
+#endif

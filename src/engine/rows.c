@@ -1,0 +1,201 @@
+/*-------------------------------------------------------------------------
+ *
+ * rows.c
+ *	  Copy the surviving rows out of a batch.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "engine/rows.h"
+
+/* Short text is copied in one move of this size, thanks to the padding. */
+#define COPY_STRIDE 32
+
+static size_t
+text_size(DfTypeId type, const DfVector *vector, const DfSelection *selection)
+{
+	size_t size = 0;
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		uint32_t entry = df_vector_entry(vector, selection->rows[i]);
+
+		if (df_holds_text(type, vector->states[entry]))
+			size += vector->sizes[entry];
+	}
+	return size;
+}
+
+static inline void
+copy_text(char *to, const char *from, size_t len)
+{
+	if (len <= COPY_STRIDE)
+		memcpy(to, from, COPY_STRIDE);
+	else
+		memcpy(to, from, len);
+}
+
+/* "text" has room for the column's text.  Sets *unconverted if any is. */
+static void
+copy_column(DfTypeId type, const DfVector *from, const DfSelection *selection,
+			const DfVector *to, char *text, bool *unconverted)
+{
+	uint8_t worst = DF_VALUE;
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		DfScalar scalar =
+			df_vector_scalar(from, df_vector_entry(from, selection->rows[i]));
+
+		if (df_holds_text(type, scalar.state))
+		{
+			copy_text(text, scalar.value.text, scalar.size);
+			scalar.value.text = text;
+			text += scalar.size;
+		}
+		to->values[i] = scalar.value;
+		to->sizes[i] = scalar.size;
+		to->states[i] = (uint8_t) scalar.state;
+		worst = DF_MAX(worst, (uint8_t) scalar.state);
+	}
+	*unconverted |= df_state_is_unconverted(worst);
+}
+
+static bool
+copy_columns(const DfRowsRequest *request, DfRows *rows, bool *unconverted)
+{
+	size_t count = (size_t) rows->count;
+
+	for (int i = 0; i < request->spec->ncolumns; i++)
+	{
+		const DfVector *from = request->vectors[i];
+		DfTypeId type = request->spec->columns[i].type.id;
+		DfVector *to = &rows->columns[i];
+
+		if (from == NULL)
+			continue;
+		to->values = df_arena_alloc(
+			&rows->arena, count * (sizeof(DfValue) + sizeof(uint32_t) + 1) +
+							  text_size(type, from, request->selection) +
+							  COPY_STRIDE);
+		if (to->values == NULL)
+			return false;
+		to->sizes = (uint32_t *) (to->values + count);
+		to->states = (uint8_t *) (to->sizes + count);
+		copy_column(type, from, request->selection, to,
+					(char *) (to->states + count), unconverted);
+	}
+	return true;
+}
+
+static bool
+find_origin(const DfRowsRequest *request, int row, DfArena *arena,
+			DfOrigin *origin)
+{
+	request->decoder->ops->locate(request->decoder, row, &origin->line,
+								  &origin->text);
+	if (!request->spec->ignore_errors)
+	{
+		origin->text = (DfString){0};
+		return true;
+	}
+	origin->text.data = df_arena_copy(arena, origin->text);
+	return origin->text.data != NULL;
+}
+
+static bool
+copy_origins(const DfRowsRequest *request, DfRows *rows)
+{
+	DfOrigin *origins =
+		df_arena_alloc(&rows->arena, (size_t) rows->count * sizeof(DfOrigin));
+
+	for (int i = 0; origins != NULL && i < rows->count; i++)
+	{
+		if (!find_origin(request, rows->positions[i], &rows->arena,
+						 &origins[i]))
+			return false;
+	}
+	rows->origins = origins;
+	return origins != NULL;
+}
+
+static bool
+copy_undecided(const DfRowsRequest *request, DfRows *rows)
+{
+	uint8_t *undecided = df_arena_alloc(&rows->arena, (size_t) rows->count);
+
+	for (int i = 0; undecided != NULL && i < rows->count; i++)
+		undecided[i] = request->undecided[rows->positions[i]];
+	rows->undecided = undecided;
+	return undecided != NULL;
+}
+
+static bool
+copy_rejects(const DfRowsRequest *request, DfRows *rows)
+{
+	const DfBuffer *bad = &request->records->bad;
+	size_t count = DF_COUNT(bad, DfBadRecord);
+	DfReject *rejects = df_arena_alloc(&rows->arena, count * sizeof(DfReject));
+
+	for (size_t i = 0; rejects != NULL && i < count; i++)
+	{
+		DfBadRecord *record = &rejects[i].record;
+
+		*record = DF_ITEMS(bad, DfBadRecord)[i];
+		record->message =
+			df_arena_copy(&rows->arena, df_string(record->message));
+		if (record->message == NULL ||
+			!find_origin(request, record->row, &rows->arena,
+						 &rejects[i].origin))
+			return false;
+	}
+	rows->nrejects = (int) count;
+	rows->rejects = rejects;
+	return rejects != NULL;
+}
+
+static bool
+fill_rows(const DfRowsRequest *request, DfRows *rows)
+{
+	size_t positions_size = (size_t) rows->count * sizeof(uint16_t);
+	uint16_t *positions = df_arena_alloc(&rows->arena, positions_size);
+	bool doubtful = request->undecided != NULL;
+
+	rows->columns = df_arena_alloc_zero(
+		&rows->arena, (size_t) request->spec->ncolumns * sizeof(DfVector));
+	if (positions == NULL || rows->columns == NULL)
+		return false;
+	rows->positions =
+		memcpy(positions, request->selection->rows, positions_size);
+
+	return copy_columns(request, rows, &doubtful) &&
+		   (request->undecided == NULL || copy_undecided(request, rows)) &&
+		   (!doubtful || copy_origins(request, rows)) &&
+		   copy_rejects(request, rows);
+}
+
+DfStatus
+df_rows_create(const DfRowsRequest *request, DfRows **rows, DfError *err)
+{
+	DfArena arena = {0};
+	DfRows *result = df_arena_alloc(&arena, sizeof(DfRows));
+
+	if (result == NULL)
+		return df_no_memory(err);
+	*result = (DfRows){.arena = arena, .count = request->selection->count};
+
+	if (!fill_rows(request, result))
+	{
+		df_rows_free(result);
+		return df_no_memory(err);
+	}
+	*rows = result;
+	return DF_OK;
+}
+
+void
+df_rows_free(DfRows *rows)
+{
+	DfArena arena = rows->arena;
+
+	df_arena_free(&arena);
+}

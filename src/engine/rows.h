@@ -1,0 +1,74 @@
+/*-------------------------------------------------------------------------
+ *
+ * rows.h
+ *	  The rows of a batch that a scan hands to the backend.
+ *
+ * They own their memory, so they outlive the text that they were decoded from.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_ENGINE_ROWS_H
+#define DF_ENGINE_ROWS_H
+
+#include "batch/batch.h"
+#include "format/decoder.h"
+#include "store/store.h"
+
+/* Where a record came from. */
+typedef struct DfOrigin
+{
+	int64_t line;
+	DfString text; /* kept only if errors are ignored */
+} DfOrigin;
+
+/* A record that is no row. */
+typedef struct DfReject
+{
+	DfBadRecord record;
+	DfOrigin origin;
+} DfReject;
+
+typedef struct DfRows
+{
+	struct DfRows *next;
+	DfArena arena; /* holds this struct too */
+
+	int count;
+	const uint16_t *positions; /* of each row in its batch */
+	int64_t first_record;	   /* of the batch, counting the object's from 0 */
+
+	/*
+	 * For each column of the table: "count" entries without codes, or no arrays
+	 * if the column is not needed or is among the object's constants.
+	 */
+	DfVector *columns;
+
+	/* Each of these is NULL unless some row needs it. */
+	const uint8_t *undecided; /* see DfBatch */
+	const DfOrigin *origins;  /* for rows that the backend may yet refuse */
+
+	int nrejects;
+	const DfReject *rejects;
+
+	/* Set by the scan, and valid until it is next asked for rows. */
+	const DfObject *object;
+	int nconstants;
+	const DfConstant *constants;
+} DfRows;
+
+/* What to copy out of a batch. */
+typedef struct DfRowsRequest
+{
+	const DfReadSpec *spec;
+	const DfVector *const *vectors; /* for each column; NULL to leave it out */
+	const DfSelection *selection;
+	const uint8_t *undecided; /* or NULL */
+	DfDecoder *decoder;
+	const DfRecords *records;
+} DfRowsRequest;
+
+extern DfStatus df_rows_create(const DfRowsRequest *request, DfRows **rows,
+							   DfError *err);
+extern void df_rows_free(DfRows *rows);
+
+#endif

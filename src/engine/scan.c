@@ -1,0 +1,322 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan.c
+ *	  The backend's side of a scan: objects go in, rows come out in order.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "base/memory.h"
+#include "engine/scan_internal.h"
+
+/* Chunks in one range of a stream, unless the store prefers less. */
+#define CHUNKS_PER_RANGE 32
+
+/* Ranges that a scan's read-ahead should have room for, at the least. */
+#define MIN_RANGES_IN_LIMIT 32
+
+static const DfError out_of_memory = {.status = DF_NO_MEMORY,
+									  .message = "out of memory"};
+
+const DfError *
+df_keep_error(const DfError *err)
+{
+	DfError *copy = df_alloc(sizeof(DfError));
+
+	return copy != NULL ? memcpy(copy, err, sizeof(DfError)) : &out_of_memory;
+}
+
+static void
+free_error(const DfError *err)
+{
+	if (err != &out_of_memory)
+		df_free((void *) err);
+}
+
+static void
+range_arrived(DfFetcher *fetcher, DfRange *range)
+{
+	DfScan *scan = DF_CONTAINER_OF(DfScan, fetcher, fetcher);
+
+	pthread_mutex_lock(&scan->lock);
+	range->arrived = true;
+	df_schedule(scan);
+	pthread_mutex_unlock(&scan->lock);
+}
+
+static size_t
+stream_range_size(const DfScanOptions *options)
+{
+	size_t size = DF_MIN(options->store->range_size,
+						 options->chunk_size * CHUNKS_PER_RANGE);
+
+	return DF_MIN(size, df_memory_limit() / MIN_RANGES_IN_LIMIT);
+}
+
+DfStatus
+df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
+{
+	int nlanes = options->nthreads + 1;
+	DfScan *result =
+		df_alloc_zero(sizeof(DfScan) + (size_t) nlanes * sizeof(DfLane));
+
+	if (result == NULL)
+		return df_no_memory(err);
+	result->options = *options;
+	pthread_mutex_init(&result->lock, NULL);
+	result->fetcher.store = options->store;
+	result->fetcher.stream_range_size = stream_range_size(options);
+	result->fetcher.on_arrival = range_arrived;
+	result->nlanes = nlanes;
+	for (int i = 0; i < nlanes; i++)
+		result->lanes[i] = (DfLane){.task.run = df_run_lane, .scan = result};
+
+	df_live_scans++;
+	*scan = result;
+	return DF_OK;
+}
+
+static void
+free_first_piece(DfJob *job)
+{
+	DfPiece *piece = job->first_piece;
+
+	while (piece->first_rows != NULL)
+	{
+		DfRows *rows = piece->first_rows;
+
+		piece->first_rows = rows->next;
+		df_rows_free(rows);
+	}
+	job->first_piece = piece->next;
+	free_error(piece->error);
+	df_free(piece);
+}
+
+/* No lane may be using the job, and the lock must not be held. */
+static void
+free_job(DfJob *job)
+{
+	DfArena arena;
+
+	while (job->first_piece != NULL)
+		free_first_piece(job);
+	if (job->source != NULL)
+		job->source->ops->close(job->source);
+	df_fetch_free(&job->fetch, &job->input);
+	free_error(job->error);
+
+	arena = job->arena;
+	df_arena_free(&arena);
+}
+
+void
+df_scan_free(DfScan *scan, DfScanCounts *counts)
+{
+	pthread_mutex_lock(&scan->lock);
+	scan->stopping = true;
+	pthread_mutex_unlock(&scan->lock);
+
+	for (int i = 0; i < scan->nlanes; i++)
+		df_pool_cancel(&scan->lanes[i].task);
+	for (int i = 0; i < scan->nlanes; i++)
+	{
+		df_workspace_free(&scan->lanes[i].workspace);
+		if (scan->lanes[i].sieve != NULL)
+			df_sieve_free(scan->lanes[i].sieve);
+	}
+	while (scan->first_job != NULL)
+	{
+		DfJob *job = scan->first_job;
+
+		scan->first_job = job->next;
+		free_job(job);
+	}
+
+	counts->objects += scan->counts.objects;
+	counts->records += scan->counts.records;
+	pthread_mutex_destroy(&scan->lock);
+	df_free(scan);
+	if (--df_live_scans == 0)
+		df_memory_trim();
+}
+
+bool
+df_scan_wants_objects(const DfScan *scan)
+{
+	return !scan->no_more_objects && scan->njobs < df_request_allowance(scan);
+}
+
+static bool
+copy_constants(DfJob *job, const DfReadSpec *spec, const DfConstant *constants,
+			   int nconstants)
+{
+	bool *stored = df_arena_alloc(&job->arena, (size_t) spec->ncolumns);
+
+	job->constants =
+		df_arena_alloc(&job->arena, (size_t) nconstants * sizeof(DfConstant));
+	if (stored == NULL || job->constants == NULL)
+		return false;
+	job->nconstants = nconstants;
+	job->constants_id = df_new_dictionary_id();
+	job->context.stored = stored;
+
+	for (int i = 0; i < spec->ncolumns; i++)
+		stored[i] = spec->columns[i].stored;
+	for (int i = 0; i < nconstants; i++)
+	{
+		DfScalar *scalar = &job->constants[i].scalar;
+		int column = constants[i].column;
+
+		job->constants[i] = constants[i];
+		stored[column] = false;
+		if (!df_holds_text(spec->columns[column].type.id, scalar->state))
+			continue;
+		scalar->value.text = df_arena_copy(
+			&job->arena, (DfString){scalar->value.text, scalar->size});
+		if (scalar->value.text == NULL)
+			return false;
+	}
+	return true;
+}
+
+static DfStatus
+init_job(DfScan *scan, DfJob *job, const DfObject *object,
+		 const DfConstant *constants, int nconstants, DfError *err)
+{
+	const DfQuery *query = &scan->options.query;
+
+	job->object = *object;
+	job->object.key = df_arena_copy(&job->arena, df_string(object->key));
+	job->object.etag = df_arena_copy(&job->arena, df_string(object->etag));
+	job->context = (DfSourceContext){.spec = query->spec,
+									 .condition = query->condition,
+									 .chunk_size = scan->options.chunk_size,
+									 .object = &job->object};
+	job->fetch.fetcher = &scan->fetcher;
+	job->fetch.object = &job->object;
+	if (job->object.key == NULL || job->object.etag == NULL ||
+		!copy_constants(job, query->spec, constants, nconstants))
+		return df_no_memory(err);
+
+	DF_TRY(df_source_open(&job->context, &job->input, &job->source, err));
+	return df_fetch_collect(&job->fetch, &job->input, err);
+}
+
+DfStatus
+df_scan_add_object(DfScan *scan, const DfObject *object,
+				   const DfConstant *constants, int nconstants, DfError *err)
+{
+	DfArena arena = {0};
+	DfJob *job = df_arena_alloc_zero(&arena, sizeof(DfJob));
+
+	if (job == NULL)
+		return df_no_memory(err);
+	job->arena = arena;
+	if (init_job(scan, job, object, constants, nconstants, err) != DF_OK)
+	{
+		free_job(job);
+		return err->status;
+	}
+
+	pthread_mutex_lock(&scan->lock);
+	if (scan->njobs++ == 0)
+		scan->first_job = job;
+	else
+		scan->last_job->next = job;
+	scan->last_job = job;
+	df_schedule(scan);
+	pthread_mutex_unlock(&scan->lock);
+	return DF_OK;
+}
+
+void
+df_scan_end_objects(DfScan *scan)
+{
+	scan->no_more_objects = true;
+}
+
+static DfRows *
+take_rows(DfScan *scan, DfJob *job, DfPiece *piece)
+{
+	DfRows *rows = piece->first_rows;
+
+	piece->first_rows = rows->next;
+	piece->queued_bytes -= rows->arena.size;
+	job->queued_bytes -= rows->arena.size;
+	scan->queued_bytes -= rows->arena.size;
+
+	rows->first_record += job->records_before;
+	rows->object = &job->object;
+	rows->constants = job->constants;
+	rows->nconstants = job->nconstants;
+	return rows;
+}
+
+/* What the first job has next for the backend.  END is the job's end. */
+static DfScanStep
+next_of_job(DfScan *scan, DfJob *job, DfScanResult *result)
+{
+	result->object = &job->object;
+	while (job->first_piece != NULL)
+	{
+		DfPiece *piece = job->first_piece;
+
+		if (piece->first_rows != NULL)
+		{
+			result->rows = take_rows(scan, job, piece);
+			return DF_SCAN_ROWS;
+		}
+		if (!piece->done)
+			return DF_SCAN_WAIT;
+		if ((result->error = piece->error) != NULL)
+			return DF_SCAN_FAILED;
+
+		job->records_before += piece->nrecords;
+		free_first_piece(job);
+		scan->steps_taken++;
+	}
+
+	if (!job->exhausted || job->in_turn)
+		return DF_SCAN_WAIT;
+	result->error = job->error;
+	return job->error != NULL ? DF_SCAN_FAILED : DF_SCAN_END;
+}
+
+/* Called and returns with the lock held. */
+static void
+retire_first_job(DfScan *scan)
+{
+	DfJob *job = scan->first_job;
+	DfError err;
+
+	if (job->source->ops->finish(job->source, &err) != DF_OK)
+	{
+		df_fail_job(scan, job, &err);
+		return;
+	}
+	scan->first_job = job->next;
+	scan->njobs--;
+	scan->steps_taken++;
+
+	pthread_mutex_unlock(&scan->lock);
+	free_job(job);
+	pthread_mutex_lock(&scan->lock);
+}
+
+DfScanStep
+df_scan_next(DfScan *scan, DfScanResult *result)
+{
+	DfScanStep step = DF_SCAN_END;
+
+	pthread_mutex_lock(&scan->lock);
+	while (scan->first_job != NULL &&
+		   (step = next_of_job(scan, scan->first_job, result)) == DF_SCAN_END)
+		retire_first_job(scan);
+	if (step == DF_SCAN_END && !scan->no_more_objects)
+		step = DF_SCAN_WAIT;
+
+	scan->backend_waiting = step == DF_SCAN_WAIT;
+	df_schedule(scan);
+	pthread_mutex_unlock(&scan->lock);
+	return step;
+}

@@ -1,0 +1,70 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan.h
+ *	  Read objects on the worker threads, and return their rows in order.
+ *
+ * Only the backend's thread calls these functions, and none of them sleeps for
+ * long: it waits for df_wakeup_signal() instead.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_ENGINE_SCAN_H
+#define DF_ENGINE_SCAN_H
+
+#include "engine/sieve.h"
+
+typedef struct DfScanOptions
+{
+	DfQuery query; /* what it points to must outlive the scan */
+	DfStore *store;
+	int nthreads;
+	int max_requests;
+	size_t chunk_size;
+
+	/*
+	 * The caller may stop early, so read ahead only in proportion to what it
+	 * has taken.
+	 */
+	bool may_stop_early;
+} DfScanOptions;
+
+typedef struct DfScanCounts
+{
+	uint64_t objects; /* of which something was fetched */
+	uint64_t records;
+} DfScanCounts;
+
+typedef enum DfScanStep
+{
+	DF_SCAN_ROWS,
+	DF_SCAN_WAIT, /* for a wake-up, or for objects if it wants them */
+	DF_SCAN_END,
+	DF_SCAN_FAILED
+} DfScanStep;
+
+typedef struct DfScanResult
+{
+	DfRows *rows;			/* ROWS: the caller frees them */
+	const DfError *error;	/* FAILED */
+	const DfObject *object; /* FAILED: where */
+} DfScanResult;
+
+typedef struct DfScan DfScan;
+
+extern DfStatus df_scan_create(const DfScanOptions *options, DfScan **scan,
+							   DfError *err);
+
+/* Stop the work, add to the counts and free the scan. */
+extern void df_scan_free(DfScan *scan, DfScanCounts *counts);
+
+/* Objects are copied, and read in the order in which they are added. */
+extern bool df_scan_wants_objects(const DfScan *scan);
+extern DfStatus df_scan_add_object(DfScan *scan, const DfObject *object,
+								   const DfConstant *constants, int nconstants,
+								   DfError *err);
+extern void df_scan_end_objects(DfScan *scan);
+
+/* An error comes after all the rows that precede it. */
+extern DfScanStep df_scan_next(DfScan *scan, DfScanResult *result);
+
+#endif

@@ -1,0 +1,119 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan_internal.h
+ *	  The state of a scan, shared by the backend's side and the workers'.
+ *
+ * Each object is a job, and each turn at a job's source makes a piece, whose
+ *rows queue up until the backend takes them: job by job, and piece by piece.  A
+ *lane is what one thread needs to decode a piece.
+ *
+ * One lock guards it all, except that a job's source and input belong to the
+ * lane whose turn it is, and a lane's workspace and sieve to the lane.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_ENGINE_SCAN_INTERNAL_H
+#define DF_ENGINE_SCAN_INTERNAL_H
+
+#include "base/pool.h"
+#include "engine/scan.h"
+#include "engine/source.h"
+
+typedef struct DfPiece
+{
+	struct DfPiece *next;
+	DfRows *first_rows;
+	DfRows *last_rows;
+	size_t queued_bytes;
+	int64_t nrecords;
+	bool done;
+	const DfError *error; /* that ended it */
+} DfPiece;
+
+typedef struct DfJob
+{
+	struct DfJob *next;
+	DfArena arena; /* holds this struct, and the copies that it points to */
+	DfObject object;
+	DfConstant *constants;
+	int nconstants;
+	uint64_t constants_id;
+
+	DfSourceContext context;
+	DfSource *source;
+	DfInput input;
+	DfFetchQueue fetch;
+	bool touched;	/* something was fetched */
+	bool in_turn;	/* a lane has the source */
+	bool exhausted; /* no more turns */
+
+	DfPiece *first_piece;
+	DfPiece *last_piece;
+	int unfinished_pieces;
+	size_t queued_bytes;
+	int64_t records_before; /* in the pieces already taken */
+	const DfError *error;	/* that comes after the last piece */
+} DfJob;
+
+typedef struct DfLane
+{
+	DfTask task;
+	DfScan *scan;
+	bool active; /* queued or running */
+
+	/* A lane that is not active keeps its piece until there is room again. */
+	DfJob *job;
+	DfPiece *piece;
+
+	DfWorkspace workspace;
+	DfSieve *sieve;
+} DfLane;
+
+struct DfScan
+{
+	DfScanOptions options;
+	pthread_mutex_t lock;
+	DfFetcher fetcher;
+	bool stopping;
+
+	DfJob *first_job;
+	DfJob *last_job;
+	int njobs;
+	bool no_more_objects;
+
+	size_t queued_bytes;  /* of rows that the backend has not taken */
+	uint64_t steps_taken; /* pieces and jobs that it has gone past */
+	bool backend_waiting;
+	DfScanCounts counts;
+
+	bool lane_is_seeking; /* one was submitted and has yet to look for work */
+	int nlanes;
+	DfLane lanes[];
+};
+
+/* Scans divide the memory limit among themselves. */
+extern atomic_int df_live_scans;
+
+/* In schedule.c.  The caller holds the lock. */
+
+/* Start whatever fetching and decoding there is room for. */
+extern void df_schedule(DfScan *scan);
+
+/* The job at which this lane, which has no piece, should take a turn. */
+extern DfJob *df_choose_job(const DfScan *scan, const DfLane *lane);
+extern bool df_piece_may_continue(const DfScan *scan, const DfLane *lane);
+
+/* How many ranges may be outstanding. */
+extern int df_request_allowance(const DfScan *scan);
+
+/* End a job early.  The error is reported after the job's pieces. */
+extern void df_fail_job(DfScan *scan, DfJob *job, const DfError *err);
+extern void df_wake_backend(DfScan *scan);
+
+/* In lane.c */
+extern void df_run_lane(DfTask *task);
+
+/* In scan.c.  Keeping never fails: it may keep "out of memory" instead. */
+extern const DfError *df_keep_error(const DfError *err);
+
+#endif

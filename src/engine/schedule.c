@@ -1,0 +1,194 @@
+/*-------------------------------------------------------------------------
+ *
+ * schedule.c
+ *	  Decide what a scan may fetch and decode, within its share of memory.
+ *
+ * Work is chosen in the order in which the backend will want its results.
+ *Nothing ever blocks for lack of room: it is just not started, and this runs
+ *again whenever something is freed or arrives.
+ *
+ * The piece that the backend needs next is exempt from every limit, and one
+ *lane is kept for it.  So a scan always makes progress, however much memory
+ *later pieces or other scans hold.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "base/memory.h"
+#include "engine/scan_internal.h"
+
+/* Rows of the very next piece that may queue up, whatever the limit says. */
+#define EXEMPT_BYTES (256 * DF_KB)
+
+atomic_int df_live_scans;
+
+static size_t
+memory_share(void)
+{
+	return df_memory_limit() / (size_t) df_live_scans;
+}
+
+/* Leave some of the limit for what cannot be foreseen, such as long records. */
+static bool
+memory_allows(size_t bytes)
+{
+	size_t limit = df_memory_limit();
+
+	return df_memory_used() + bytes <= limit - limit / 8;
+}
+
+int
+df_request_allowance(const DfScan *scan)
+{
+	/* Ranges stay outstanding while they wait for a lane. */
+	uint64_t most = 2 * (uint64_t) scan->options.max_requests;
+
+	if (scan->options.may_stop_early)
+		most = DF_MIN(most, 1 + scan->steps_taken / 2);
+	return (int) most;
+}
+
+void
+df_wake_backend(DfScan *scan)
+{
+	if (scan->backend_waiting)
+		df_wakeup_signal();
+	scan->backend_waiting = false;
+}
+
+void
+df_fail_job(DfScan *scan, DfJob *job, const DfError *err)
+{
+	if (job->error == NULL)
+		job->error = df_keep_error(err);
+	job->exhausted = true;
+	df_wake_backend(scan);
+}
+
+/* Whether the backend is kept waiting until this job has another turn. */
+static bool
+job_is_urgent(const DfScan *scan, const DfJob *job)
+{
+	return job == scan->first_job && job->unfinished_pieces == 0 &&
+		   job->queued_bytes == 0;
+}
+
+static bool
+job_has_room(const DfScan *scan, const DfJob *job)
+{
+	size_t most = memory_share() / 8;
+
+	if (scan->options.may_stop_early)
+		most = DF_MIN(most, scan->steps_taken * scan->options.chunk_size);
+
+	/* The first job has room of its own, which later ones cannot use up. */
+	return (job == scan->first_job ? job->queued_bytes : scan->queued_bytes) <
+			   most &&
+		   memory_allows(0);
+}
+
+bool
+df_piece_may_continue(const DfScan *scan, const DfLane *lane)
+{
+	return job_has_room(scan, lane->job) ||
+		   (lane->piece == scan->first_job->first_piece &&
+			lane->piece->queued_bytes < EXEMPT_BYTES);
+}
+
+DfJob *
+df_choose_job(const DfScan *scan, const DfLane *lane)
+{
+	bool reserved = lane == &scan->lanes[scan->nlanes - 1];
+
+	for (DfJob *job = scan->first_job; job != NULL; job = job->next)
+	{
+		if (!job_is_urgent(scan, job) && (reserved || !job_has_room(scan, job)))
+			break;
+		if (!job->in_turn && !job->exhausted && df_fetch_is_ready(&job->fetch))
+			return job;
+	}
+	return NULL;
+}
+
+/* Ask for a job's next ranges.  False if there is no room for later jobs'. */
+static bool
+read_ahead(DfScan *scan, DfJob *job)
+{
+	DfFetchQueue *queue = &job->fetch;
+	size_t window = memory_share() / 2;
+	size_t size;
+
+	while (!job->exhausted && (size = df_fetch_next_size(queue)) > 0)
+	{
+		if (!job_is_urgent(scan, job) || queue->issued.count >= queue->lacking)
+		{
+			if (scan->fetcher.nranges >= df_request_allowance(scan) ||
+				scan->fetcher.bytes + size > window || !memory_allows(size))
+				return false;
+
+			/* The other threads need objects of their own. */
+			if (queue->serial && job->next != NULL &&
+				queue->bytes > window / (size_t) scan->nlanes)
+				return true;
+		}
+
+		if (!df_fetch_issue(queue))
+		{
+			DfError err;
+
+			(void) df_no_memory(&err);
+			df_fail_job(scan, job, &err);
+			return false;
+		}
+		scan->counts.objects += !job->touched;
+		job->touched = true;
+	}
+	return true;
+}
+
+static void
+activate(DfLane *lane)
+{
+	lane->active = true;
+	df_pool_submit(&lane->task);
+}
+
+/*
+ * Resume the lanes that have room again, and send one idle lane to look for
+ * work.  If it finds some, it comes here to send the next.
+ */
+static void
+start_lanes(DfScan *scan)
+{
+	DfLane *idle = NULL;
+
+	for (int i = scan->nlanes - 1; i >= 0; i--)
+	{
+		DfLane *lane = &scan->lanes[i];
+
+		if (lane->active)
+			continue;
+		if (lane->piece == NULL)
+			idle = lane;
+		else if (df_piece_may_continue(scan, lane))
+			activate(lane);
+	}
+
+	if (idle != NULL && !scan->lane_is_seeking &&
+		df_choose_job(scan, idle) != NULL)
+	{
+		scan->lane_is_seeking = true;
+		activate(idle);
+	}
+}
+
+void
+df_schedule(DfScan *scan)
+{
+	DfJob *job = scan->first_job;
+
+	if (scan->stopping)
+		return;
+	while (job != NULL && read_ahead(scan, job))
+		job = job->next;
+	start_lanes(scan);
+}

@@ -1,0 +1,74 @@
+/*-------------------------------------------------------------------------
+ *
+ * source.h
+ *	  Cut one object into pieces of work that threads can decode apart.
+ *
+ * Threads take turns at a source.  In its turn, a thread prepares the next
+ *piece in its own workspace; it then decodes that piece while another takes a
+ *turn.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_ENGINE_SOURCE_H
+#define DF_ENGINE_SOURCE_H
+
+#include "batch/condition.h"
+#include "engine/fetch.h"
+#include "format/decoder.h"
+
+/* What is being read, and from where.  It outlives the source. */
+typedef struct DfSourceContext
+{
+	const DfReadSpec *spec;
+	const DfCondition *condition; /* or NULL; a source may skip by it */
+	size_t chunk_size;			  /* of text in one piece */
+	const DfObject *object;
+	const bool *stored; /* which columns must come from the object's content */
+} DfSourceContext;
+
+/* What a thread keeps from piece to piece, whatever their objects. */
+typedef struct DfWorkspace
+{
+	DfDecoder *decoders[DF_NFORMATS]; /* created on demand */
+	DfBuffer text;
+	DfRangeList ranges; /* freed when the piece is decoded */
+} DfWorkspace;
+
+typedef struct DfTurn
+{
+	DfDecoder *decoder; /* at the start of a piece; NULL if none came of it */
+	bool exhausted;		/* there will be no more pieces */
+} DfTurn;
+
+typedef struct DfSource DfSource;
+
+typedef struct DfSourceOps
+{
+	/* Take a turn, which should last no more than milliseconds. */
+	DfStatus (*advance)(DfSource *source, DfInput *input,
+						DfWorkspace *workspace, DfTurn *turn, DfError *err);
+
+	/* Once every piece is decoded, report what only the whole object shows. */
+	DfStatus (*finish)(DfSource *source, DfError *err);
+	void (*close)(DfSource *source);
+} DfSourceOps;
+
+struct DfSource
+{
+	const DfSourceOps *ops;
+};
+
+/* Open an object that is not empty, and tell "input" what to fetch first. */
+extern DfStatus df_source_open(const DfSourceContext *context, DfInput *input,
+							   DfSource **source, DfError *err);
+
+/* For DF_FORMAT_AUTO, the first text decides between CSV and JSON. */
+extern DfStatus df_text_source_open(const DfSourceContext *context,
+									DfFormat format, DfInput *input,
+									DfSource **source, DfError *err);
+
+/* Let go of what only the piece just decoded needed. */
+extern void df_workspace_end_piece(DfWorkspace *workspace);
+extern void df_workspace_free(DfWorkspace *workspace);
+
+#endif
