@@ -1,0 +1,83 @@
+# shellcheck shell=bash disable=SC2034
+# Shared by the scripts in this folder.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export DYNFRAME_CACHE=${DYNFRAME_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dynframe}
+export PG_CONFIG=${PG_CONFIG:-pg_config}
+
+tools_hint="install micromamba, mamba or conda, and MinIO and the rest are fetched from conda-forge"
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# Set $tools to the conda environment of environment.yml, creating it on first
+# use, or to nothing if there is no way to get one.  It stays off PATH, where
+# its own libpq and curl would hide the system's.
+find_tools() {
+	local conda hash
+
+	tools=${DYNFRAME_TOOLS:-}
+	[[ -z $tools ]] || return 0
+
+	hash=$(sha256sum <"$root/environment.yml")
+	tools=$DYNFRAME_CACHE/tools-${hash:0:12}
+	[[ ! -e $tools/.complete ]] || return 0
+
+	conda=$(type -P micromamba mamba conda | head -n 1) || true
+	if [[ -z $conda ]]; then
+		tools=
+		return 0
+	fi
+
+	mkdir -p "$DYNFRAME_CACHE"
+	(
+		flock 9
+		[[ ! -e $tools/.complete ]] || exit 0
+		echo "Installing the packages of environment.yml in $tools"
+		rm -rf "$tools"
+		"$conda" env create --quiet --yes --prefix "$tools" --file "$root/environment.yml"
+		touch "$tools/.complete"
+	) 9>"$tools.lock" >&2
+}
+
+# Make $scratch, a private folder.  When the script ends, for whatever reason,
+# its server is stopped and the folder is removed.
+make_scratch() {
+	scratch=$(mktemp -d --tmpdir dynframe.XXXXXX)
+	server_pid=
+	trap clean_up EXIT
+}
+
+clean_up() {
+	if [[ -n $server_pid ]]; then
+		kill -s "$stop_signal" "$server_pid" 2>/dev/null || true
+		wait "$server_pid" 2>/dev/null || true
+	fi
+	rm -rf "$scratch"
+}
+
+# start_server STOP_SIGNAL READY_FUNCTION [SETPRIV_OPTION...] PROGRAM ARGUMENT...
+#
+# The server gets a session of its own, so that Ctrl-C in psql does not reach
+# it, and is sent its signal even if this script is killed outright.
+start_server() {
+	local is_ready=$2 deadline=$((SECONDS + 120))
+
+	stop_signal=$1
+	shift 2
+	env -C "$scratch" setsid setpriv --pdeathsig "$stop_signal" "$@" \
+		</dev/null >>"$scratch/server.log" 2>&1 &
+	server_pid=$!
+
+	until "$is_ready"; do
+		if ! kill -0 "$server_pid" 2>/dev/null || ((SECONDS > deadline)); then
+			cat "$scratch/server.log" >&2
+			die "the server did not start"
+		fi
+		sleep 0.1
+	done
+}

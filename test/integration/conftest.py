@@ -1,0 +1,123 @@
+"""Fixtures of the integration tests.  Run one file with `scripts/pytest FILE`.
+
+db         a superuser's session in a new database with the extension (support/database.py)
+lake, s3   a local folder and a MinIO bucket, with one interface (support/lakes.py)
+store      each of those two in turn
+proxy      records and disturbs the requests of `s3` (support/proxy.py); tls_proxy with TLS
+collation  the quoted name of a collation that does not sort by bytes
+corpora    the folder of outside test data
+
+    def test_sum(db, lake):
+        lake.put("sales/d=2024-01-05/a.csv", "n\\n1\\n2\\n")
+        sales = lake.table("n int, d date", "sales/", format="csv")
+        assert db.value(f"SELECT sum(n) FROM {sales}") == 3
+        assert db.explain(f"SELECT * FROM {sales}")["Objects Read"] == 1
+
+Servers start on first use.  A test fails if the server crashed while it ran.  Get conda's
+packages with pytest.importorskip, so that the other tests run without them.
+"""
+
+import os
+import shutil
+
+import psycopg
+import pytest
+
+from support.lakes import BucketLake, FolderLake
+from support.proxy import Proxy
+from support.servers import ROOT, start_cluster, start_minio
+
+# So that a hang fails one test instead of stopping them all.
+STATEMENT_TIMEOUT = "120s"
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with start_cluster() as cluster:
+        with cluster.connect("template1") as template:
+            template.execute("CREATE EXTENSION dynframe")
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def minio():
+    if not os.environ.get("DYNFRAME_TOOLS"):
+        pytest.skip("needs MinIO")
+    with start_minio() as minio:
+        yield minio
+
+
+def drop_test_objects(cluster):
+    """Dropping the database waits for its backends, so a crash at their exit is seen too."""
+    with cluster.connect_after_recovery() as admin:
+        admin.execute("DROP DATABASE IF EXISTS test WITH (FORCE)")
+        for role in admin.column(
+            "SELECT oid::regrole::text FROM pg_roles WHERE rolname !~ '^(pg_|postgres$)'"
+        ):
+            admin.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+@pytest.fixture
+def db(cluster):
+    cluster.forget_log()
+    with cluster.connect() as admin:
+        admin.execute("CREATE DATABASE test")
+    with cluster.connect("test", options=f"-c statement_timeout={STATEMENT_TIMEOUT}") as db:
+        yield db
+
+    try:
+        drop_test_objects(cluster)
+    except psycopg.OperationalError:
+        drop_test_objects(cluster)  # a crash took the first attempt with it
+    if cluster.has_crashed():
+        pytest.fail(f"the server crashed:\n{cluster.log()}", pytrace=False)
+
+
+@pytest.fixture
+def lake(db, cluster):
+    lake = FolderLake(db, cluster.folder)
+    yield lake
+    shutil.rmtree(lake.path)
+
+
+@pytest.fixture
+def s3(minio, db):
+    return BucketLake(db, minio)
+
+
+@pytest.fixture(params=["lake", "s3"])
+def store(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def proxy(s3):
+    with Proxy(s3.minio.endpoint) as proxy:
+        s3.connect_through(proxy.endpoint)
+        yield proxy
+
+
+@pytest.fixture
+def tls_proxy(s3, cluster):
+    with Proxy(s3.minio.endpoint, tls_folder=cluster.folder) as proxy:
+        s3.connect_through(proxy.endpoint, ca_file=proxy.ca_file)
+        yield proxy
+
+
+@pytest.fixture
+def collation(db):
+    names = db.column(
+        "SELECT quote_ident(collname) FROM pg_collation"
+        " WHERE collname IN ('en-x-icu', 'en_US.utf8') ORDER BY collname"
+    )
+    if not names:
+        pytest.skip("needs PostgreSQL with ICU, or the locale en_US.utf8")
+    return names[0]
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = ROOT.parent / "shared" / "corpora"
+    if not folder.is_dir():
+        pytest.skip("needs ../shared/corpora")
+    return folder

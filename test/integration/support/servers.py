@@ -1,0 +1,120 @@
+"""Throwaway PostgreSQL and MinIO servers, run by the scripts that people use too."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from support.database import Database
+
+ROOT = Path(__file__).resolve().parents[3]
+CRASH = re.compile(r"was terminated by signal|terminating any other active|PANIC:|TRAP:")
+RECOVERY_SECONDS = 60
+
+
+@contextmanager
+def _running(script: str, environment: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """Yield the environment that a script gives its command, which lasts until stdin closes."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    with subprocess.Popen(
+        [ROOT / "scripts" / script, "sh", "-c", "env -0; printf '\\0'; cat"],
+        env={**inherited, **environment},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as process:
+        assert process.stdout is not None
+        output = b""
+        while not output.endswith(b"\0\0"):
+            if not (chunk := os.read(process.stdout.fileno(), 65536)):
+                raise RuntimeError(f"scripts/{script} failed: see its messages on stderr")
+            output += chunk
+        yield dict(entry.split("=", 1) for entry in os.fsdecode(output[:-2]).split("\0"))
+
+
+class Cluster:
+    """A running cluster.  `environment` points psql, pg_dump and the like at it."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.folder = Path(environment["DYNFRAME_CLUSTER"])
+        self._log_offset = 0
+
+    def connect(self, dbname: str = "postgres", **parameters: str) -> Database:
+        defaults = {name: self.environment[f"PG{name.upper()}"] for name in ("host", "port", "user")}
+        return Database({**defaults, "dbname": dbname, **parameters})
+
+    def connect_after_recovery(self) -> Database:
+        deadline = time.monotonic() + RECOVERY_SECONDS
+        while True:
+            try:
+                return self.connect()
+            except psycopg.OperationalError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
+    def log(self) -> str:
+        """What the server has logged since `forget_log`."""
+        with (self.folder / "server.log").open("rb") as file:
+            file.seek(self._log_offset)
+            return file.read().decode(errors="replace")
+
+    def forget_log(self) -> None:
+        self._log_offset = (self.folder / "server.log").stat().st_size
+
+    def has_crashed(self) -> bool:
+        return CRASH.search(self.log()) is not None
+
+
+class Minio:
+    """A running MinIO.  `client` is boto3's."""
+
+    region = "us-east-1"
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.endpoint = environment["MINIO_ENDPOINT"]
+        self.access_key_id = environment["MINIO_ROOT_USER"]
+        self.secret_access_key = environment["MINIO_ROOT_PASSWORD"]
+        self.folder = Path(environment["MINIO_FOLDER"])
+
+    @cached_property
+    def client(self) -> Any:
+        # Imported late, since tests of local folders run without conda's packages.
+        import boto3
+        import botocore.config
+
+        return boto3.client(
+            "s3",
+            endpoint_url=self.endpoint,
+            region_name=self.region,
+            aws_access_key_id=self.access_key_id,
+            aws_secret_access_key=self.secret_access_key,
+            config=botocore.config.Config(proxies={}),
+        )
+
+    def create_server(self, db: Database, name: str, **options: object) -> str:
+        """Make a foreign server for this MinIO, with a mapping for the current user."""
+        db.create_server(name, **{"endpoint": self.endpoint, "region": self.region, **options})
+        db.create_user_mapping(
+            name, access_key_id=self.access_key_id, secret_access_key=self.secret_access_key
+        )
+        return name
+
+
+@contextmanager
+def start_cluster(**server_environment: str) -> Iterator[Cluster]:
+    with _running("with-cluster", server_environment) as environment:
+        yield Cluster(environment)
+
+
+@contextmanager
+def start_minio(**server_environment: str) -> Iterator[Minio]:
+    with _running("with-minio", server_environment) as environment:
+        yield Minio(environment)
