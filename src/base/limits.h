@@ -19,4 +19,7 @@
 /* Fields in the header or a row of a CSV object. */
 #define DF_MAX_FIELDS 100000
 
+/* Columns that a location's placeholders and partition_by name. */
+#define DF_MAX_PARTITION_COLUMNS 32
+
 #endif

@@ -3,13 +3,21 @@
  * layout.h
  *	  Where a table's objects are, and what their folders mean.
  *
+ * A layout is the location followed by a name=value folder for each column of
+ * partition_by.  Every key and folder is understood through df_layout_match(),
+ * however it was listed, so that pruning cannot change what a path means.
+ *
  *-------------------------------------------------------------------------
  */
 #ifndef DF_STORE_LAYOUT_H
 #define DF_STORE_LAYOUT_H
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/limits.h"
+#include "batch/time_pattern.h"
+
+/* How Hive spells NULL in a folder's name. */
+#define DF_NULL_FOLDER "__HIVE_DEFAULT_PARTITION__"
 
 typedef struct DfLayout DfLayout;
 
@@ -27,5 +35,100 @@ extern const char *df_layout_root(const DfLayout *layout);
 /* The columns that placeholders and partition_by name, in path order. */
 extern int df_layout_ncolumns(const DfLayout *layout);
 extern const char *df_layout_column(const DfLayout *layout, int index);
+
+typedef enum DfPathFit
+{
+	DF_PATH_INSIDE,	 /* it has every column's value */
+	DF_PATH_ABOVE,	 /* a folder on the way to those that have */
+	DF_PATH_OUTSIDE, /* not part of the location, as sales_old/ of sales */
+	DF_PATH_HIDDEN,
+	DF_PATH_MISFIT /* not what "column" should look like */
+} DfPathFit;
+
+typedef enum DfTimeUnit
+{
+	DF_UNIT_NONE,
+	DF_UNIT_YEAR,
+	DF_UNIT_MONTH,
+	DF_UNIT_DAY,
+	DF_UNIT_HOUR
+} DfTimeUnit;
+
+/* What a path says of one of the layout's columns. */
+typedef struct DfPathValue
+{
+	DfString text; /* still escaped; "data" is NULL if not yet known */
+	size_t end;	   /* of the path's part that it is in, with the slash */
+
+	bool is_time; /* a pattern has read the text */
+	DfParsedTime time;
+
+	/* The folders of a pattern such as yyyy/MM/dd close in on its value. */
+	DfTimeUnit period;
+	int64_t period_start; /* as DfParsedTime.micros */
+} DfPathValue;
+
+/* How the names that start with a folder's "stem" go on. */
+typedef enum DfLevelKind
+{
+	DF_LEVEL_OTHER,
+	DF_LEVEL_NAMED, /* name=value/ */
+	DF_LEVEL_VALUE, /* value/ */
+	DF_LEVEL_YEAR,	/* with a value's year */
+	DF_LEVEL_EXACT	/* not at all, or with a slash */
+} DfLevelKind;
+
+typedef struct DfPathMatch
+{
+	DfPathFit fit;
+
+	/* The bytes of the path that the layout accounts for, or that misfit. */
+	size_t len;
+
+	/* ABOVE: whatever is in the layout follows the folder with this. */
+	DfString stem;
+	DfLevelKind level;
+
+	int column; /* ABOVE and MISFIT: the next one, or -1 */
+	DfPathValue values[DF_MAX_PARTITION_COLUMNS];
+} DfPathMatch;
+
+/* "path" is a key, or a folder: empty, or ending in a slash. */
+extern void df_layout_match(const DfLayout *layout, DfString path,
+							DfPathMatch *match);
+
+/* Split a folder's name at its first "=", if something comes before that. */
+extern bool df_split_folder_name(DfString folder, DfString *name,
+								 DfString *value);
+
+/*
+ * Undo Hive's %XX escapes into room for text.len bytes, and return the length.
+ * No writer escapes a plain character, so such an escape is left as it is: that
+ * way a value's plain beginning has only one spelling.
+ */
+extern size_t df_unescape_folder(DfString text, char *into);
+
+static inline bool
+df_is_plain_in_folder(char c)
+{
+	char lower = df_ascii_lower(c);
+
+	return df_is_digit(c) || (lower >= 'a' && lower <= 'z') || c == '-' ||
+		   c == '_';
+}
+
+/* Whether a folder's name, as it is spelt, is a column's. */
+extern bool df_folder_names_column(DfString name, const char *column);
+
+/* The part of a path from "start" up to the next slash, or to its end. */
+static inline DfString
+df_path_part(DfString path, size_t start)
+{
+	const char *slash = memchr(path.data + start, '/', path.len - start);
+
+	return (DfString){path.data + start,
+					  (slash ? (size_t) (slash - path.data) : path.len) -
+						  start};
+}
 
 #endif

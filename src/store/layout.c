@@ -1,0 +1,306 @@
+/*-------------------------------------------------------------------------
+ *
+ * layout.c
+ *	  Parse a location and partition_by into a layout.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "base/names.h"
+#include "base/text.h"
+#include "store/layout_internal.h"
+
+typedef struct Parser
+{
+	DfLayout *layout;
+	DfArena *arena;
+	DfError *err;
+} Parser;
+
+static const DfPiece *
+find_piece(const DfLayout *layout, DfString column)
+{
+	for (int i = 0; i < layout->npieces; i++)
+	{
+		if (df_names_match(df_string(layout->pieces[i].column), column))
+			return &layout->pieces[i];
+	}
+	return NULL;
+}
+
+static DfStatus
+add_piece(Parser *parser, DfPieceKind kind, DfString column, DfPiece **piece)
+{
+	DfLayout *layout = parser->layout;
+
+	if (find_piece(layout, column) != NULL)
+		return df_fail(parser->err, DF_BAD_OPTION,
+					   "partition column \"%.*s%s\" is named twice",
+					   DF_SHOWN(column));
+	if (layout->npieces == DF_MAX_PARTITION_COLUMNS)
+		return df_fail(parser->err, DF_TOO_LARGE,
+					   "a table can have at most %d partition columns",
+					   DF_MAX_PARTITION_COLUMNS);
+
+	*piece = &layout->pieces[layout->npieces++];
+	(*piece)->kind = kind;
+	(*piece)->column = df_arena_copy(parser->arena, column);
+	return (*piece)->column != NULL ? DF_OK : df_no_memory(parser->err);
+}
+
+static DfStatus
+compile_pattern(Parser *parser, DfString text, const DfTimePattern **pattern)
+{
+	const char *copy = df_arena_copy(parser->arena, text);
+
+	if (copy == NULL)
+		return df_no_memory(parser->err);
+	return df_time_pattern_compile(copy, parser->arena, pattern, parser->err);
+}
+
+/*
+ * The period that a pattern identifies, if its fields run from the year down
+ * without a gap, and it has no others.
+ */
+static DfTimeUnit
+period_of(DfString pattern, bool is_strftime)
+{
+	const char *letters = is_strftime ? "YmdH" : "yMdH";
+	int unit = DF_UNIT_NONE;
+	bool quoted = false;
+
+	for (size_t i = 0; i < pattern.len; i++)
+	{
+		char c = pattern.data[i];
+		char previous = (char) (i > 0 ? pattern.data[i - 1] : '\0');
+		bool is_letter = df_ascii_lower(c) >= 'a' && df_ascii_lower(c) <= 'z';
+
+		if (c == '\'' && !is_strftime)
+			quoted = !quoted;
+		if (is_strftime ? previous != '%' :
+						  quoted || !is_letter || c == previous)
+			continue;
+		if (c != letters[unit])
+			return DF_UNIT_NONE;
+		unit++;
+	}
+	return quoted ? DF_UNIT_NONE : (DfTimeUnit) unit;
+}
+
+static DfStatus
+parse_pattern(Parser *parser, DfString text, DfPiece *piece)
+{
+	bool is_strftime = memchr(text.data, '%', text.len) != NULL;
+	size_t end = 0;
+
+	DF_TRY(compile_pattern(parser, text, &piece->pattern));
+	piece->nslashes = (int) df_count_byte(text, '/');
+	piece->starts_with_year =
+		df_string_starts_with(text, df_string(is_strftime ? "%Y" : "yyyy"));
+
+	for (int i = 0; i < DF_MIN(piece->nslashes, DF_UNIT_HOUR); i++)
+	{
+		DfString first = {text.data, end + df_path_part(text, end).len};
+
+		piece->periods[i].unit = period_of(first, is_strftime);
+		if (piece->periods[i].unit == DF_UNIT_NONE)
+			break;
+		DF_TRY(compile_pattern(parser, first, &piece->periods[i].pattern));
+		piece->nperiods++;
+		end = first.len + 1;
+	}
+	return DF_OK;
+}
+
+static DfStatus
+bad_placeholder(Parser *parser, const char *at, const char *problem)
+{
+	df_error_set(parser->err, DF_BAD_OPTION,
+				 "invalid placeholder in option \"location\" at \"%.*s%s\"",
+				 DF_SHOWN(df_string(at)));
+	df_error_detail(parser->err, "%s", problem);
+	df_error_hint(parser->err,
+				  "A placeholder looks like {region} or {d:yyyy/MM/dd}.");
+	return DF_BAD_OPTION;
+}
+
+/* Parse the placeholder at *text and the literal after it, and move on. */
+static DfStatus
+parse_placeholder(Parser *parser, const char **text)
+{
+	const char *open = *text;
+	const char *close = open + 1 + strcspn(open + 1, "{}");
+	const char *colon = open + 1 + strcspn(open + 1, ":}");
+	DfString column = df_string_trim((DfString){open + 1, colon - open - 1});
+	DfPiece *piece;
+
+	if (*close != '}')
+		return bad_placeholder(parser, open, "Its brace is not closed.");
+	if (column.len == 0)
+		return bad_placeholder(parser, open, "It names no column.");
+	if (colon + 1 == close)
+		return bad_placeholder(parser, open, "Its pattern is empty.");
+	if (close[1] == '{')
+		return bad_placeholder(parser, open,
+							   "Nothing separates it from the next one.");
+
+	DF_TRY(add_piece(parser, DF_PIECE_PLACEHOLDER, column, &piece));
+	piece->after = (DfString){close + 1, strcspn(close + 1, "{")};
+	*text = piece->after.data + piece->after.len;
+	if (colon == close)
+		return DF_OK;
+	return parse_pattern(parser, (DfString){colon + 1, close - colon - 1},
+						 piece);
+}
+
+/* The literal text that ends the layout so far. */
+static DfString *
+last_literal(DfLayout *layout)
+{
+	for (int i = layout->npieces - 1; i >= 0; i--)
+	{
+		if (layout->pieces[i].kind != DF_PIECE_FIXED)
+			return &layout->pieces[i].after;
+	}
+	return &layout->start;
+}
+
+/* What has partitions below it is a folder, even without its slash. */
+static DfStatus
+end_with_slash(Parser *parser)
+{
+	DfString *literal = last_literal(parser->layout);
+	char *copy;
+
+	if (df_string_ends_with(*literal, df_string("/")) ||
+		(literal->len == 0 && literal == &parser->layout->start))
+		return DF_OK;
+	copy = df_arena_copy(parser->arena, *literal);
+	if (copy == NULL)
+		return df_no_memory(parser->err);
+	copy[literal->len] = '/';
+	*literal = (DfString){copy, literal->len + 1};
+	return DF_OK;
+}
+
+/* Look for the column among the root's name=value folders. */
+static bool
+find_fixed_value(const DfLayout *layout, const char *column, DfString *value)
+{
+	DfString root = df_string(layout->root);
+	bool is_whole =
+		layout->npieces == 0 || layout->pieces[0].kind != DF_PIECE_PLACEHOLDER;
+
+	for (size_t start = 0; start < root.len;)
+	{
+		DfString folder = df_path_part(root, start);
+		DfString name;
+
+		start += folder.len + 1;
+		if ((is_whole || start <= root.len) &&
+			df_split_folder_name(folder, &name, value) &&
+			df_folder_names_column(name, column))
+			return true;
+	}
+	return false;
+}
+
+static DfStatus
+add_partition_column(Parser *parser, DfString column)
+{
+	const DfPiece *known = find_piece(parser->layout, column);
+	DfPiece *piece;
+
+	if (column.len == 0)
+		return df_fail(parser->err, DF_BAD_OPTION,
+					   "option \"partition_by\" has an empty column name");
+	if (known != NULL && known->kind == DF_PIECE_PLACEHOLDER)
+		return DF_OK;
+
+	DF_TRY(add_piece(parser, DF_PIECE_FIXED, column, &piece));
+	if (find_fixed_value(parser->layout, piece->column, &piece->value))
+		return DF_OK;
+	DF_TRY(end_with_slash(parser));
+	piece->kind = DF_PIECE_NAMED;
+	piece->after = df_string("/");
+	return DF_OK;
+}
+
+/* The root is above all else, so its columns come first. */
+static void
+move_fixed_pieces_first(DfLayout *layout)
+{
+	int nfixed = 0;
+
+	for (int i = 0; i < layout->npieces; i++)
+	{
+		DfPiece piece = layout->pieces[i];
+
+		if (piece.kind != DF_PIECE_FIXED)
+			continue;
+		memmove(&layout->pieces[nfixed + 1], &layout->pieces[nfixed],
+				(size_t) (i - nfixed) * sizeof(DfPiece));
+		layout->pieces[nfixed++] = piece;
+	}
+}
+
+static DfStatus
+parse_partition_by(Parser *parser, const char *list)
+{
+	do
+	{
+		DfString column = {list, strcspn(list, ",")};
+
+		DF_TRY(add_partition_column(parser, df_string_trim(column)));
+		list += column.len;
+	} while (*list++ == ',');
+
+	move_fixed_pieces_first(parser->layout);
+	return DF_OK;
+}
+
+DfStatus
+df_layout_parse(const char *path, const char *partition_by, DfArena *arena,
+				const DfLayout **layout, DfError *err)
+{
+	DfLayout *parsed = df_arena_alloc_zero(arena, sizeof(DfLayout));
+	Parser parser = {parsed, arena, err};
+	const char *rest = df_arena_copy(arena, df_string(path));
+
+	if (parsed == NULL || rest == NULL)
+		return df_no_memory(err);
+	parsed->start = (DfString){rest, strcspn(rest, "{")};
+	parsed->root = df_arena_copy(arena, parsed->start);
+	if (parsed->root == NULL)
+		return df_no_memory(err);
+	rest += parsed->start.len;
+
+	/* Only the root is checked against allowed_locations. */
+	if (strstr(rest, "/../") != NULL ||
+		df_string_ends_with(df_string(rest), df_string("/..")))
+		return bad_placeholder(&parser, rest, "It is followed by \"..\".");
+	while (*rest != '\0')
+		DF_TRY(parse_placeholder(&parser, &rest));
+	if (partition_by != NULL)
+		DF_TRY(parse_partition_by(&parser, partition_by));
+
+	*layout = parsed;
+	return DF_OK;
+}
+
+const char *
+df_layout_root(const DfLayout *layout)
+{
+	return layout->root;
+}
+
+int
+df_layout_ncolumns(const DfLayout *layout)
+{
+	return layout->npieces;
+}
+
+const char *
+df_layout_column(const DfLayout *layout, int index)
+{
+	return layout->pieces[index].column;
+}
