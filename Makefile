@@ -9,9 +9,11 @@ DATA = $(wildcard sql/dynframe--*.sql)
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale --load-extension=dynframe
 
-PACKAGES = libcurl libcrypto expat yajl libisal libzstd libutf8proc libxxhash
-CORE_CPPFLAGS := -Isrc -D_GNU_SOURCE $(shell pkg-config --cflags $(PACKAGES))
-CORE_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lbz2 -lm -pthread
+PG_CONFIG ?= pg_config
+include dependencies.mk
+
+CORE_CPPFLAGS := -Isrc -D_GNU_SOURCE $(shell pkg-config --cflags $(LIBRARIES))
+CORE_LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lbz2 -lm -pthread
 
 PG_CPPFLAGS = $(CORE_CPPFLAGS) -MMD -MP \
 	-DPGDLLEXPORT='__attribute__((visibility("default")))'
@@ -23,7 +25,6 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build/core
 # JIT has nothing to gain from inlining a wrapper's callbacks.
 override with_llvm = no
 
-PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 

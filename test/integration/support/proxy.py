@@ -238,7 +238,9 @@ def reply(status: int, body: bytes | str = b"", headers: Mapping[str, str] | Non
     fields = {"Content-Length": str(len(data)), **(headers or {})}
     lines = [f"HTTP/1.1 {status} Injected", *(f"{name}: {value}" for name, value in fields.items())]
     head = "\r\n".join([*lines, "", ""]).encode()
-    return lambda exchange: exchange.send(head if exchange.current.method == "HEAD" else head + data)
+    return lambda exchange: exchange.send(
+        head if exchange.current.method == "HEAD" else head + data
+    )
 
 
 def s3_error(status: int, code: str, headers: Mapping[str, str] | None = None) -> Fault:

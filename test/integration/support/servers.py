@@ -47,7 +47,9 @@ class Cluster:
         self._log_offset = 0
 
     def connect(self, dbname: str = "postgres", **parameters: str) -> Database:
-        defaults = {name: self.environment[f"PG{name.upper()}"] for name in ("host", "port", "user")}
+        defaults = {
+            name: self.environment[f"PG{name.upper()}"] for name in ("host", "port", "user")
+        }
         return Database({**defaults, "dbname": dbname, **parameters})
 
     def connect_after_recovery(self) -> Database:
