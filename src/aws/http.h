@@ -3,12 +3,67 @@
  * http.h
  *	  The session's one HTTP client.
  *
+ * One thread makes all requests, and runs their callbacks, which must be quick.
+ *
  *-------------------------------------------------------------------------
  */
 #ifndef DF_AWS_HTTP_H
 #define DF_AWS_HTTP_H
 
-#include "base/error.h"
+#include <sys/queue.h>
+
+#include "base/buffer.h"
+
+/* What to send.  The client owns the buffers, and hands them out empty. */
+typedef struct DfHttpRequest
+{
+	const char *method;
+	DfBuffer url;	  /* sent as it is */
+	DfBuffer headers; /* "name:value", each followed by a NUL */
+	DfString body;	  /* copied */
+	const char *ca_file;
+	int stall_timeout_ms;
+	size_t expected_bytes; /* a guess at the reply's size */
+} DfHttpRequest;
+
+typedef enum DfHttpOutcome
+{
+	DF_HTTP_COMPLETE,
+	DF_HTTP_BROKEN, /* cut off, stalled, or declined by "receive" */
+	DF_HTTP_NO_CONNECTION,
+	DF_HTTP_UNTRUSTED, /* the server's certificate was not accepted */
+	DF_HTTP_NO_MEMORY
+} DfHttpOutcome;
+
+typedef struct DfHttpReply
+{
+	int status; /* 0 if none came */
+	DfBuffer headers;
+
+	/* Known at the end. */
+	DfHttpOutcome outcome;
+	const char *problem; /* in words, unless complete */
+} DfHttpReply;
+
+/* Zero it, set the callbacks, and keep it alive until it is cancelled. */
+typedef struct DfHttpCall
+{
+	/* The call's turn has come.  Returns false if memory is lacking. */
+	bool (*prepare)(struct DfHttpCall *call, DfHttpRequest *request);
+
+	/* More of the body.  Returns false to break off. */
+	bool (*receive)(struct DfHttpCall *call, const DfHttpReply *reply,
+					DfString bytes);
+
+	/* The last callback, which may submit the call again. */
+	void (*finish)(struct DfHttpCall *call, const DfHttpReply *reply);
+
+	/* The client's own. */
+	TAILQ_ENTRY(DfHttpCall) link;
+	struct DfHttpQueue *queue;
+	struct DfHttpTransfer *transfer;
+	int64_t due_ms;
+} DfHttpCall;
 
 /*
  * Allow this many requests in flight, and keep no more connections than that.
@@ -16,7 +71,28 @@
  */
 extern void df_http_set_max_requests(int max_requests);
 
+/* Start the thread unless it runs.  Only the backend's thread may call. */
+extern DfStatus df_http_start(DfError *err);
+
 /* Join the client's thread.  Pending requests can still be released. */
 extern void df_http_shutdown(void);
+
+/* Calls start in the order in which they were submitted. */
+extern void df_http_submit(DfHttpCall *call);
+
+/* From "finish": repeat the call after a delay, ahead of those that wait. */
+extern void df_http_repeat(DfHttpCall *call, int delay_ms);
+
+/*
+ * On return no callback of the call is running, or will run.  This waits for
+ * nothing but such a callback, so it must not be called from one.
+ */
+extern void df_http_cancel(DfHttpCall *call);
+
+/* The value of a reply's header, or NULL.  "name" is in lower case. */
+extern const char *df_http_header(const DfHttpReply *reply, const char *name);
+
+/* Milliseconds on a clock that never jumps. */
+extern int64_t df_http_clock(void);
 
 #endif

@@ -22,4 +22,7 @@
 /* Columns that a location's placeholders and partition_by name. */
 #define DF_MAX_PARTITION_COLUMNS 32
 
+/* A service's reply, other than an object's contents. */
+#define DF_MAX_REPLY_BYTES (16 * DF_MB)
+
 #endif

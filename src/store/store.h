@@ -19,6 +19,7 @@
 
 #include <stdatomic.h>
 
+#include "aws/s3_bucket.h"
 #include "base/arena.h"
 #include "base/pool.h"
 
@@ -111,25 +112,6 @@ struct DfStore
 	size_t range_size;		/* the most that is worth asking for in one get */
 	DfStoreCounts counts;
 };
-
-/* How to reach a bucket.  Strings are copied; NULL means not given. */
-typedef struct DfS3Config
-{
-	const char *bucket;
-	const char *region;
-	const char *endpoint;
-	bool path_style;
-	const char *ca_file;
-	bool requester_pays;
-
-	/* Requests are unsigned if there is no key. */
-	const char *access_key_id;
-	const char *secret_access_key;
-	const char *session_token;
-
-	int max_attempts;
-	int stall_timeout_ms; /* give up on an attempt that receives nothing */
-} DfS3Config;
 
 /* Only the backend's thread may open and close stores. */
 extern DfStatus df_s3_store_open(const DfS3Config *config, DfStore **store,

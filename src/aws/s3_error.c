@@ -1,0 +1,238 @@
+/*-------------------------------------------------------------------------
+ *
+ * s3_error.c
+ *	  Understand why S3 refused a request, and put it into words.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "aws/s3_error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "aws/xml.h"
+
+#define CHECK_ENDPOINT "Check the server option \"endpoint\"."
+#define CHECK_REGION "Set the server option \"region\" to the bucket's region."
+#define RENEW_TOKEN \
+	"Renew the user mapping's keys and its option \"session_token\"."
+
+typedef struct KnownCode
+{
+	const char *code;
+	DfStatus status;
+	const char *reason;
+	const char *hint;
+} KnownCode;
+
+static const KnownCode known_codes[] = {
+	{"NoSuchBucket", DF_NOT_FOUND, "the bucket does not exist",
+	 "Check the bucket's name in the location."},
+	{"InvalidBucketName", DF_BAD_OPTION, "the bucket's name is not valid",
+	 "Check the bucket's name in the location."},
+	{"InvalidAccessKeyId", DF_DENIED, "the access key is not known",
+	 "Check the user mapping's option \"access_key_id\". A temporary key also "
+	 "needs \"session_token\"."},
+	{"SignatureDoesNotMatch", DF_DENIED, "the signature was not accepted",
+	 "Check the user mapping's option \"secret_access_key\"."},
+	{"ExpiredToken", DF_DENIED, "the credentials have expired", RENEW_TOKEN},
+	{"TokenRefreshRequired", DF_DENIED, "the credentials have expired",
+	 RENEW_TOKEN},
+	{"InvalidToken", DF_DENIED, "the session token is not valid", RENEW_TOKEN},
+	{"InvalidTokenId", DF_DENIED, "the session token is not valid",
+	 RENEW_TOKEN},
+	{"RequestTimeTooSkewed", DF_DENIED, "the clocks differ too much",
+	 "Set the clock of the database's host."},
+	{"InvalidObjectState", DF_UNSUPPORTED, "the object is archived",
+	 "Restore the object, or leave it out with the table option \"exclude\"."},
+	{"PermanentRedirect", DF_BAD_OPTION, "the bucket is elsewhere",
+	 "Check the server options \"region\" and \"endpoint\"."},
+	{"AuthorizationHeaderMalformed", DF_BAD_OPTION,
+	 "the region or access key was not accepted",
+	 "Check the server option \"region\" and the user mapping's option "
+	 "\"access_key_id\"."},
+	{"IllegalLocationConstraintException", DF_BAD_OPTION,
+	 "the bucket is in another region", CHECK_REGION},
+};
+
+/* Failures that pass, though their HTTP status does not say so. */
+static const char *const passing_codes[] = {
+	"RequestTimeout",	   "SlowDown",
+	"InternalError",	   "Throttling",
+	"ThrottlingException", "TooManyRequestsException",
+	"RequestLimitExceeded"};
+
+static void
+visit_refusal(void *argument, const char *path, char *text)
+{
+	DfS3Refusal *refusal = argument;
+
+	if (strcmp(path, "/Error/Code") == 0)
+		(void) snprintf(refusal->code, sizeof(refusal->code), "%s", text);
+	else if (strcmp(path, "/Error/Message") == 0)
+		(void) snprintf(refusal->message, sizeof(refusal->message), "%s", text);
+	else if (strcmp(path, "/Error/Region") == 0)
+		(void) snprintf(refusal->region, sizeof(refusal->region), "%s", text);
+}
+
+void
+df_s3_read_refusal(DfString body, DfS3Refusal *refusal)
+{
+	*refusal = (DfS3Refusal){0};
+	(void) df_xml_read(body, visit_refusal, refusal);
+}
+
+DfStatus
+df_s3_fail(DfS3Call *call, DfStatus status, const char *format, ...)
+{
+	char reason[320];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void) vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+
+	return df_fail(call->err, status, "could not %s \"s3://%s/%.1024s\": %s",
+				   call->operation->verb, call->bucket->config.bucket,
+				   call->subject, reason);
+}
+
+DfStatus
+df_s3_fail_changed(DfS3Call *call)
+{
+	df_s3_fail(call, DF_CHANGED,
+			   "the object was changed or removed after being listed");
+	df_error_hint(call->err, "Run the statement again.");
+	return DF_CHANGED;
+}
+
+DfStatus
+df_s3_fail_transport(DfS3Call *call, const DfHttpReply *reply)
+{
+	DfError *err = call->err;
+
+	if (reply->outcome == DF_HTTP_UNTRUSTED)
+	{
+		df_s3_fail(call, DF_DENIED,
+				   "the server's TLS certificate could not be verified");
+		df_error_hint(err, "The server option \"ca_file\" names a file of "
+						   "certificates to trust.");
+	}
+	else if (reply->outcome == DF_HTTP_NO_CONNECTION)
+	{
+		df_s3_fail(call, DF_UNREACHABLE, "could not connect to the endpoint");
+		df_error_hint(err, "Check the network and the server option \"%s\".",
+					  call->bucket->host != NULL ? "endpoint" : "region");
+	}
+	else
+		df_s3_fail(call, DF_UNREACHABLE, "no complete reply arrived");
+
+	df_error_detail(err, "%s.", reply->problem);
+	return err->status;
+}
+
+static bool
+may_pass(int http_status, const char *code)
+{
+	for (size_t i = 0; i < DF_LENGTHOF(passing_codes); i++)
+	{
+		if (strcmp(code, passing_codes[i]) == 0)
+			return true;
+	}
+	return http_status == 408 || http_status == 429 ||
+		   (http_status >= 500 && http_status != 501);
+}
+
+static void
+fail_denied(DfS3Call *call)
+{
+	df_s3_fail(call, DF_DENIED, "access denied");
+	if (call->bucket->config.access_key_id == NULL)
+		df_error_hint(call->err,
+					  "The request was anonymous. Give the user mapping the "
+					  "options \"access_key_id\" and \"secret_access_key\".");
+	else
+		df_error_hint(call->err,
+					  "The user mapping's key needs the permission %s. Some "
+					  "buckets also need the server option \"requester_pays\".",
+					  call->key != NULL ? "s3:GetObject" : "s3:ListBucket");
+}
+
+static void
+explain_refusal(DfS3Call *call, int http_status, const char *code)
+{
+	for (size_t i = 0; i < DF_LENGTHOF(known_codes); i++)
+	{
+		if (strcmp(code, known_codes[i].code) == 0)
+		{
+			df_s3_fail(call, known_codes[i].status, "%s",
+					   known_codes[i].reason);
+			df_error_hint(call->err, "%s", known_codes[i].hint);
+			return;
+		}
+	}
+
+	if (may_pass(http_status, code))
+		df_s3_fail(call, DF_UNREACHABLE, "the service is failing or busy");
+	else if (http_status == 401 || http_status == 403)
+		fail_denied(call);
+	else if (call->key != NULL &&
+			 (http_status == 404 || http_status == 412 || http_status == 416))
+		df_s3_fail_changed(call);
+	else
+	{
+		df_s3_fail(call, DF_IO_ERROR, "the request was refused");
+		if (code[0] == '\0' || http_status / 100 == 3)
+			df_error_hint(call->err, CHECK_ENDPOINT);
+	}
+}
+
+/* The text may have been cut, so the start of the secret is enough. */
+static bool
+reveals(const char *text, const char *secret)
+{
+	return secret != NULL &&
+		   memmem(text, strlen(text), secret, strnlen(secret, 12)) != NULL;
+}
+
+DfStatus
+df_s3_fail_refused(DfS3Call *call, int http_status, const DfS3Refusal *refusal)
+{
+	const DfS3Config *config = &call->bucket->config;
+	DfString message = df_string(refusal->message);
+
+	/* Some servers quote the request's headers. */
+	if (reveals(message.data, config->session_token) ||
+		reveals(message.data, config->secret_access_key))
+		message.len = 0;
+	if (df_string_ends_with(message, df_string(".")))
+		message.len--;
+
+	explain_refusal(call, http_status, refusal->code);
+	df_error_detail(call->err, "The reply was HTTP %d%s%s%s%.*s.", http_status,
+					refusal->code[0] != '\0' ? " " : "", refusal->code,
+					message.len > 0 ? ": " : "", (int) message.len,
+					message.data);
+	return call->err->status;
+}
+
+void
+df_s3_describe_attempts(DfS3Call *call)
+{
+	DfError *err = call->err;
+	DfBuffer detail = {0};
+
+	df_buffer_printf(&detail, "%s%sThe endpoint is %s://", err->detail,
+					 err->detail[0] != '\0' ? " " : "", call->bucket->scheme);
+	df_s3_bucket_host(call->bucket, &detail);
+	if (call->attempts > 1)
+		df_buffer_printf(&detail, "; gave up after %d attempts",
+						 call->attempts);
+	if (df_buffer_cstring(&detail) != NULL)
+		df_error_detail(err, "%s.", detail.data);
+	df_buffer_free(&detail);
+
+	if (err->status == DF_UNREACHABLE && err->hint[0] == '\0')
+		df_error_hint(err, "The settings dynframe.max_attempts and "
+						   "dynframe.stall_timeout allow more patience.");
+}

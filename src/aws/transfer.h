@@ -1,0 +1,46 @@
+/*-------------------------------------------------------------------------
+ *
+ * transfer.h
+ *	  One libcurl handle, which serves one HTTP request after another.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_AWS_TRANSFER_H
+#define DF_AWS_TRANSFER_H
+
+#include <curl/curl.h>
+
+#include "aws/http.h"
+
+typedef struct DfHttpTransfer
+{
+	/* For the client's loop. */
+	LIST_ENTRY(DfHttpTransfer) link;
+	DfHttpCall *call; /* NULL once cancelled */
+	int64_t deadline_ms;
+
+	CURL *curl;
+	struct curl_slist *header_list;
+	DfHttpRequest request;
+	DfHttpReply reply;
+	bool heard; /* set whenever something arrives */
+	char problem[CURL_ERROR_SIZE];
+} DfHttpTransfer;
+
+/* Once, from the backend's thread, before anything else.  False on failure. */
+extern bool df_transfer_init_library(void);
+
+/* "receive" is given the transfer as its last argument.  NULL on failure. */
+extern DfHttpTransfer *df_transfer_create(curl_write_callback receive);
+extern void df_transfer_destroy(DfHttpTransfer *transfer);
+
+/* Empty the request and the reply. */
+extern void df_transfer_reset(DfHttpTransfer *transfer);
+
+/* Have the handle send the request.  False if memory is lacking. */
+extern bool df_transfer_configure(DfHttpTransfer *transfer);
+
+/* Complete the reply, given libcurl's verdict. */
+extern void df_transfer_conclude(DfHttpTransfer *transfer, CURLcode code);
+
+#endif

@@ -1,0 +1,26 @@
+/*-------------------------------------------------------------------------
+ *
+ * xml.h
+ *	  Read the XML with which services reply.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_AWS_XML_H
+#define DF_AWS_XML_H
+
+#include "base/error.h"
+
+/*
+ * Called at the end of each element.  "path" is like "/Error/Code".  "text" is
+ * what an element without children holds, and may be overwritten.
+ */
+typedef void (*DfXmlVisitor)(void *argument, const char *path, char *text);
+
+/*
+ * Returns DF_OK, DF_NO_MEMORY, or DF_BAD_DATA if the document is malformed,
+ * nested unreasonably, or has a DTD, in which it could define entities.
+ */
+extern DfStatus df_xml_read(DfString document, DfXmlVisitor visit,
+							void *argument);
+
+#endif

@@ -1,0 +1,340 @@
+/*-------------------------------------------------------------------------
+ *
+ * s3_store.c
+ *	  An S3 bucket as a store.
+ *
+ * A get is pinned to the listed ETag, so that ranges fetched at different
+ *times, and the rest of a body that broke off, all come from one version.  No
+ *byte is taken before the reply's headers have shown that it is the one asked
+ *for.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "aws/s3_call.h"
+#include "base/memory.h"
+#include "store/page.h"
+#include "store/s3_reply.h"
+
+/* Below this, a request's latency outweighs its transfer. */
+#define RANGE_SIZE (8 * DF_MB)
+
+#define BYTES_PER_LISTED_KEY 256
+#define MAX_ETAG_LENGTH 250
+
+typedef struct S3Store
+{
+	DfStore base;
+	DfS3Bucket bucket;
+	char url_prefix[320];
+} S3Store;
+
+/* A request's "pending". */
+typedef struct Pending
+{
+	DfS3Call call;
+	DfRequest *request;
+	char amount[48]; /* the value of max-keys, or of Range */
+
+	/* For a get; offsets are within the request. */
+	char if_match[MAX_ETAG_LENGTH + 3];
+	size_t received;
+	size_t attempt_start;
+	size_t attempt_end; /* 0 until the reply's headers have been accepted */
+	DfStatus verdict;	/* why "receive" broke off */
+} Pending;
+
+static void
+count_attempt(const Pending *pending, _Atomic uint64_t *requests)
+{
+	(*requests)++;
+	if (pending->call.attempts > 1)
+		pending->request->store->counts.retries++;
+}
+
+static void
+report_done(DfS3Call *call)
+{
+	DfRequest *request = ((Pending *) call)->request;
+
+	request->done(request);
+}
+
+static size_t
+describe_list(DfS3Call *call, DfAwsRequest *out)
+{
+	Pending *pending = (Pending *) call;
+	const DfListRequest *request = (DfListRequest *) pending->request;
+	int max_keys = df_page_capacity(request);
+
+	count_attempt(pending, &request->base.store->counts.list_requests);
+	(void) snprintf(pending->amount, sizeof(pending->amount), "%d", max_keys);
+
+	out->method = "GET";
+	df_aws_add_field(&out->query, "list-type", "2");
+	df_aws_add_field(&out->query, "encoding-type", "url");
+	df_aws_add_field(&out->query, "prefix", request->prefix);
+	df_aws_add_field(&out->query, "max-keys", pending->amount);
+	df_aws_add_field(&out->query, "delimiter", request->by_folder ? "/" : NULL);
+	df_aws_add_field(&out->query, "continuation-token", request->token);
+	if (request->token == NULL)
+		df_aws_add_field(&out->query, "start-after", request->start_after);
+	return (size_t) max_keys * BYTES_PER_LISTED_KEY;
+}
+
+static DfStatus
+conclude_list(DfS3Call *call, const DfHttpReply *reply)
+{
+	DfListRequest *request = (DfListRequest *) ((Pending *) call)->request;
+	DfError reason;
+
+	if (reply->outcome != DF_HTTP_COMPLETE)
+		return df_s3_fail_transport(call, reply);
+	if (df_s3_read_listing(df_buffer_string(&call->body), request, &reason) ==
+		DF_OK)
+		return DF_OK;
+
+	df_s3_fail(call, reason.status, "%s", reason.message);
+	if (reason.status == DF_UNREACHABLE && call->bucket->host != NULL)
+		df_error_hint(call->err, "Check that the server option \"endpoint\" "
+								 "names an S3 service.");
+	return reason.status;
+}
+
+static size_t
+describe_get(DfS3Call *call, DfAwsRequest *out)
+{
+	Pending *pending = (Pending *) call;
+	const DfGetRequest *request = (DfGetRequest *) pending->request;
+	const char *etag = request->object->etag;
+
+	count_attempt(pending, &request->base.store->counts.get_requests);
+	pending->attempt_start = pending->received;
+	pending->attempt_end = 0;
+	pending->verdict = DF_OK;
+	(void) snprintf(pending->amount, sizeof(pending->amount),
+					"bytes=%" PRIu64 "-%" PRIu64,
+					request->offset + pending->received,
+					request->offset + request->len - 1);
+	(void) snprintf(pending->if_match, sizeof(pending->if_match), "\"%s\"",
+					etag);
+
+	out->method = "GET";
+	df_aws_add_field(&out->headers, "range", pending->amount);
+	if (etag[0] != '\0')
+		df_aws_add_field(&out->headers, "if-match", pending->if_match);
+	return request->len - pending->received;
+}
+
+static DfStatus
+fail_wrong_bytes(DfS3Call *call)
+{
+	return df_s3_fail(call, DF_UNREACHABLE,
+					  "the reply does not hold the range that was asked for");
+}
+
+/* Not every server heeds If-Match. */
+static bool
+is_other_version(const DfObject *object, const DfHttpReply *reply)
+{
+	const char *etag = df_http_header(reply, "etag");
+
+	return etag != NULL && object->etag[0] != '\0' &&
+		   !df_string_equal(df_s3_bare_etag(etag), df_string(object->etag));
+}
+
+static bool
+states_length(const DfHttpReply *reply, uint64_t expected)
+{
+	const char *text = df_http_header(reply, "content-length");
+	uint64_t length;
+
+	return text != NULL && df_s3_take_number(&text, &length) &&
+		   length == expected;
+}
+
+/* A server may answer with the whole object, which helps if we want it all. */
+static DfStatus
+accept_whole_object(Pending *pending, const DfHttpReply *reply)
+{
+	const DfGetRequest *request = (DfGetRequest *) pending->request;
+
+	if (reply->status != 200 || request->len != request->object->size ||
+		!states_length(reply, request->len))
+		return df_s3_fail(&pending->call, DF_UNSUPPORTED,
+						  "the server ignored the Range header");
+	pending->received = pending->attempt_start = 0;
+	pending->attempt_end = request->len;
+	return DF_OK;
+}
+
+static DfStatus
+accept_headers(Pending *pending, const DfHttpReply *reply)
+{
+	const DfGetRequest *request = (DfGetRequest *) pending->request;
+	const char *range = df_http_header(reply, "content-range");
+	uint64_t total = request->object->size;
+	uint64_t first;
+	uint64_t last;
+
+	if (is_other_version(request->object, reply))
+		return df_s3_fail_changed(&pending->call);
+	if (range == NULL && reply->status != 206)
+		return accept_whole_object(pending, reply);
+
+	if (range == NULL ||
+		!df_s3_read_content_range(range, &first, &last, &total))
+		return fail_wrong_bytes(&pending->call);
+	if (total != request->object->size)
+		return df_s3_fail_changed(&pending->call);
+	if (first != request->offset + pending->received ||
+		last >= request->offset + request->len ||
+		(df_http_header(reply, "content-length") != NULL &&
+		 !states_length(reply, last - first + 1)))
+		return fail_wrong_bytes(&pending->call);
+
+	pending->attempt_end = (size_t) (last + 1 - request->offset);
+	return DF_OK;
+}
+
+static DfStatus
+take_bytes(Pending *pending, const DfHttpReply *reply, DfString bytes)
+{
+	DfGetRequest *request = (DfGetRequest *) pending->request;
+
+	if (pending->attempt_end == 0)
+		DF_TRY(accept_headers(pending, reply));
+	if (bytes.len > pending->attempt_end - pending->received)
+	{
+		/* The headers lied, so what came before is suspect too. */
+		pending->received = pending->attempt_start;
+		return fail_wrong_bytes(&pending->call);
+	}
+	memcpy(request->into + pending->received, bytes.data, bytes.len);
+	pending->received += bytes.len;
+	request->base.store->counts.bytes_read += bytes.len;
+	return DF_OK;
+}
+
+static bool
+receive_get(DfS3Call *call, const DfHttpReply *reply, DfString bytes)
+{
+	Pending *pending = (Pending *) call;
+
+	pending->verdict = take_bytes(pending, reply, bytes);
+	return pending->verdict == DF_OK;
+}
+
+static DfStatus
+conclude_get(DfS3Call *call, const DfHttpReply *reply)
+{
+	Pending *pending = (Pending *) call;
+
+	DF_TRY(pending->verdict);
+	if (pending->received == ((DfGetRequest *) pending->request)->len)
+		return DF_OK;
+	if (reply->outcome != DF_HTTP_COMPLETE)
+		return df_s3_fail_transport(call, reply);
+	if (pending->attempt_end == 0)
+		DF_TRY(accept_headers(pending, reply));
+	return fail_wrong_bytes(call);
+}
+
+static void
+report_no_memory(DfTask *task)
+{
+	DfRequest *request = DF_CONTAINER_OF(DfRequest, task, task);
+
+	(void) df_no_memory(&request->error);
+	request->done(request);
+}
+
+static void
+start(DfStore *store, DfRequest *request, DfS3Call call)
+{
+	Pending *pending = df_alloc_zero(sizeof(Pending));
+
+	request->store = store;
+	request->pending = pending;
+	if (pending == NULL)
+	{
+		request->task.run = report_no_memory;
+		df_pool_submit(&request->task);
+		return;
+	}
+	pending->request = request;
+	pending->call = call;
+	pending->call.bucket = &((S3Store *) store)->bucket;
+	pending->call.err = &request->error;
+	df_s3_call_start(&pending->call);
+}
+
+static void
+s3_list(DfStore *store, DfListRequest *request)
+{
+	static const DfS3Operation list = {"list", describe_list, NULL,
+									   conclude_list, report_done};
+
+	start(store, &request->base,
+		  (DfS3Call){.operation = &list, .subject = request->prefix});
+}
+
+static void
+s3_get(DfStore *store, DfGetRequest *request)
+{
+	static const DfS3Operation get = {"read", describe_get, receive_get,
+									  conclude_get, report_done};
+	const char *key = request->object->key;
+
+	start(store, &request->base,
+		  (DfS3Call){.operation = &get, .key = key, .subject = key});
+}
+
+static void
+s3_release(DfStore *store, DfRequest *request)
+{
+	Pending *pending = request->pending;
+
+	if (pending == NULL)
+	{
+		df_pool_cancel(&request->task);
+		return;
+	}
+	df_s3_call_release(&pending->call);
+	df_free(pending);
+	request->pending = NULL;
+}
+
+static void
+s3_close(DfStore *store)
+{
+	df_s3_bucket_close(&((S3Store *) store)->bucket);
+	df_free(store);
+}
+
+DfStatus
+df_s3_store_open(const DfS3Config *config, DfStore **result, DfError *err)
+{
+	static const DfStoreOps ops = {s3_list, s3_get, s3_release, s3_close};
+	S3Store *store;
+
+	DF_TRY(df_http_start(err));
+	store = df_alloc_zero(sizeof(S3Store));
+	if (store == NULL)
+		return df_no_memory(err);
+	if (df_s3_bucket_open(&store->bucket, config, err) != DF_OK)
+	{
+		s3_close(&store->base);
+		return err->status;
+	}
+
+	(void) snprintf(store->url_prefix, sizeof(store->url_prefix), "s3://%s/",
+					config->bucket);
+	store->base.ops = &ops;
+	store->base.url_prefix = store->url_prefix;
+	store->base.range_size = RANGE_SIZE;
+	*result = &store->base;
+	return DF_OK;
+}
