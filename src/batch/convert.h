@@ -17,12 +17,25 @@
  * codes.  An entry becomes DF_VALUE only if it is certain what the backend
  * would make of it.  Otherwise it stays DF_RAW, with the column's pattern or
  * decimal separator already undone (the backend knows neither), or becomes
- * DF_MISFIT.  Rewritten text goes in the arena.
+ * DF_MISFIT.  Rewritten text goes in the arena.  So a row must not be converted
+ * twice.  DF_TYPE_OTHER is left alone, spelling and all.
  *
  * For DF_TYPE_TEXT and DF_TYPE_JSON, DF_NESTED counts as DF_RAW.
  */
 extern DfStatus df_convert(const DfType *type, DfVector *vector,
 						   const DfSelection *rows, DfArena *arena,
 						   DfError *err);
+
+/*
+ * The same for one DF_RAW scalar, except that nothing is rewritten: where this
+ * returns false, the scalar is as it was.
+ */
+extern bool df_convert_scalar(const DfType *type, DfScalar *scalar);
+
+/* Whether text that is not converted contradicts the column's spelling. */
+extern bool df_is_misfit(const DfType *type, DfString text);
+
+/* Round a timestamp to the type's fractional digits, as PostgreSQL does. */
+extern int64_t df_round_timestamp(const DfType *type, int64_t micros);
 
 #endif

@@ -10,15 +10,9 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "batch/calendar.h"
 
 typedef struct DfTimePattern DfTimePattern;
-
-typedef struct DfParsedTime
-{
-	int64_t micros; /* since 2000, as the clock shows it */
-	bool has_offset;
-	int offset_seconds; /* east of UTC */
-} DfParsedTime;
 
 /* A pattern letter that is not supported is an error. */
 extern DfStatus df_time_pattern_compile(const char *text, DfArena *arena,
@@ -28,8 +22,19 @@ extern DfStatus df_time_pattern_compile(const char *text, DfArena *arena,
 /* The pattern as it was written. */
 extern const char *df_time_pattern_text(const DfTimePattern *pattern);
 
-/* False unless all the text fits the pattern and is a real date and time. */
+/*
+ * False unless all the text fits the pattern and is a real date and time in the
+ * years 1 to 9999.  What the pattern lacks is as in 1970-01-01 00:00:00.  The
+ * text need not be padded.
+ */
 extern bool df_time_pattern_parse(const DfTimePattern *pattern, DfString text,
 								  DfParsedTime *time);
+
+/* The room that df_time_pattern_format() needs. */
+extern size_t df_time_pattern_max_length(const DfTimePattern *pattern);
+
+/* Spell a time that is not BC, and return the length.  No NUL is added. */
+extern size_t df_time_pattern_format(const DfTimePattern *pattern,
+									 const DfParsedTime *time, char *out);
 
 #endif
