@@ -1,0 +1,13 @@
+"""The sections of the report.  Each is a function from the scale to its cases."""
+
+from bench.cases import groups, joins, listing, load, memory, scan, session
+
+SECTIONS = {
+    "Scans": scan.cases,
+    "Filtering by another data set": joins.cases,
+    "Aggregates": groups.cases,
+    "Loading a heap table": load.cases,
+    "Many objects, with 20 ms added to each request": listing.cases,
+    "Peak memory": memory.cases,
+    "A new session": session.cases,
+}
