@@ -8,12 +8,6 @@
 #include "base/memory.h"
 #include "engine/scan_internal.h"
 
-/* Chunks in one range of a stream, unless the store prefers less. */
-#define CHUNKS_PER_RANGE 32
-
-/* Ranges that a scan's read-ahead should have room for, at the least. */
-#define MIN_RANGES_IN_LIMIT 32
-
 static const DfError out_of_memory = {.status = DF_NO_MEMORY,
 									  .message = "out of memory"};
 
@@ -43,15 +37,6 @@ range_arrived(DfFetcher *fetcher, DfRange *range)
 	pthread_mutex_unlock(&scan->lock);
 }
 
-static size_t
-stream_range_size(const DfScanOptions *options)
-{
-	size_t size = DF_MIN(options->store->range_size,
-						 options->chunk_size * CHUNKS_PER_RANGE);
-
-	return DF_MIN(size, df_memory_limit() / MIN_RANGES_IN_LIMIT);
-}
-
 DfStatus
 df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 {
@@ -64,7 +49,6 @@ df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 	result->options = *options;
 	pthread_mutex_init(&result->lock, NULL);
 	result->fetcher.store = options->store;
-	result->fetcher.stream_range_size = stream_range_size(options);
 	result->fetcher.on_arrival = range_arrived;
 	result->nlanes = nlanes;
 	for (int i = 0; i < nlanes; i++)
@@ -109,9 +93,11 @@ free_job(DfJob *job)
 	df_arena_free(&arena);
 }
 
-void
-df_scan_free(DfScan *scan, DfScanCounts *counts)
+DfScanCounts
+df_scan_free(DfScan *scan)
 {
+	DfScanCounts counts;
+
 	pthread_mutex_lock(&scan->lock);
 	scan->stopping = true;
 	pthread_mutex_unlock(&scan->lock);
@@ -132,12 +118,12 @@ df_scan_free(DfScan *scan, DfScanCounts *counts)
 		free_job(job);
 	}
 
-	counts->objects += scan->counts.objects;
-	counts->records += scan->counts.records;
+	counts = scan->counts;
 	pthread_mutex_destroy(&scan->lock);
 	df_free(scan);
 	if (--df_live_scans == 0)
 		df_memory_trim();
+	return counts;
 }
 
 bool

@@ -30,9 +30,18 @@ typedef struct DfScanOptions
 
 typedef struct DfScanCounts
 {
-	uint64_t objects; /* of which something was fetched */
+	uint64_t objects;	   /* of which something was fetched */
+	uint64_t object_bytes; /* the whole size of those */
 	uint64_t records;
 } DfScanCounts;
+
+static inline void
+df_scan_counts_add(DfScanCounts *sum, const DfScanCounts *counts)
+{
+	sum->objects += counts->objects;
+	sum->object_bytes += counts->object_bytes;
+	sum->records += counts->records;
+}
 
 typedef enum DfScanStep
 {
@@ -54,8 +63,8 @@ typedef struct DfScan DfScan;
 extern DfStatus df_scan_create(const DfScanOptions *options, DfScan **scan,
 							   DfError *err);
 
-/* Stop the work, add to the counts and free the scan. */
-extern void df_scan_free(DfScan *scan, DfScanCounts *counts);
+/* Stop the work and free the scan; returns what it did. */
+extern DfScanCounts df_scan_free(DfScan *scan);
 
 /* Objects are copied, and read in the order in which they are added. */
 extern bool df_scan_wants_objects(const DfScan *scan);

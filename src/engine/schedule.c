@@ -19,6 +19,13 @@
 /* Rows of the very next piece that may queue up, whatever the limit says. */
 #define EXEMPT_BYTES (256 * DF_KB)
 
+/* Chunks in one range of a stream, unless the store prefers less. */
+#define CHUNKS_PER_RANGE 32
+#define CHUNKS_IN_FIRST_RANGE 2
+
+/* Ranges that a scan's share of memory should hold, at the least. */
+#define MIN_RANGES_IN_SHARE 32
+
 atomic_int df_live_scans;
 
 static size_t
@@ -34,6 +41,19 @@ memory_allows(size_t bytes)
 	size_t limit = df_memory_limit();
 
 	return df_memory_used() + bytes <= limit - limit / 8;
+}
+
+static size_t
+stream_range_size(const DfScan *scan)
+{
+	size_t nchunks = CHUNKS_PER_RANGE;
+	size_t most = DF_MIN(scan->options.store->range_size,
+						 memory_share() / MIN_RANGES_IN_SHARE);
+
+	if (scan->options.may_stop_early)
+		nchunks = DF_MIN(nchunks, CHUNKS_IN_FIRST_RANGE + scan->steps_taken);
+	return DF_MAX(DF_MIN(nchunks * scan->options.chunk_size, most),
+				  scan->options.chunk_size);
 }
 
 int
@@ -139,7 +159,11 @@ read_ahead(DfScan *scan, DfJob *job)
 			df_fail_job(scan, job, &err);
 			return false;
 		}
-		scan->counts.objects += !job->touched;
+		if (!job->touched)
+		{
+			scan->counts.objects++;
+			scan->counts.object_bytes += job->object.size;
+		}
 		job->touched = true;
 	}
 	return true;
@@ -188,6 +212,7 @@ df_schedule(DfScan *scan)
 
 	if (scan->stopping)
 		return;
+	scan->fetcher.stream_range_size = stream_range_size(scan);
 	while (job != NULL && read_ahead(scan, job))
 		job = job->next;
 	start_lanes(scan);

@@ -43,9 +43,9 @@ typedef struct DfColumn
 	/* Where the value is in a record; NULL for the field of this name. */
 	const struct DfPath *path;
 
-	bool not_null;
-	bool stored; /* not dropped, metadata or a declared partition column */
-	bool wanted; /* the scan may ask for its values */
+	bool not_null; /* or a domain: the backend must see its NULLs */
+	bool stored;   /* not dropped, metadata or a declared partition column */
+	bool wanted;   /* the scan may ask for its values */
 } DfColumn;
 
 typedef struct DfReadSpec

@@ -11,6 +11,11 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+extern int df_sqlstate(DfStatus status);
+
+/* A sentence that says where something is.  "line" may be 0. */
+extern char *df_describe_place(const char *object, int64 line);
+
 /* Report an error of the core.  "object" is a URL for the context, or NULL. */
 extern void df_raise(const DfError *err, const char *object)
 	__attribute__((noreturn));

@@ -8,12 +8,98 @@
 #ifndef DF_PG_COMPAT_H
 #define DF_PG_COMPAT_H
 
-#if PG_VERSION_NUM < 150000
-#error "dynframe needs PostgreSQL 15 or later"
+#if PG_VERSION_NUM < 150001
+#error "dynframe needs PostgreSQL 15.1 or later"
 #endif
+
+#include "catalog/pg_foreign_server.h"
+#include "executor/executor.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "optimizer/pathnode.h"
+#include "utils/acl.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+static inline AclResult
+df_server_aclcheck(Oid serverid, Oid userid)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(ForeignServerRelationId, serverid, userid,
+						   ACL_USAGE);
+#else
+	return pg_foreign_server_aclcheck(serverid, userid, ACL_USAGE);
+#endif
+}
+
+/* Whose rights a scan has: a view's owner's, or else the current user's. */
+static inline Oid
+df_scan_user(const ForeignScanState *node)
+{
+	const ForeignScan *plan = (const ForeignScan *) node->ss.ps.plan;
+#if PG_VERSION_NUM >= 160000
+	Oid userid = plan->checkAsUser;
+#else
+	Oid userid =
+		exec_rt_fetch(plan->scan.scanrelid, node->ss.ps.state)->checkAsUser;
+#endif
+
+	return OidIsValid(userid) ? userid : GetUserId();
+}
+
+/* What iconv calls one of PostgreSQL's encodings, or NULL. */
+static inline const char *
+df_iconv_name(int encoding)
+{
+#if PG_VERSION_NUM >= 170000
+	return pg_enc2gettext_tbl[encoding];
+#else
+	const pg_enc2gettext *entry = pg_enc2gettext_tbl;
+
+	while (entry->name != NULL && (int) entry->encoding != encoding)
+		entry++;
+	return entry->name;
+#endif
+}
+
+static inline bool
+df_pathkey_is_descending(const PathKey *key)
+{
+#if PG_VERSION_NUM >= 180000
+	return key->pk_cmptype == COMPARE_GT;
+#else
+	return key->pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
+/* Arguments that the functions for making paths have gained. */
+#if PG_VERSION_NUM >= 180000
+#define DF_NO_DISABLED_NODES 0,
+#else
+#define DF_NO_DISABLED_NODES
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define DF_NO_RESTRICTINFO NIL,
+#else
+#define DF_NO_RESTRICTINFO
+#endif
+
+static inline Path *
+df_create_scan_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost,
+					Cost total_cost, List *pathkeys, List *private)
+{
+	return (Path *) create_foreignscan_path(
+		root, rel, NULL, rel->rows, DF_NO_DISABLED_NODES startup_cost,
+		total_cost, pathkeys, rel->lateral_relids, NULL,
+		DF_NO_RESTRICTINFO private);
+}
 
 #endif

@@ -1,0 +1,151 @@
+/*-------------------------------------------------------------------------
+ *
+ * analyze.c
+ *	  Sample a table for ANALYZE.
+ *
+ * A lake may be far too large to read for its statistics, so past a budget only
+ * objects spread evenly over the listing are read, and the number of rows is
+ * scaled up by their share of the bytes.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/executor.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/sampling.h"
+
+#include "pg/bridge.h"
+#include "pg/connect.h"
+#include "pg/fdw/fdw.h"
+#include "pg/read/reader.h"
+
+#define SAMPLE_BYTES (1024.0 * 1024 * 1024)
+
+/* Fewer objects would say too little about the partition columns. */
+#define MIN_SAMPLE_OBJECTS 50
+
+typedef struct Survey
+{
+	MemoryContext context; /* deleting it closes the store */
+	DfTable *table;
+	DfStore *store;
+	double nobjects;
+	double nbytes;
+} Survey;
+
+static Survey
+survey_table(Relation relation)
+{
+	Survey survey = {.context = AllocSetContextCreate(CurrentMemoryContext,
+													  "dynframe analyze",
+													  ALLOCSET_DEFAULT_SIZES)};
+	MemoryContext old = MemoryContextSwitchTo(survey.context);
+	DfListing *listing;
+	DfListedObject listed;
+	DfListingStep step;
+
+	survey.table = df_table_from_relation(relation);
+	survey.store = df_connect(survey.table, relation->rd_rel->relowner);
+	listing =
+		df_listing_begin(survey.table, survey.store, &(DfListingOptions){0});
+	while ((step = df_listing_next(listing, &listed)) != DF_LISTING_END)
+	{
+		if (step == DF_LISTING_WAIT)
+			df_wait();
+		else
+		{
+			survey.nobjects += 1;
+			survey.nbytes += (double) listed.object.size;
+		}
+	}
+	MemoryContextSwitchTo(old);
+	return survey;
+}
+
+/* Vitter's reservoir.  Returns the number of rows seen. */
+static double
+fill_reservoir(DfReader *reader, TupleTableSlot *slot, HeapTuple *rows,
+			   int nrows)
+{
+	ReservoirStateData reservoir;
+	double seen = 0;
+	double to_skip = -1;
+	bool undecided;
+
+	reservoir_init_selection_state(&reservoir, nrows);
+	for (; df_reader_next(reader, slot, &undecided); seen += 1)
+	{
+		int victim;
+
+		if (seen < nrows)
+		{
+			rows[(int) seen] = heap_form_tuple(
+				slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+			continue;
+		}
+		if (to_skip < 0)
+			to_skip = reservoir_get_next_S(&reservoir, seen, nrows);
+		if (--to_skip >= 0)
+			continue;
+
+		victim = (int) (nrows * sampler_random_fract(&reservoir.randstate));
+		heap_freetuple(rows[victim]);
+		rows[victim] = heap_form_tuple(slot->tts_tupleDescriptor,
+									   slot->tts_values, slot->tts_isnull);
+	}
+	return seen;
+}
+
+static int
+acquire_sample(Relation relation, int elevel, HeapTuple *rows, int nrows,
+			   double *total_rows, double *dead_rows)
+{
+	Survey survey = survey_table(relation);
+	MemoryContext old = MemoryContextSwitchTo(survey.context);
+	DfScanCounts *counts = palloc0(sizeof(DfScanCounts));
+	DfReaderOptions options = {
+		.table = survey.table,
+		.store = survey.store,
+		.rejects = df_rejects_create(survey.table, survey.store),
+		.output = df_all_columns(survey.table),
+		.object_stride = (int) Min(survey.nbytes / SAMPLE_BYTES,
+								   survey.nobjects / MIN_SAMPLE_OBJECTS),
+		.counts = counts};
+	DfReader *reader = df_reader_begin(&options);
+	TupleTableSlot *slot =
+		MakeSingleTupleTableSlot(survey.table->tupdesc, &TTSOpsVirtual);
+	double seen;
+
+	MemoryContextSwitchTo(old);
+	seen = fill_reservoir(reader, slot, rows, nrows);
+	df_rejects_report(options.rejects);
+
+	*total_rows =
+		seen > 0 ? rint(seen * survey.nbytes / (double) counts->object_bytes) :
+				   0;
+	*dead_rows = 0;
+	ereport(elevel,
+			errmsg("\"%s\": read %llu of %.0f objects, containing %.0f rows; "
+				   "%.0f estimated total rows",
+				   survey.table->name, (unsigned long long) counts->objects,
+				   survey.nobjects, seen, *total_rows));
+
+	MemoryContextDelete(survey.context);
+	return (int) Min(seen, nrows);
+}
+
+bool
+df_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire,
+				 BlockNumber *total_pages)
+{
+	Survey survey = survey_table(relation);
+
+	*total_pages = (BlockNumber) Min(survey.nbytes / BLCKSZ + 1, PG_INT32_MAX);
+	*acquire = acquire_sample;
+	MemoryContextDelete(survey.context);
+	return true;
+}

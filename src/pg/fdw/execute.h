@@ -1,0 +1,41 @@
+/*-------------------------------------------------------------------------
+ *
+ * execute.h
+ *	  The state of a running foreign scan.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_FDW_EXECUTE_H
+#define DF_PG_FDW_EXECUTE_H
+
+#include "nodes/execnodes.h"
+
+#include "pg/fdw/conditions.h"
+#include "pg/fdw/plan.h"
+#include "pg/read/reader.h"
+
+typedef struct DfScanState
+{
+	DfTable *table;
+	DfScanPlan plan;
+
+	/* The rest is NULL under EXPLAIN without ANALYZE. */
+	DfPruner *pruner;
+	DfConditionPlan *narrowing; /* all the clauses, for the listing */
+	DfConditionPlan *filter;
+	ExprState *recheck; /* the filter, for undecided rows */
+
+	/* These are NULL until the first row is asked for. */
+	DfStore *store;
+	DfRejects *rejects;
+
+	/* Each rescan is a new pass. */
+	MemoryContext pass_context;
+	DfReader *reader;
+	DfScanCounts counts; /* of the passes that have stopped */
+} DfScanState;
+
+/* Stop the current pass, if there is one. */
+extern void df_end_pass(DfScanState *state);
+
+#endif

@@ -1,0 +1,200 @@
+/*-------------------------------------------------------------------------
+ *
+ * plan.c
+ *	  Turn a path into a plan, dividing its clauses among those who check them.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+
+#include "pg/fdw/conditions.h"
+#include "pg/fdw/fdw.h"
+#include "pg/fdw/plan.h"
+#include "pg/read/reader.h"
+#include "pg/settings.h"
+
+/* The items of a ForeignScan's fdw_private. */
+enum
+{
+	PRIVATE_USES, /* a DfClauseUse for each of fdw_exprs */
+	PRIVATE_OUTPUT,
+	PRIVATE_TESTED,
+	PRIVATE_ORDER,
+	PRIVATE_MAY_STOP_EARLY
+};
+
+/* The columns that an expression needs, counting from 0. */
+static Bitmapset *
+columns_of(const DfTable *table, Index varno, void *expression)
+{
+	Bitmapset *attributes = NULL;
+	Bitmapset *columns = NULL;
+	int member = -1;
+
+	pull_varattnos(expression, varno, &attributes);
+	while ((member = bms_next_member(attributes, member)) >= 0)
+	{
+		int attno = member + FirstLowInvalidHeapAttributeNumber;
+
+		if (attno == InvalidAttrNumber)
+			return df_all_columns(table);
+		if (attno > 0)
+			columns = bms_add_member(columns, attno - 1);
+	}
+	return columns;
+}
+
+/* Whether an expression needs more than the values of the table's columns. */
+static bool
+needs_executor(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varattno <= 0 ||
+			   ((Var *) node)->varno != *(int *) context;
+	if (IsA(node, PlaceHolderVar) || IsA(node, SubPlan) ||
+		IsA(node, AlternativeSubPlan) || IsA(node, CurrentOfExpr))
+		return true;
+	return expression_tree_walker(node, needs_executor, context);
+}
+
+DfClauseUse
+df_clause_use(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
+{
+	int varno = (int) rel->relid;
+	Bitmapset *columns = columns_of(table, rel->relid, clause->clause);
+	int column = -1;
+	bool per_object = columns != NULL;
+
+	if (!df_enable_pushdown ||
+		!restriction_is_securely_promotable(clause, rel) ||
+		contain_volatile_functions((Node *) clause) ||
+		needs_executor((Node *) clause->clause, &varno))
+		return DF_CLAUSE_LOCAL;
+
+	while ((column = bms_next_member(columns, column)) >= 0)
+		per_object &= df_column_is_per_object(table, column);
+	if (per_object)
+		return DF_CLAUSE_LISTING;
+
+	return df_clause_is_pushable(table, rel->relid, clause->clause) ?
+			   DF_CLAUSE_FILTER :
+			   DF_CLAUSE_HINT;
+}
+
+/* Whether the query may be content with the scan's first rows. */
+static bool
+may_stop_early(const PlannerInfo *root, const ForeignPath *path)
+{
+	const Query *query = root->parse;
+
+	return root->tuple_fraction > 0 && !query->hasAggs &&
+		   query->groupClause == NIL &&
+		   (root->sort_pathkeys == NIL || path->path.pathkeys != NIL);
+}
+
+static List *
+to_list(const Bitmapset *set)
+{
+	List *list = NIL;
+	int member = -1;
+
+	while ((member = bms_next_member(set, member)) >= 0)
+		list = lappend_int(list, member);
+	return list;
+}
+
+static Bitmapset *
+to_set(const List *list)
+{
+	Bitmapset *set = NULL;
+	ListCell *cell;
+
+	foreach (cell, list)
+		set = bms_add_member(set, lfirst_int(cell));
+	return set;
+}
+
+ForeignScan *
+df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
+			List *tlist, List *clauses, Plan *outer_plan)
+{
+	const DfTable *table = df_rel_table(rel);
+	List *local = NIL;
+	List *known = NIL;
+	List *uses = NIL;
+	List *filter = NIL;
+	Bitmapset *output;
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		RestrictInfo *clause = lfirst_node(RestrictInfo, cell);
+		DfClauseUse use;
+
+		if (clause->pseudoconstant)
+			continue;
+		use = df_clause_use(table, rel, clause);
+		if (use == DF_CLAUSE_LOCAL || use == DF_CLAUSE_HINT)
+			local = lappend(local, clause->clause);
+		if (use == DF_CLAUSE_FILTER)
+			filter = lappend(filter, clause->clause);
+		if (use != DF_CLAUSE_LOCAL)
+		{
+			known = lappend(known, clause->clause);
+			uses = lappend_int(uses, use);
+		}
+	}
+
+	/* Not the tlist, which may name every column to save a projection. */
+	output =
+		columns_of(table, rel->relid, list_make2(rel->reltarget->exprs, local));
+
+	/*
+	 * EvalPlanQual sees a copy of the same row, so it has nothing to recheck.
+	 */
+	return make_foreignscan(
+		tlist, local, rel->relid, known,
+		list_make5(uses, to_list(output),
+				   to_list(columns_of(table, rel->relid, filter)),
+				   path->fdw_private, makeBoolean(may_stop_early(root, path))),
+		NIL, NIL, outer_plan);
+}
+
+DfScanPlan
+df_unpack_plan(const ForeignScan *scan)
+{
+	const List *private = scan->fdw_private;
+	const List *order = list_nth(private, PRIVATE_ORDER);
+	DfScanPlan plan = {
+		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
+		.tested = to_set(list_nth(private, PRIVATE_TESTED)),
+		.order = palloc(list_length(order) * sizeof(DfPartitionOrder)),
+		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY))};
+	ListCell *cell;
+	ListCell *use;
+
+	forboth (cell, scan->fdw_exprs, use,
+			 (List *) list_nth(private, PRIVATE_USES))
+	{
+		List **list =
+			lfirst_int(use) == DF_CLAUSE_HINT	 ? &plan.hint_clauses :
+			lfirst_int(use) == DF_CLAUSE_LISTING ? &plan.listing_clauses :
+												   &plan.filter_clauses;
+
+		*list = lappend(*list, lfirst(cell));
+	}
+	foreach (cell, order)
+		plan.order[plan.norder++] = (DfPartitionOrder){
+			.descending = lfirst_int(cell) & DF_ORDER_DESCENDING,
+			.nulls_first = lfirst_int(cell) & DF_ORDER_NULLS_FIRST};
+	return plan;
+}

@@ -1,0 +1,58 @@
+/*-------------------------------------------------------------------------
+ *
+ * plan.h
+ *	  What the planner knows of a scan, and what it tells the executor.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_FDW_PLAN_H
+#define DF_PG_FDW_PLAN_H
+
+#include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
+
+#include "pg/listing/listing.h"
+
+/* Who sees to it that a clause holds. */
+typedef enum DfClauseUse
+{
+	DF_CLAUSE_LOCAL,   /* the executor, and the scan knows nothing of it */
+	DF_CLAUSE_HINT,	   /* the executor, though it may also prune folders */
+	DF_CLAUSE_LISTING, /* the listing: it has only per-object columns */
+	DF_CLAUSE_FILTER   /* the workers; it too may prune folders */
+} DfClauseUse;
+
+extern DfClauseUse df_clause_use(const DfTable *table, RelOptInfo *rel,
+								 RestrictInfo *clause);
+
+/* The table of a base relation of ours. */
+static inline DfTable *
+df_rel_table(const RelOptInfo *rel)
+{
+	return rel->fdw_private;
+}
+
+/* A ForeignScan's fdw_exprs and fdw_private, in a form fit for use. */
+typedef struct DfScanPlan
+{
+	/* Bare clauses, by their use. */
+	List *hint_clauses;
+	List *listing_clauses;
+	List *filter_clauses;
+
+	/* Columns, counting from 0: see DfReaderOptions. */
+	Bitmapset *output;
+	Bitmapset *tested;
+
+	int norder;
+	DfPartitionOrder *order;
+	bool may_stop_early;
+} DfScanPlan;
+
+extern DfScanPlan df_unpack_plan(const ForeignScan *scan);
+
+/* A path's fdw_private is its order: an integer list, one for each column. */
+#define DF_ORDER_DESCENDING 1
+#define DF_ORDER_NULLS_FIRST 2
+
+#endif

@@ -1,0 +1,70 @@
+/*-------------------------------------------------------------------------
+ *
+ * arguments.c
+ *	  Arguments that several SQL functions take.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "pg/compat.h"
+#include "pg/functions/arguments.h"
+
+ForeignServer *
+df_usable_server(const char *name)
+{
+	ForeignServer *server = GetForeignServerByName(name, false);
+	AclResult result = df_server_aclcheck(server->serverid, GetUserId());
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, OBJECT_FOREIGN_SERVER, name);
+	return server;
+}
+
+static char *
+option_text(const char *name, const JsonbValue *value)
+{
+	switch (value->type)
+	{
+		case jbvString:
+			return pnstrdup(value->val.string.val, value->val.string.len);
+		case jbvBool:
+			return value->val.boolean ? "true" : "false";
+		case jbvNumeric:
+			return DatumGetCString(DirectFunctionCall1(
+				numeric_out, NumericGetDatum(value->val.numeric)));
+		default:
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("option \"%s\" must be a string, number or boolean",
+						   name));
+	}
+}
+
+List *
+df_options_from_jsonb(Jsonb *options)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&options->root);
+	JsonbValue value;
+	List *list = NIL;
+
+	if (JsonbIteratorNext(&iterator, &value, true) != WJB_BEGIN_OBJECT)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("options must be a JSON object"));
+
+	while (JsonbIteratorNext(&iterator, &value, true) == WJB_KEY)
+	{
+		char *name = pnstrdup(value.val.string.val, value.val.string.len);
+
+		(void) JsonbIteratorNext(&iterator, &value, true);
+		list = lappend(
+			list,
+			makeDefElem(name, (Node *) makeString(option_text(name, &value)),
+						-1));
+	}
+	return list;
+}

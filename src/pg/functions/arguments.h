@@ -1,0 +1,20 @@
+/*-------------------------------------------------------------------------
+ *
+ * arguments.h
+ *	  Arguments that several SQL functions take.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_FUNCTIONS_ARGUMENTS_H
+#define DF_PG_FUNCTIONS_ARGUMENTS_H
+
+#include "foreign/foreign.h"
+#include "utils/jsonb.h"
+
+/* The server of this name, on which the caller must have USAGE. */
+extern ForeignServer *df_usable_server(const char *name);
+
+/* A JSON object of options as a list of DefElem, not yet validated. */
+extern List *df_options_from_jsonb(Jsonb *options);
+
+#endif

@@ -1,0 +1,22 @@
+/*-------------------------------------------------------------------------
+ *
+ * module.c
+ *	  Load the extension.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "pg/settings.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	df_define_settings();
+}

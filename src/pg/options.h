@@ -1,0 +1,46 @@
+/*-------------------------------------------------------------------------
+ *
+ * options.h
+ *	  The wrapper's options: which exist, and what their values mean.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_OPTIONS_H
+#define DF_PG_OPTIONS_H
+
+#include "nodes/pg_list.h"
+#include "pgtime.h"
+
+/* Raise an error unless these are valid options for an object of a catalog. */
+extern void df_validate_options(List *options, Oid catalog);
+
+/*
+ * Each of these finds an option in a list of DefElem and checks its value.  An
+ * absent one gives NULL, false, 0 or the stated default.
+ */
+extern char *df_option_text(List *options, const char *name); /* UTF-8 */
+extern bool df_option_bool(List *options, const char *name);
+extern int64 df_option_count(List *options, const char *name);
+extern char df_option_char(List *options, const char *name, char otherwise);
+
+/* The value that the option's table gives to the word. */
+extern int df_option_choice(List *options, const char *name, int otherwise);
+
+/* The table's "encoding" as iconv names it; NULL for UTF-8. */
+extern const char *df_option_encoding(List *options);
+
+/* The table's "timezone"; UTC by default. */
+extern pg_tz *df_option_timezone(List *options);
+
+typedef struct DfLocation
+{
+	char *bucket; /* NULL if local */
+	char *path;	  /* without a leading slash; if local, without . or .. */
+} DfLocation;
+
+extern DfLocation df_parse_location(const char *location);
+
+/* The server's "allowed_locations", as a list of DfLocation; NIL for any. */
+extern List *df_option_allowed_locations(List *options);
+
+#endif

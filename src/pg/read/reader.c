@@ -1,0 +1,209 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader.c
+ *	  One pass over a table: list its objects, scan them, make tuples.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "pg/bridge.h"
+#include "pg/read/reader.h"
+#include "pg/read/tuples.h"
+#include "pg/settings.h"
+#include "pg/stats.h"
+
+struct DfReader
+{
+	DfReaderOptions options;
+	MemoryContext context;
+	DfTableStats *stats;
+	DfReadSpec spec; /* the table's, with this pass's wanted columns */
+	DfListing *listing;
+	uint64 nlisted;
+	DfScan *scan; /* NULL once stopped */
+	DfRows *rows; /* being turned into tuples */
+	DfTuples *tuples;
+};
+
+Bitmapset *
+df_all_columns(const DfTable *table)
+{
+	Bitmapset *columns = NULL;
+
+	for (int i = 0; i < table->tupdesc->natts; i++)
+	{
+		if (!TupleDescAttr(table->tupdesc, i)->attisdropped)
+			columns = bms_add_member(columns, i);
+	}
+	return columns;
+}
+
+static void
+drop_rows(DfReader *reader)
+{
+	if (reader->rows != NULL)
+		df_rows_free(reader->rows);
+	reader->rows = NULL;
+}
+
+static void
+stop_reader(void *argument)
+{
+	DfReader *reader = argument;
+	DfScanCounts counts;
+
+	drop_rows(reader);
+	if (reader->scan == NULL)
+		return;
+	counts = df_scan_free(reader->scan);
+	reader->scan = NULL;
+
+	reader->stats->objects_read += counts.objects;
+	reader->stats->rows_read += counts.records;
+	if (reader->options.counts != NULL)
+		df_scan_counts_add(reader->options.counts, &counts);
+}
+
+static bool *
+to_flags(const Bitmapset *columns, int ncolumns)
+{
+	bool *flags = palloc(ncolumns);
+
+	for (int i = 0; i < ncolumns; i++)
+		flags[i] = bms_is_member(i, columns);
+	return flags;
+}
+
+/* Decide which columns are read, and return those that tuples may have. */
+static const bool *
+choose_columns(DfReader *reader)
+{
+	const DfReaderOptions *options = &reader->options;
+	const DfTable *table = options->table;
+	int ncolumns = table->spec.ncolumns;
+	const bool *used = to_flags(table->spec.ignore_errors ?
+									df_all_columns(table) :
+									bms_union(options->output, options->tested),
+								ncolumns);
+
+	reader->spec = table->spec;
+	reader->spec.columns = palloc(ncolumns * sizeof(DfColumn));
+	for (int i = 0; i < ncolumns; i++)
+	{
+		reader->spec.columns[i] = table->spec.columns[i];
+		reader->spec.columns[i].wanted =
+			used[i] && table->spec.columns[i].stored;
+	}
+	return used;
+}
+
+DfReader *
+df_reader_begin(const DfReaderOptions *options)
+{
+	const DfTable *table = options->table;
+	DfReader *reader = palloc0(sizeof(DfReader));
+	DfScanOptions scan = {
+		.query = {.spec = &reader->spec,
+				  .condition = options->filter,
+				  .output = to_flags(options->output, table->spec.ncolumns)},
+		.store = options->store,
+		.nthreads = df_threads,
+		.max_requests = df_max_requests,
+		.chunk_size = (size_t) df_chunk_size,
+		.may_stop_early = options->may_stop_early};
+	DfError err;
+
+	reader->options = *options;
+	reader->context = CurrentMemoryContext;
+	reader->stats = df_table_stats(table);
+	reader->tuples =
+		df_tuples_create(table, choose_columns(reader), options->rejects);
+	reader->listing =
+		df_listing_begin(table, options->store, &reader->options.listing);
+
+	df_on_reset(stop_reader, reader);
+	df_check(df_scan_create(&scan, &reader->scan, &err), &err);
+	return reader;
+}
+
+/* Give the scan what objects it has room for.  True if the listing is busy. */
+static bool
+feed_scan(DfReader *reader)
+{
+	uint64 stride = Max(reader->options.object_stride, 1);
+
+	while (df_scan_wants_objects(reader->scan))
+	{
+		DfListedObject listed;
+		DfListingStep step = df_listing_next(reader->listing, &listed);
+		DfError err;
+
+		if (step == DF_LISTING_WAIT)
+			return true;
+		if (step == DF_LISTING_END)
+			df_scan_end_objects(reader->scan);
+		else if (reader->nlisted++ % stride == 0)
+			df_check(df_scan_add_object(reader->scan, &listed.object,
+										listed.constants, listed.nconstants,
+										&err),
+					 &err);
+	}
+	return false;
+}
+
+static bool
+await_rows(DfReader *reader)
+{
+	for (;;)
+	{
+		bool listing_is_busy;
+		DfScanResult result;
+
+		CHECK_FOR_INTERRUPTS();
+		listing_is_busy = feed_scan(reader);
+		switch (df_scan_next(reader->scan, &result))
+		{
+			case DF_SCAN_ROWS:
+				reader->rows = result.rows;
+				return true;
+			case DF_SCAN_END:
+				return false;
+			case DF_SCAN_FAILED:
+				df_raise(result.error,
+						 psprintf("%s%s", reader->options.store->url_prefix,
+								  result.object->key));
+			case DF_SCAN_WAIT:
+				if (listing_is_busy || !df_scan_wants_objects(reader->scan))
+					df_wait();
+		}
+	}
+}
+
+static void
+load_next_rows(DfReader *reader)
+{
+	MemoryContext old = MemoryContextSwitchTo(reader->context);
+
+	drop_rows(reader);
+	if (await_rows(reader))
+		df_tuples_load(reader->tuples, reader->rows);
+	else
+		stop_reader(reader); /* so that other scans can have its memory */
+	MemoryContextSwitchTo(old);
+}
+
+bool
+df_reader_next(DfReader *reader, TupleTableSlot *slot, bool *undecided)
+{
+	while (reader->scan != NULL)
+	{
+		if (reader->rows != NULL &&
+			df_tuples_next(reader->tuples, slot, undecided))
+			return true;
+		load_next_rows(reader);
+	}
+	return false;
+}

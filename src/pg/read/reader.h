@@ -1,0 +1,56 @@
+/*-------------------------------------------------------------------------
+ *
+ * reader.h
+ *	  One pass over a table: list its objects, scan them, make tuples.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_READ_READER_H
+#define DF_PG_READ_READER_H
+
+#include "engine/scan.h"
+#include "executor/tuptable.h"
+#include "nodes/bitmapset.h"
+
+#include "pg/listing/listing.h"
+#include "pg/read/rejects.h"
+
+typedef struct DfReaderOptions
+{
+	const DfTable *table;
+	DfStore *store;
+	DfRejects *rejects;
+
+	/* Columns, counting from 0, that every tuple must have. */
+	const Bitmapset *output;
+
+	/* Those that the filter reads, which undecided tuples have as well. */
+	const Bitmapset *tested;
+	const DfCondition *filter; /* or NULL */
+
+	DfListingOptions listing;
+	bool may_stop_early; /* see DfScanOptions */
+	int object_stride;	 /* read only every so-manyth object; 0 for all */
+
+	DfScanCounts *counts; /* added to when the pass stops; or NULL */
+} DfReaderOptions;
+
+typedef struct DfReader DfReader;
+
+/*
+ * The pass stops when the current memory context is reset.  Worker threads read
+ * the table and the filter until then, so those must not be in a child of it.
+ */
+extern DfReader *df_reader_begin(const DfReaderOptions *options);
+
+/*
+ * Store the next row in a slot of the table's row type, valid until the next
+ * call.  If *undecided, the caller must check it against the filter's clauses.
+ */
+extern bool df_reader_next(DfReader *reader, TupleTableSlot *slot,
+						   bool *undecided);
+
+/* All columns that are not dropped. */
+extern Bitmapset *df_all_columns(const DfTable *table);
+
+#endif

@@ -1,0 +1,339 @@
+/*-------------------------------------------------------------------------
+ *
+ * tuples.c
+ *	  Turn the core's rows into tuples.
+ *
+ * A batch is converted a column at a time, but its bad rows are reported only
+ * when the scan reaches them, so that what a query sees does not depend on
+ *where batches begin.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "pg/bridge.h"
+#include "pg/read/tuples.h"
+#include "pg/types/types.h"
+
+typedef struct Column
+{
+	int index;
+	DfInput *input; /* created when first needed */
+	Datum datums[DF_BATCH_ROWS];
+	bool nulls[DF_BATCH_ROWS];
+} Column;
+
+/* The first thing that is wrong with a row. */
+typedef struct Fault
+{
+	const Column *column;
+	DfInputFailure failure;
+} Fault;
+
+struct DfTuples
+{
+	const DfTable *table;
+	DfRejects *rejects;
+	MemoryContext context;
+	MemoryContext batch_context;
+	int ncolumns;
+	Column **columns;
+
+	const DfRows *rows;
+	int npresent; /* the first so many columns have values in this batch */
+	Column **present;
+	Fault **faults;		/* for each row; NULL if there are none */
+	int settings_token; /* of df_input_begin(); -1 if not called */
+	int next_row;
+	int next_reject;
+};
+
+DfTuples *
+df_tuples_create(const DfTable *table, const bool *used, DfRejects *rejects)
+{
+	DfTuples *tuples = palloc0(sizeof(DfTuples));
+
+	tuples->table = table;
+	tuples->rejects = rejects;
+	tuples->context = CurrentMemoryContext;
+	tuples->batch_context = AllocSetContextCreate(
+		CurrentMemoryContext, "dynframe batch", 1024 * 1024, 1024 * 1024,
+		ALLOCSET_DEFAULT_MAXSIZE);
+	tuples->columns = palloc(table->spec.ncolumns * sizeof(Column *));
+	tuples->present = palloc(table->spec.ncolumns * sizeof(Column *));
+
+	for (int i = 0; i < table->spec.ncolumns; i++)
+	{
+		Column *column;
+
+		if (!used[i])
+			continue;
+		column = tuples->columns[tuples->ncolumns++] = palloc(sizeof(Column));
+		column->index = i;
+		column->input = NULL;
+	}
+	return tuples;
+}
+
+static Form_pg_attribute
+attribute_of(const DfTuples *tuples, const Column *column)
+{
+	return TupleDescAttr(tuples->table->tupdesc, column->index);
+}
+
+static void
+add_fault(DfTuples *tuples, const Column *column, int row,
+		  const DfInputFailure *failure)
+{
+	if (tuples->faults == NULL)
+		tuples->faults = palloc0(tuples->rows->count * sizeof(Fault *));
+	if (tuples->faults[row] != NULL)
+		return;
+	tuples->faults[row] = palloc(sizeof(Fault));
+	*tuples->faults[row] = (Fault){column, *failure};
+}
+
+static DfInput *
+prepare_input(DfTuples *tuples, Column *column)
+{
+	const DfTable *table = tuples->table;
+
+	if (column->input == NULL)
+	{
+		Form_pg_attribute attribute = attribute_of(tuples, column);
+		MemoryContext old = MemoryContextSwitchTo(tuples->context);
+
+		column->input = df_input_create(
+			attribute->atttypid, attribute->atttypmod,
+			&table->spec.columns[column->index].type, table->timezone);
+		MemoryContextSwitchTo(old);
+	}
+	if (tuples->settings_token < 0)
+		tuples->settings_token = df_input_begin(table->timezone);
+	return column->input;
+}
+
+/* Convert an unconverted value, or check a NULL. */
+static bool
+finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
+			 DfInputFailure *failure)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (!df_input(prepare_input(tuples, column), scalar, &column->datums[row],
+				  &column->nulls[row], failure))
+		return false;
+	if (!column->nulls[row] || !attribute_of(tuples, column)->attnotnull)
+		return true;
+
+	*failure =
+		(DfInputFailure){.sqlerrcode = ERRCODE_NOT_NULL_VIOLATION,
+						 .message = "null value violates not-null constraint"};
+	return false;
+}
+
+static bool
+needs_finishing(const DfColumn *column, uint8 state)
+{
+	return df_state_is_unconverted(state) ||
+		   (state == DF_NULL && column->not_null);
+}
+
+static void
+convert_vector(DfTuples *tuples, Column *column, const DfVector *vector)
+{
+	const DfColumn *spec = &tuples->table->spec.columns[column->index];
+	const DfRows *rows = tuples->rows;
+
+	df_make_datums(spec->type.id, vector, rows->count, column->datums,
+				   column->nulls);
+
+	for (int row = 0; rows->origins != NULL && row < rows->count; row++)
+	{
+		DfInputFailure failure;
+
+		if (needs_finishing(spec, vector->states[row]) &&
+			!finish_value(tuples, column, row, df_vector_scalar(vector, row),
+						  &failure))
+			add_fault(tuples, column, row, &failure);
+	}
+}
+
+static void
+convert_constant(DfTuples *tuples, Column *column, DfScalar scalar)
+{
+	const DfColumn *spec = &tuples->table->spec.columns[column->index];
+	uint8 state = scalar.state;
+	DfVector vector = {
+		.values = &scalar.value, .sizes = &scalar.size, .states = &state};
+	DfInputFailure failure;
+	bool good;
+
+	df_make_datums(spec->type.id, &vector, 1, column->datums, column->nulls);
+	good = !needs_finishing(spec, state) ||
+		   finish_value(tuples, column, 0, scalar, &failure);
+
+	for (int row = 0; row < tuples->rows->count; row++)
+	{
+		column->datums[row] = column->datums[0];
+		column->nulls[row] = column->nulls[0];
+		if (!good)
+			add_fault(tuples, column, row, &failure);
+	}
+}
+
+static void
+number_rows(DfTuples *tuples, Column *column)
+{
+	const DfRows *rows = tuples->rows;
+	bool narrow =
+		tuples->table->spec.columns[column->index].type.id == DF_TYPE_INT32;
+
+	for (int row = 0; row < rows->count; row++)
+	{
+		int64 number = rows->first_record + rows->positions[row] + 1;
+
+		if (narrow && number > PG_INT32_MAX)
+			ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+					errmsg("row number is out of range for type integer"));
+		column->datums[row] =
+			narrow ? Int32GetDatum((int32) number) : Int64GetDatum(number);
+		column->nulls[row] = false;
+	}
+}
+
+/* False if the batch has no values for the column. */
+static bool
+convert_column(DfTuples *tuples, Column *column)
+{
+	const DfRows *rows = tuples->rows;
+
+	if (rows->columns[column->index].values != NULL)
+	{
+		convert_vector(tuples, column, &rows->columns[column->index]);
+		return true;
+	}
+	for (int i = 0; i < rows->nconstants; i++)
+	{
+		if (rows->constants[i].column == column->index)
+		{
+			convert_constant(tuples, column, rows->constants[i].scalar);
+			return true;
+		}
+	}
+	if (tuples->table->metadata[column->index] != DF_METADATA_ROW_NUMBER)
+		return false;
+	number_rows(tuples, column);
+	return true;
+}
+
+void
+df_tuples_load(DfTuples *tuples, const DfRows *rows)
+{
+	MemoryContext old;
+
+	MemoryContextReset(tuples->batch_context);
+	tuples->rows = rows;
+	tuples->npresent = 0;
+	tuples->faults = NULL;
+	tuples->settings_token = -1;
+	tuples->next_row = 0;
+	tuples->next_reject = 0;
+
+	old = MemoryContextSwitchTo(tuples->batch_context);
+	for (int i = 0; rows->count > 0 && i < tuples->ncolumns; i++)
+	{
+		if (convert_column(tuples, tuples->columns[i]))
+			tuples->present[tuples->npresent++] = tuples->columns[i];
+	}
+	if (tuples->settings_token >= 0)
+		df_input_end(tuples->settings_token);
+	MemoryContextSwitchTo(old);
+}
+
+/* Report the bad records that come before this position in the batch. */
+static void
+reject_records_before(DfTuples *tuples, int position)
+{
+	const DfRows *rows = tuples->rows;
+
+	while (tuples->next_reject < rows->nrejects &&
+		   rows->rejects[tuples->next_reject].record.row < position)
+	{
+		const DfReject *reject = &rows->rejects[tuples->next_reject++];
+		const DfBadRecord *record = &reject->record;
+		MemoryContext old = MemoryContextSwitchTo(tuples->batch_context);
+		DfBadRow bad = {
+			.object = rows->object,
+			.record = rows->first_record + record->row,
+			.origin = reject->origin,
+			.failure = {.sqlerrcode = df_sqlstate(record->status),
+						.message = df_displayable(df_string(record->message)),
+						.hint = (char *) record->hint}};
+
+		df_reject_row(tuples->rejects, &bad);
+		MemoryContextSwitchTo(old);
+	}
+}
+
+static void
+reject_faulty_row(DfTuples *tuples, int row)
+{
+	const DfRows *rows = tuples->rows;
+	const Fault *fault = tuples->faults[row];
+	MemoryContext old = MemoryContextSwitchTo(tuples->batch_context);
+	DfBadRow bad = {
+		.object = rows->object,
+		.record = rows->first_record + rows->positions[row],
+		.origin = rows->origins != NULL ? rows->origins[row] : (DfOrigin){0},
+		.column = NameStr(attribute_of(tuples, fault->column)->attname),
+		.failure = fault->failure};
+
+	df_reject_row(tuples->rejects, &bad);
+	MemoryContextSwitchTo(old);
+}
+
+static void
+store_row(const DfTuples *tuples, int row, TupleTableSlot *slot)
+{
+	Datum *values = slot->tts_values;
+	bool *nulls = slot->tts_isnull;
+
+	ExecClearTuple(slot);
+	if (tuples->npresent < tuples->table->spec.ncolumns)
+		memset(nulls, true, tuples->table->spec.ncolumns);
+	for (int i = 0; i < tuples->npresent; i++)
+	{
+		const Column *column = tuples->present[i];
+
+		values[column->index] = column->datums[row];
+		nulls[column->index] = column->nulls[row];
+	}
+	ExecStoreVirtualTuple(slot);
+}
+
+bool
+df_tuples_next(DfTuples *tuples, TupleTableSlot *slot, bool *undecided)
+{
+	const DfRows *rows = tuples->rows;
+
+	while (tuples->next_row < rows->count)
+	{
+		int row = tuples->next_row++;
+
+		if (unlikely(rows->nrejects > 0))
+			reject_records_before(tuples, rows->positions[row]);
+		if (unlikely(tuples->faults != NULL) && tuples->faults[row] != NULL)
+		{
+			reject_faulty_row(tuples, row);
+			continue;
+		}
+		store_row(tuples, row, slot);
+		*undecided = rows->undecided != NULL && rows->undecided[row];
+		return true;
+	}
+	reject_records_before(tuples, DF_BATCH_ROWS);
+	return false;
+}

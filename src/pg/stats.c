@@ -1,0 +1,65 @@
+/*-------------------------------------------------------------------------
+ *
+ * stats.c
+ *	  What this session has read, by table: dynframe.stats().
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/hsearch.h"
+#include "utils/tuplestore.h"
+
+#include "pg/stats.h"
+
+static HTAB *all_stats;
+
+DfTableStats *
+df_table_stats(const DfTable *table)
+{
+	DfTableStats *stats;
+	bool found;
+
+	if (all_stats == NULL)
+		all_stats = hash_create("dynframe statistics", 16,
+								&(HASHCTL){.keysize = sizeof(Oid),
+										   .entrysize = sizeof(DfTableStats)},
+								HASH_ELEM | HASH_BLOBS);
+
+	stats = hash_search(all_stats, &table->relid, HASH_ENTER, &found);
+	if (!found)
+		*stats = (DfTableStats){.relid = table->relid};
+	return stats;
+}
+
+PG_FUNCTION_INFO_V1(dynframe_stats);
+
+Datum
+dynframe_stats(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	HASH_SEQ_STATUS position;
+	const DfTableStats *stats;
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (all_stats == NULL)
+		return (Datum) 0;
+
+	hash_seq_init(&position, all_stats);
+	while ((stats = hash_seq_search(&position)) != NULL)
+	{
+		Datum values[] = {ObjectIdGetDatum(stats->relid),
+						  UInt64GetDatum(stats->list_requests),
+						  UInt64GetDatum(stats->get_requests),
+						  UInt64GetDatum(stats->retries),
+						  UInt64GetDatum(stats->objects_read),
+						  UInt64GetDatum(stats->bytes_read),
+						  UInt64GetDatum(stats->rows_read),
+						  UInt64GetDatum(stats->rows_rejected)};
+		bool nulls[lengthof(values)] = {!OidIsValid(stats->relid)};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	return (Datum) 0;
+}

@@ -1,0 +1,28 @@
+/*-------------------------------------------------------------------------
+ *
+ * stats.h
+ *	  What this session has read, by table.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_STATS_H
+#define DF_PG_STATS_H
+
+#include "pg/table.h"
+
+typedef struct DfTableStats
+{
+	Oid relid; /* InvalidOid for all that was read without a table */
+	uint64 list_requests;
+	uint64 get_requests;
+	uint64 retries;
+	uint64 objects_read;
+	uint64 bytes_read;
+	uint64 rows_read;
+	uint64 rows_rejected;
+} DfTableStats;
+
+/* The entry stays where it is for the rest of the session. */
+extern DfTableStats *df_table_stats(const DfTable *table);
+
+#endif

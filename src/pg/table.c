@@ -1,0 +1,263 @@
+/*-------------------------------------------------------------------------
+ *
+ * table.c
+ *	  Parse a foreign table's definition.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "foreign/fdwapi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "base/names.h"
+#include "batch/time_pattern.h"
+#include "format/path.h"
+#include "pg/bridge.h"
+#include "pg/fdw/fdw.h"
+#include "pg/options.h"
+#include "pg/table.h"
+#include "pg/types/types.h"
+#include "store/layout.h"
+
+static void
+read_location(DfTable *table, List *options, DfArena *arena)
+{
+	DfLocation location;
+	DfError err;
+
+	table->location = df_option_text(options, "location");
+	location = df_parse_location(table->location);
+	table->bucket = location.bucket;
+	table->path = location.path;
+	df_check(df_layout_parse(table->path,
+							 df_option_text(options, "partition_by"), arena,
+							 &table->layout, &err),
+			 &err);
+
+	table->include = df_option_text(options, "include");
+	table->exclude = df_option_text(options, "exclude");
+	table->require_marker = df_option_text(options, "require_marker");
+	table->allow_empty = df_option_bool(options, "allow_empty");
+}
+
+static void
+read_format(DfReadSpec *spec, List *options, DfArena *arena)
+{
+	const char *json_path = df_option_text(options, "json_path");
+	const char *null_marker = df_option_text(options, "null");
+	DfError err;
+
+	spec->format = df_option_choice(
+		options, "format", json_path != NULL ? DF_FORMAT_JSON : DF_FORMAT_AUTO);
+	spec->encoding = df_option_encoding(options);
+	spec->missing_columns =
+		df_option_choice(options, "missing_columns", DF_MISSING_DEFAULT);
+	spec->ignore_errors = df_option_choice(options, "on_error", false);
+
+	spec->header = df_option_choice(options, "header", DF_HEADER_BY_NAME);
+	spec->delimiter = df_option_char(options, "delimiter", 0);
+	spec->quote = df_option_char(options, "quote", '"');
+	spec->escape = df_option_char(options, "escape", spec->quote);
+	spec->null_marker = null_marker != NULL ? null_marker : "";
+
+	if (json_path != NULL)
+		df_check(df_parse_record_path(json_path, arena, &spec->json_path, &err),
+				 &err);
+}
+
+/* The option that gives the pattern of a type's values, or NULL. */
+static const char *
+pattern_option(Oid typid)
+{
+	switch (getBaseType(typid))
+	{
+		case DATEOID:
+			return "date_format";
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			return "timestamp_format";
+		default:
+			return NULL;
+	}
+}
+
+/* "options" has the column's options before the table's, so they win. */
+static void
+read_spelling(DfType *type, Oid typid, List *options, DfArena *arena)
+{
+	const char *option = pattern_option(typid);
+	const char *pattern = option ? df_option_text(options, option) : NULL;
+	DfError err;
+
+	type->decimal_separator =
+		(char) df_option_choice(options, "decimal_separator", 0);
+	if (pattern != NULL)
+		df_check(
+			df_time_pattern_compile(pattern, arena, &type->time_pattern, &err),
+			&err);
+}
+
+static void
+read_column(DfTable *table, int index, List *options, DfArena *arena)
+{
+	Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, index);
+	DfColumn *column = &table->spec.columns[index];
+	const char *path = df_option_text(options, "path");
+	DfError err;
+
+	column->name = df_to_utf8(NameStr(attribute->attname));
+	column->type = df_core_type(attribute->atttypid, attribute->atttypmod);
+	read_spelling(&column->type, attribute->atttypid, options, arena);
+	if (path != NULL)
+		df_check(df_parse_column_path(path, arena, &column->path, &err), &err);
+
+	table->metadata[index] =
+		df_option_choice(options, "metadata", DF_METADATA_NONE);
+	column->stored = table->metadata[index] == DF_METADATA_NONE;
+	column->not_null =
+		attribute->attnotnull || DomainHasConstraints(attribute->atttypid);
+
+	if (table->metadata[index] == DF_METADATA_ROW_NUMBER &&
+		column->type.id != DF_TYPE_INT32 && column->type.id != DF_TYPE_INT64)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("row number column \"%s\" cannot have type %s",
+					   NameStr(attribute->attname),
+					   format_type_be(attribute->atttypid)),
+				errhint("Use bigint or integer."));
+}
+
+static void
+read_columns(DfTable *table, List *table_options, DfArena *arena)
+{
+	int ncolumns = table->tupdesc->natts;
+	const struct DfZone *zone = df_core_zone(table->timezone, arena);
+
+	table->spec.ncolumns = ncolumns;
+	table->spec.columns = palloc0(ncolumns * sizeof(DfColumn));
+	table->metadata = palloc0(ncolumns * sizeof(DfMetadata));
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		DfColumn *column = &table->spec.columns[i];
+		List *options = NIL;
+
+		if (TupleDescAttr(table->tupdesc, i)->attisdropped)
+		{
+			*column = (DfColumn){.name = "", .type.id = DF_TYPE_OTHER};
+			continue;
+		}
+		if (OidIsValid(table->relid))
+			options =
+				GetForeignColumnOptions(table->relid, (AttrNumber) (i + 1));
+		read_column(table, i, list_concat(options, table_options), arena);
+		column->type.zone = zone;
+	}
+}
+
+/* The column of this exact name, else one that matches it, else -1. */
+static int
+find_stored_column(const DfReadSpec *spec, const char *name)
+{
+	int found = -1;
+
+	for (int i = spec->ncolumns - 1; i >= 0; i--)
+	{
+		const DfColumn *column = &spec->columns[i];
+
+		if (column->stored && strcmp(column->name, name) == 0)
+			return i;
+		if (column->stored &&
+			df_names_match(df_string(column->name), df_string(name)))
+			found = i;
+	}
+	return found;
+}
+
+static void
+find_partition_columns(DfTable *table)
+{
+	table->npartition_columns = df_layout_ncolumns(table->layout);
+	table->partition_columns = palloc(table->npartition_columns * sizeof(int));
+
+	for (int i = 0; i < table->npartition_columns; i++)
+	{
+		const char *name = df_layout_column(table->layout, i);
+		int column = find_stored_column(&table->spec, name);
+
+		if (column < 0)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("partition column \"%s\" is not a column of \"%s\"",
+						   df_displayable(df_string(name)), table->name),
+					errhint("Add the column, or change the option "
+							"\"partition_by\" or \"location\"."));
+		table->partition_columns[i] = column;
+		table->spec.columns[column].stored = false;
+	}
+}
+
+static DfTable *
+make_table(Oid relid, ForeignServer *server, const char *name,
+		   TupleDesc tupdesc, List *options)
+{
+	DfTable *table = palloc0(sizeof(DfTable));
+	DfArena *arena = df_context_arena();
+
+	table->relid = relid;
+	table->name = pstrdup(name);
+	table->tupdesc = CreateTupleDescCopyConstr(tupdesc);
+	table->server = server;
+	table->timezone = df_option_timezone(options);
+	table->reject_limit = df_option_count(options, "reject_limit");
+
+	read_location(table, options, arena);
+	read_format(&table->spec, options, arena);
+	read_columns(table, options, arena);
+	find_partition_columns(table);
+	return table;
+}
+
+DfTable *
+df_table_from_relation(Relation relation)
+{
+	const char *name = RelationGetRelationName(relation);
+	ForeignTable *foreign;
+
+	if (relation->rd_rel->relkind != RELKIND_FOREIGN_TABLE ||
+		!df_is_own_routine(GetFdwRoutineForRelation(relation, false)))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a dynframe foreign table", name));
+
+	foreign = GetForeignTable(RelationGetRelid(relation));
+	return make_table(foreign->relid, GetForeignServer(foreign->serverid), name,
+					  RelationGetDescr(relation), foreign->options);
+}
+
+DfTable *
+df_table_from_options(ForeignServer *server, const char *name,
+					  TupleDesc tupdesc, List *options)
+{
+	if (!df_is_own_routine(GetFdwRoutineByServerId(server->serverid)))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a dynframe server", server->servername));
+	return make_table(InvalidOid, server, name, tupdesc, options);
+}
+
+bool
+df_column_is_per_object(const DfTable *table, int column)
+{
+	if (table->metadata[column] != DF_METADATA_NONE)
+		return table->metadata[column] != DF_METADATA_ROW_NUMBER;
+
+	for (int i = 0; i < table->npartition_columns; i++)
+	{
+		if (table->partition_columns[i] == column)
+			return true;
+	}
+	return false;
+}
