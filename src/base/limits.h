@@ -19,6 +19,9 @@
 /* Fields in the header or a row of a CSV object. */
 #define DF_MAX_FIELDS 100000
 
+/* From the start of a CSV object to the end of its header. */
+#define DF_MAX_HEADER_BYTES (4 * DF_MB)
+
 /* Columns that a location's placeholders and partition_by name. */
 #define DF_MAX_PARTITION_COLUMNS 32
 

@@ -63,7 +63,7 @@ typedef struct DfReadSpec
 	char delimiter; /* 0 if not given */
 	char quote;
 	char escape;
-	const char *null_marker;
+	const char *null_marker; /* NULL if not given, which differs from "" */
 
 	/* JSON: where the records are; NULL for the default. */
 	const struct DfPath *json_path;

@@ -1,0 +1,336 @@
+/*-------------------------------------------------------------------------
+ *
+ * columns.c
+ *	  Decide which field of a CSV object each column reads.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "format/csv/layout.h"
+#include "format/path.h"
+
+typedef struct Name
+{
+	uint64_t hash;
+	DfString text;
+	int field;
+	bool claimed; /* by a column of exactly this name */
+} Name;
+
+/* A header's names, sorted so that those which match are together. */
+typedef struct Names
+{
+	Name *sorted;
+	uint32_t count;
+} Names;
+
+/* The names that answer to a column: the first, and how many. */
+typedef struct Match
+{
+	Name *name;
+	int count;
+} Match;
+
+static bool
+is_whole_record(const DfColumn *column)
+{
+	return column->path != NULL && column->path->nsteps == 0;
+}
+
+static bool
+reads_one_field(const DfCsvLayout *layout, int column)
+{
+	return layout->stored[column] &&
+		   !is_whole_record(&layout->spec->columns[column]);
+}
+
+int
+df_csv_count_field_columns(const DfCsvLayout *layout)
+{
+	int count = 0;
+
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+		count += reads_one_field(layout, i);
+	return count;
+}
+
+static int
+compare_names(const void *left, const void *right)
+{
+	const Name *a = left;
+	const Name *b = right;
+	int order;
+
+	if (a->hash != b->hash)
+		return a->hash < b->hash ? -1 : 1;
+	order = df_string_compare(df_string_trim(a->text), df_string_trim(b->text));
+	return order != 0 ? order : a->field - b->field;
+}
+
+static DfStatus
+sort_names(const DfString *texts, uint32_t count, Names *names, DfError *err)
+{
+	*names = (Names){df_alloc(count * sizeof(Name)), count};
+	if (names->sorted == NULL)
+		return df_no_memory(err);
+	for (uint32_t i = 0; i < count; i++)
+		names->sorted[i] =
+			(Name){df_name_hash(texts[i]), texts[i], (int) i, false};
+	qsort(names->sorted, count, sizeof(Name), compare_names);
+	return DF_OK;
+}
+
+/* The position of the first name that is not before "probe". */
+static uint32_t
+seek_name(const Names *names, const Name *probe)
+{
+	uint32_t low = 0;
+	uint32_t high = names->count;
+
+	while (low < high)
+	{
+		uint32_t middle = low + (high - low) / 2;
+
+		if (compare_names(&names->sorted[middle], probe) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Count no further than two. */
+static Match
+match_text(const Names *names, DfString text, bool exactly)
+{
+	Name probe = {.hash = df_name_hash(text), .text = df_string("")};
+	Match match = {0};
+
+	for (uint32_t i = seek_name(names, &probe);
+		 i < names->count && names->sorted[i].hash == probe.hash &&
+		 match.count < 2;
+		 i++)
+	{
+		Name *name = &names->sorted[i];
+
+		if (exactly ? df_string_equal(name->text, text) :
+					  !name->claimed && df_names_match(name->text, text))
+		{
+			if (match.count++ == 0)
+				match.name = name;
+		}
+	}
+	return match;
+}
+
+static const char *
+field_name(const DfColumn *column)
+{
+	return column->path != NULL ? column->path->text : column->name;
+}
+
+/* A path names a field as it is written, or by its only step: $['a b']. */
+static Match
+match_column(const Names *names, const DfColumn *column, bool exactly)
+{
+	const DfPath *path = column->path;
+	Match match = match_text(names, df_string(field_name(column)), exactly);
+
+	if (match.count == 0 && path != NULL && path->nsteps == 1 &&
+		path->steps[0].kind == DF_STEP_FIELD)
+		return match_text(names, path->steps[0].names[0], exactly);
+	return match;
+}
+
+DfStatus
+df_csv_count_named(const DfCsvLayout *layout, const DfString *texts,
+				   uint32_t ntexts, int *count, DfError *err)
+{
+	Names names;
+
+	DF_TRY(sort_names(texts, ntexts, &names, err));
+	*count = 0;
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+		*count +=
+			reads_one_field(layout, i) &&
+			match_column(&names, &layout->spec->columns[i], false).count > 0;
+	df_free(names.sorted);
+	return DF_OK;
+}
+
+/* Give a field to each column that has none yet, and whose name matches. */
+static DfStatus
+bind_matches(DfCsvLayout *layout, const Names *names, bool exactly,
+			 DfError *err)
+{
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+	{
+		const DfColumn *column = &layout->spec->columns[i];
+		Match match;
+
+		if (!reads_one_field(layout, i) || layout->fields[i] != DF_CSV_ABSENT)
+			continue;
+		match = match_column(names, column, exactly);
+		if (match.count > 1)
+		{
+			df_error_set(err, DF_BAD_DATA,
+						 "header has more than one field named \"%s\"",
+						 field_name(column));
+			df_error_hint(
+				err,
+				"Set the option \"header\" to \"skip\" to match columns by position.");
+			return DF_BAD_DATA;
+		}
+		if (match.count == 1)
+		{
+			layout->fields[i] = match.name->field;
+			match.name->claimed = exactly;
+		}
+	}
+	return DF_OK;
+}
+
+static DfStatus
+bind_by_name(DfCsvLayout *layout, const Names *names, DfError *err)
+{
+	DF_TRY(bind_matches(layout, names, true, err));
+	DF_TRY(bind_matches(layout, names, false, err));
+	if (layout->spec->missing_columns == DF_MISSING_NULL)
+		return DF_OK;
+
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+	{
+		if (!reads_one_field(layout, i) || layout->fields[i] != DF_CSV_ABSENT)
+			continue;
+		df_error_set(err, DF_NO_COLUMN, "header has no field named \"%s\"",
+					 field_name(&layout->spec->columns[i]));
+		df_error_hint(
+			err,
+			"Name the field in the column's option \"path\", or set the option \"missing_columns\" to \"null\".");
+		return DF_NO_COLUMN;
+	}
+	return DF_OK;
+}
+
+static void
+bind_by_position(DfCsvLayout *layout)
+{
+	int nfields = (int) layout->nfields - layout->trailing_delimiter;
+	int field = 0;
+
+	for (int i = 0; i < layout->spec->ncolumns && field < nfields; i++)
+	{
+		if (reads_one_field(layout, i))
+			layout->fields[i] = field++;
+	}
+}
+
+/* Whether a name is in the header, apart from the spaces around it. */
+static bool
+has_name(const Names *names, DfString text)
+{
+	Name probe = {.hash = df_name_hash(text), .text = text};
+	uint32_t at = seek_name(names, &probe);
+
+	return at < names->count &&
+		   df_string_equal(df_string_trim(names->sorted[at].text), text);
+}
+
+/*
+ * The key of the name at this position.  So that no value is lost, a repeated
+ * or empty name takes the field's number, and then differs from all the others.
+ */
+static DfString
+distinct_key(const Names *names, uint32_t at, DfBuffer *scratch)
+{
+	const Name *name = &names->sorted[at];
+	DfString text = df_string_trim(name->text);
+
+	if (text.len > 0 &&
+		(at == 0 || !df_string_equal(text, df_string_trim(name[-1].text))))
+		return text;
+
+	scratch->len = 0;
+	df_buffer_append_string(scratch, text);
+	df_buffer_printf(scratch, "%c%d", text.len > 0 ? '_' : 'c',
+					 name->field + 1);
+	while (!scratch->failed && has_name(names, df_buffer_string(scratch)))
+		df_buffer_append_char(scratch, '_');
+	return df_buffer_string(scratch);
+}
+
+/* Without a header, "names" is empty. */
+static DfStatus
+make_keys(DfCsvLayout *layout, const Names *names, DfError *err)
+{
+	DfBuffer scratch = {0};
+	DfBuffer json = {0};
+	bool ok;
+
+	layout->keys =
+		df_arena_alloc(&layout->arena, layout->nfields * sizeof(DfCsvKey));
+	ok = layout->keys != NULL;
+	for (uint32_t i = 0; ok && i < layout->nfields; i++)
+	{
+		DfCsvKey *key;
+
+		json.len = 0;
+		if (names->count > 0)
+		{
+			key = &layout->keys[names->sorted[i].field];
+			key->unnamed = df_string_trim(names->sorted[i].text).len == 0;
+			df_append_json_string(&json, distinct_key(names, i, &scratch));
+		}
+		else
+		{
+			key = &layout->keys[i];
+			key->unnamed =
+				layout->trailing_delimiter && i + 1 == layout->nfields;
+			df_buffer_printf(&json, "\"c%u\"", i + 1);
+		}
+		df_buffer_append_char(&json, ':');
+		key->json = (DfString){
+			df_arena_copy(&layout->arena, df_buffer_string(&json)), json.len};
+		ok = key->json.data != NULL && !json.failed && !scratch.failed;
+	}
+	df_buffer_free(&scratch);
+	df_buffer_free(&json);
+	return ok ? DF_OK : df_no_memory(err);
+}
+
+DfStatus
+df_csv_bind_columns(DfCsvLayout *layout, const DfString *texts, DfError *err)
+{
+	const DfReadSpec *spec = layout->spec;
+	Names names = {0};
+	bool wants_keys = false;
+	DfStatus status = DF_OK;
+
+	layout->fields =
+		df_arena_alloc(&layout->arena, (size_t) spec->ncolumns * sizeof(int));
+	if (layout->fields == NULL)
+		return df_no_memory(err);
+	for (int i = 0; i < spec->ncolumns; i++)
+	{
+		bool whole = is_whole_record(&spec->columns[i]);
+
+		layout->fields[i] = whole ? DF_CSV_WHOLE_RECORD : DF_CSV_ABSENT;
+		wants_keys |= whole && spec->columns[i].wanted;
+	}
+
+	if (texts == NULL)
+		bind_by_position(layout);
+	else
+	{
+		DF_TRY(sort_names(texts, layout->nfields, &names, err));
+		status = bind_by_name(layout, &names, err);
+	}
+	if (status == DF_OK && wants_keys)
+		status = make_keys(layout, &names, err);
+	df_free(names.sorted);
+	return status;
+}

@@ -1,0 +1,190 @@
+/*-------------------------------------------------------------------------
+ *
+ * masks.h
+ *	  The operations on 64-byte blocks that differ between processors.
+ *
+ * Bit i of a mask stands for byte i of a block.  Callers pass a constant level
+ * from a function with that level's target, so each switch compiles to one of
+ * its cases.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_CSV_MASKS_H
+#define DF_FORMAT_CSV_MASKS_H
+
+#include <endian.h>
+
+#include "base/common.h"
+#include "base/cpu.h"
+
+#define BLOCK_BYTES 64
+
+static inline uint32_t
+count_bits(uint64_t mask)
+{
+	return (uint32_t) __builtin_popcountll(mask);
+}
+
+static inline uint64_t
+match_portable(const char *block, char byte)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	const uint64_t low = ones * 0x7F;
+	uint64_t mask = 0;
+
+#pragma GCC unroll 8
+	for (int i = 0; i < BLOCK_BYTES; i += 8)
+	{
+		uint64_t word;
+
+		memcpy(&word, block + i, sizeof(word));
+		word = le64toh(word) ^ (ones * (unsigned char) byte);
+
+		/* Set the top bit of each zero byte, then gather those bits. */
+		word = ~(((word & low) + low) | word | low);
+		mask |= (word * UINT64_C(0x0002040810204081)) >> 56 << i;
+	}
+	return mask;
+}
+
+#ifdef DF_HAVE_X86_SIMD
+#include <immintrin.h>
+
+static inline DF_TARGET_AVX2 uint64_t
+match_avx2(const char *block, char byte)
+{
+	const __m256i *halves = (const __m256i *) block;
+	__m256i wanted = _mm256_set1_epi8(byte);
+	uint64_t low = (uint32_t) _mm256_movemask_epi8(
+		_mm256_cmpeq_epi8(_mm256_loadu_si256(halves), wanted));
+	uint64_t high = (uint32_t) _mm256_movemask_epi8(
+		_mm256_cmpeq_epi8(_mm256_loadu_si256(halves + 1), wanted));
+
+	return low | high << 32;
+}
+
+static inline DF_TARGET_AVX512 uint64_t
+match_avx512(const char *block, char byte)
+{
+	return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(block),
+								  _mm512_set1_epi8(byte));
+}
+
+static inline DF_TARGET_AVX2 uint64_t
+prefix_xor_clmul(uint64_t mask)
+{
+	return (uint64_t) _mm_cvtsi128_si64(_mm_clmulepi64_si128(
+		_mm_cvtsi64_si128((long long) mask), _mm_set1_epi8(-1), 0));
+}
+
+/* Unlike __builtin_ctzll(), this is defined for zero. */
+static inline DF_TARGET_AVX2 uint32_t
+lowest_bit_bmi(uint64_t mask)
+{
+	return (uint32_t) _tzcnt_u64(mask);
+}
+
+static inline DF_TARGET_AVX512 void
+list_bits_avx512(uint64_t mask, uint32_t base, uint32_t *list)
+{
+	const __m512i numbers = _mm512_set_epi64(
+		0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928,
+		0x2726252423222120, 0x1F1E1D1C1B1A1918, 0x1716151413121110,
+		0x0F0E0D0C0B0A0908, 0x0706050403020100);
+	__m512i packed = _mm512_maskz_compress_epi8(mask, numbers);
+	uint32_t done = 0;
+
+	do
+	{
+		_mm512_storeu_si512(
+			list + done, _mm512_add_epi32(_mm512_cvtepu8_epi32(
+											  _mm512_castsi512_si128(packed)),
+										  _mm512_set1_epi32((int) base)));
+		packed = _mm512_alignr_epi32(packed, packed, 4);
+		done += 16;
+	} while (done < count_bits(mask));
+}
+#endif
+
+/* The bytes of a block that equal "byte". */
+static inline uint64_t
+match(DfSimdLevel level, const char *block, char byte)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (level == DF_SIMD_AVX512)
+		return match_avx512(block, byte);
+	if (level == DF_SIMD_AVX2)
+		return match_avx2(block, byte);
+#endif
+	return match_portable(block, byte);
+}
+
+/* Each bit becomes the parity of itself and the bits below it. */
+static inline uint64_t
+prefix_xor(DfSimdLevel level, uint64_t mask)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (level != DF_SIMD_PORTABLE)
+		return prefix_xor_clmul(mask);
+#endif
+#pragma GCC unroll 6
+	for (int shift = 1; shift < BLOCK_BYTES; shift *= 2)
+		mask ^= mask << shift;
+	return mask;
+}
+
+/* The number of the lowest bit that is set; anything if none is. */
+static inline uint32_t
+lowest_bit(DfSimdLevel level, uint64_t mask)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (level != DF_SIMD_PORTABLE)
+		return lowest_bit_bmi(mask);
+#endif
+	return (uint32_t) __builtin_ctzll(mask | UINT64_C(1) << 63);
+}
+
+/*
+ * Store base plus the number of each bit that is set, and up to 16 entries of
+ * rubbish after them: a loop that stopped exactly would be mispredicted.
+ */
+static inline void
+list_bits(DfSimdLevel level, uint64_t mask, uint32_t base, uint32_t *list)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (level == DF_SIMD_AVX512)
+	{
+		list_bits_avx512(mask, base, list);
+		return;
+	}
+#endif
+	do
+	{
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++)
+		{
+			*list++ = base + lowest_bit(level, mask);
+			mask &= mask - 1;
+		}
+	} while (mask != 0);
+}
+
+/*
+ * Store base plus the rank among "all" of each bit of "some", and up to two
+ * entries of rubbish.  Meant for few bits.
+ */
+static inline void
+list_ranks(uint64_t some, uint64_t all, uint32_t base, uint32_t *list)
+{
+	do
+	{
+#pragma GCC unroll 2
+		for (int i = 0; i < 2; i++)
+		{
+			*list++ = base + count_bits(all & (some - 1) & ~some);
+			some &= some - 1;
+		}
+	} while (some != 0);
+}
+
+#endif

@@ -1,0 +1,285 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan.c
+ *	  Find the records and fields of CSV text, 64 bytes at a time.
+ *
+ * In most blocks every quote opens or closes a field, so that a running parity
+ * of the quotes says which bytes are within them.  That is assumed, and then
+ * checked: each opening quote must follow a separator, or a closing quote that
+ * it doubles.  Only a block that fails the check, or has an escape character,
+ * has its quotes looked at one by one.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "format/csv/scan.h"
+
+#include "format/csv/masks.h"
+
+#define LAST_BIT(mask) ((mask) >> (BLOCK_BYTES - 1))
+
+/* What the blocks so far mean for the next. */
+typedef struct Scanner
+{
+	DfCsvDialect dialect;
+	DfString text;
+
+	uint64_t in_quotes; /* all ones or zero */
+
+	/* Bit 0 of each says what the byte before the block was. */
+	uint64_t after_edge; /* a separator, or a quote that is not text */
+	uint64_t after_closing;
+	uint64_t after_escape; /* one that escapes the next byte */
+
+	/* Nonzero once seen: see DfCsvIndex. */
+	uint64_t escapes;
+	uint64_t irregular;
+} Scanner;
+
+typedef struct Block
+{
+	uint64_t separators;
+	uint64_t line_ends; /* their last bytes, quoted or not */
+	uint64_t record_ends;
+} Block;
+
+/* What a closer look at a block's quotes finds. */
+typedef struct Quotes
+{
+	uint64_t real;	  /* those that open or close */
+	uint64_t escapes; /* those characters that escape the next byte */
+	bool padded;
+} Quotes;
+
+/* Whether only padding is between the start of a field and this unquoted byte.
+ */
+static inline bool
+starts_field(const DfCsvDialect *dialect, const char *text, size_t offset)
+{
+	while (offset > 0 && df_csv_is_padding(dialect, text[offset - 1]))
+		offset--;
+	return offset == 0 || text[offset - 1] == dialect->delimiter ||
+		   text[offset - 1] == '\n' || text[offset - 1] == '\r';
+}
+
+/* Follow the quotes and escape characters of a block, which are "marks". */
+static inline Quotes
+follow_quotes(const Scanner *scanner, size_t offset, uint64_t marks)
+{
+	const DfCsvDialect *dialect = &scanner->dialect;
+	const char *text = scanner->text.data;
+	bool in_quotes = scanner->in_quotes != 0;
+	Quotes found = {0};
+
+	for (marks &= ~scanner->after_escape; marks != 0; marks &= marks - 1)
+	{
+		uint64_t bit = marks & -marks;
+		size_t at = offset + (size_t) __builtin_ctzll(marks);
+
+		if (text[at] != dialect->quote)
+		{
+			if (in_quotes && at + 1 < scanner->text.len &&
+				(text[at + 1] == dialect->quote ||
+				 text[at + 1] == dialect->escape))
+			{
+				found.escapes |= bit;
+				marks &= ~(bit << 1);
+			}
+			continue;
+		}
+		if (!in_quotes && !(bit & (found.real << 1 | scanner->after_closing)))
+		{
+			if (!starts_field(dialect, text, at))
+				continue;
+			found.padded |= at > 0 && df_csv_is_padding(dialect, text[at - 1]);
+		}
+		found.real |= bit;
+		in_quotes = !in_quotes;
+	}
+	return found;
+}
+
+/* "present" has the bytes that are within the text. */
+static inline Block
+scan_block(DfSimdLevel level, Scanner *scanner, size_t offset, uint64_t present,
+		   bool before_lf)
+{
+	const DfCsvDialect *dialect = &scanner->dialect;
+	const char *bytes = scanner->text.data + offset;
+	uint64_t lf = match(level, bytes, '\n') & present;
+	uint64_t cr = match(level, bytes, '\r') & present;
+	uint64_t breaks =
+		lf | cr | (match(level, bytes, dialect->delimiter) & present);
+	uint64_t quotes = match(level, bytes, dialect->quote) & present;
+	uint64_t escapes = 0;
+	uint64_t after_edge = (breaks | quotes) << 1 | scanner->after_edge;
+	uint64_t after_closing;
+	uint64_t quoted; /* opening quotes, and what they enclose */
+	Block block;
+
+	if (dialect->escape != dialect->quote)
+		escapes = (match(level, bytes, dialect->escape) & present) |
+				  scanner->after_escape;
+
+	quoted = prefix_xor(level, quotes) ^ scanner->in_quotes;
+	if (DF_UNLIKELY((quotes & quoted & ~after_edge) | escapes))
+	{
+		Quotes found = follow_quotes(scanner, offset, quotes | escapes);
+
+		quotes = found.real;
+		quoted = prefix_xor(level, quotes) ^ scanner->in_quotes;
+		scanner->after_escape = LAST_BIT(found.escapes);
+		scanner->escapes |= found.escapes;
+		scanner->irregular |= found.padded;
+	}
+
+	after_closing = (quotes & ~quoted) << 1 | scanner->after_closing;
+	scanner->escapes |= after_closing & quotes;
+	scanner->irregular |= after_closing & ~(breaks | quotes) & present;
+	scanner->in_quotes = -LAST_BIT(quoted);
+	scanner->after_edge = LAST_BIT(breaks | quotes);
+	scanner->after_closing = LAST_BIT(quotes & ~quoted);
+
+	block.separators = breaks & ~quoted;
+	block.line_ends = lf | (cr & ~(lf >> 1 | (uint64_t) before_lf << 63));
+	block.record_ends = block.line_ends & ~quoted;
+	return block;
+}
+
+static inline Block
+next_block(DfSimdLevel level, Scanner *scanner, size_t offset)
+{
+	size_t left = scanner->text.len - offset;
+
+	if (DF_LIKELY(left > BLOCK_BYTES))
+		return scan_block(level, scanner, offset, UINT64_MAX,
+						  scanner->text.data[offset + BLOCK_BYTES] == '\n');
+	return scan_block(level, scanner, offset,
+					  UINT64_MAX >> (BLOCK_BYTES - left), false);
+}
+
+static inline size_t
+whole_records(DfSimdLevel level, const DfCsvDialect *dialect, DfString text,
+			  int64_t *nlines)
+{
+	Scanner scanner = {.dialect = *dialect, .text = text, .after_edge = 1};
+	int64_t lines = 0;
+	size_t last_offset = 0; /* of the last block in which a record ends */
+	uint64_t last_ends = 0;
+	size_t len;
+
+	for (size_t offset = 0; offset < text.len; offset += BLOCK_BYTES)
+	{
+		Block block = next_block(level, &scanner, offset);
+		size_t keep = (size_t) (block.record_ends != 0) - 1;
+
+		/* A branch on whether a record ends here would be mispredicted. */
+		last_offset = (last_offset & keep) | (offset & ~keep);
+		last_ends = (last_ends & keep) | block.record_ends;
+		lines += count_bits(block.line_ends);
+	}
+	len = last_ends == 0 ?
+			  0 :
+			  last_offset + BLOCK_BYTES - (size_t) __builtin_clzll(last_ends);
+
+	/* Take back the lines of the record that is not yet complete. */
+	scanner = (Scanner){.dialect = *dialect, .text = text, .after_edge = 1};
+	df_string_advance(&scanner.text, len);
+	for (size_t offset = 0; offset < scanner.text.len; offset += BLOCK_BYTES)
+		lines -= count_bits(next_block(level, &scanner, offset).line_ends);
+	*nlines = lines;
+	return len;
+}
+
+static inline void
+build_index(DfSimdLevel level, const DfCsvDialect *dialect, DfString text,
+			bool whole, uint32_t max_records, DfCsvIndex *index)
+{
+	/* The longest record has one before it, and a CRLF after it. */
+	const uint32_t max_separators = DF_MAX_FIELDS + 2;
+	Scanner scanner = {.dialect = *dialect, .text = text, .after_edge = 1};
+	uint32_t nseparators = 1;
+	uint32_t nrecords = 0;
+	size_t offset = 0;
+
+	index->text = text.data;
+	index->separators[0] = -1;
+	index->bounds[0] = 0;
+	for (; offset < text.len && nrecords < max_records &&
+		   nseparators <= max_separators;
+		 offset += BLOCK_BYTES)
+	{
+		Block block = next_block(level, &scanner, offset);
+
+		list_bits(level, block.separators, (uint32_t) offset,
+				  (uint32_t *) &index->separators[nseparators]);
+		list_ranks(block.record_ends, block.separators, nseparators,
+				   &index->bounds[nrecords + 1]);
+		nseparators += count_bits(block.separators);
+		nrecords += count_bits(block.record_ends);
+	}
+
+	index->overflowed = offset < text.len && nseparators > max_separators;
+	index->unclosed = false;
+	if (whole && offset >= text.len && nrecords < max_records &&
+		index->separators[index->bounds[nrecords]] + 1 < (int32_t) text.len)
+	{
+		/* The last record has no line end. */
+		index->separators[nseparators] = (int32_t) text.len;
+		index->bounds[++nrecords] = nseparators;
+		index->unclosed = scanner.in_quotes != 0;
+	}
+	index->nrecords = DF_MIN(nrecords, max_records);
+	index->has_escapes = scanner.escapes != 0;
+	index->irregular = scanner.irregular != 0 || index->unclosed;
+}
+
+typedef struct Kernels
+{
+	size_t (*whole_records)(const DfCsvDialect *dialect, DfString text,
+							int64_t *nlines);
+	void (*build_index)(const DfCsvDialect *dialect, DfString text, bool whole,
+						uint32_t max_records, DfCsvIndex *index);
+} Kernels;
+
+/* Compile the above for one level. */
+#define DEFINE_KERNELS(name, level, target) \
+	static target __attribute__((flatten)) size_t whole_records_##name( \
+		const DfCsvDialect *dialect, DfString text, int64_t *nlines) \
+	{ \
+		return whole_records(level, dialect, text, nlines); \
+	} \
+	static target __attribute__((flatten)) void build_index_##name( \
+		const DfCsvDialect *dialect, DfString text, bool whole, \
+		uint32_t max_records, DfCsvIndex *index) \
+	{ \
+		build_index(level, dialect, text, whole, max_records, index); \
+	}
+
+DEFINE_KERNELS(portable, DF_SIMD_PORTABLE, )
+#ifdef DF_HAVE_X86_SIMD
+DEFINE_KERNELS(avx2, DF_SIMD_AVX2, DF_TARGET_AVX2)
+DEFINE_KERNELS(avx512, DF_SIMD_AVX512, DF_TARGET_AVX512)
+#endif
+
+static const Kernels kernels[] = {
+	[DF_SIMD_PORTABLE] = {whole_records_portable, build_index_portable},
+#ifdef DF_HAVE_X86_SIMD
+	[DF_SIMD_AVX2] = {whole_records_avx2, build_index_avx2},
+	[DF_SIMD_AVX512] = {whole_records_avx512, build_index_avx512},
+#endif
+};
+
+size_t
+df_csv_whole_records(const DfCsvDialect *dialect, DfString text,
+					 int64_t *nlines)
+{
+	return kernels[df_simd_level()].whole_records(dialect, text, nlines);
+}
+
+void
+df_csv_index(const DfCsvDialect *dialect, DfString text, bool whole,
+			 uint32_t max_records, DfCsvIndex *index)
+{
+	kernels[df_simd_level()].build_index(dialect, text, whole, max_records,
+										 index);
+}

@@ -1,0 +1,136 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan.h
+ *	  Find the records and fields of CSV text.
+ *
+ * A quote opens a field only at the field's start, after any spaces; elsewhere
+ * it is text.  Inside quotes, a quote is written twice or after the escape
+ * character.  Outside, LF, CRLF and a lone CR each end a record.
+ *
+ * All text given to these functions is padded, and starts at a record.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_CSV_SCAN_H
+#define DF_FORMAT_CSV_SCAN_H
+
+#include "base/arena.h"
+#include "base/limits.h"
+#include "batch/vector.h"
+
+typedef struct DfCsvDialect
+{
+	char delimiter;
+	char quote;
+	char escape;
+} DfCsvDialect;
+
+/* The scanner overshoots its limits by up to a block, and stores widely. */
+#define DF_CSV_INDEX_SLACK 160
+
+/*
+ * Where the first records of a text have their separators: the delimiters and
+ * line end bytes that are not quoted.  Both bytes of a CRLF are separators.
+ */
+typedef struct DfCsvIndex
+{
+	const char *text;
+
+	/* 0 if there is no whole record, or the first is far past DF_MAX_FIELDS */
+	uint32_t nrecords;
+	bool overflowed; /* more separators follow than were looked at */
+
+	/* Each of these may also be due to text just after the last record. */
+	bool has_escapes; /* a quoted field needs df_csv_unescape() */
+	bool irregular;	  /* something is between a field's edge and its quote */
+
+	bool unclosed; /* the last record ends within quotes */
+
+	/* Record r is between separators[bounds[r]] and separators[bounds[r + 1]].
+	 */
+	uint32_t bounds[DF_BATCH_ROWS + DF_CSV_INDEX_SLACK];
+
+	/* Offsets into the text.  The first is -1, as if a line ended there. */
+	int32_t separators[DF_MAX_FIELDS + DF_CSV_INDEX_SLACK];
+} DfCsvIndex;
+
+typedef struct DfCsvRecord
+{
+	/* Field f is between edges[f] and edges[f + 1]. */
+	const int32_t *edges;
+	uint32_t nfields;
+} DfCsvRecord;
+
+typedef enum DfCsvQuoting
+{
+	DF_CSV_UNQUOTED,
+	DF_CSV_QUOTED,
+	DF_CSV_UNCLOSED,
+	DF_CSV_TEXT_AFTER_QUOTE
+} DfCsvQuoting;
+
+/*
+ * The length of the records that a line end completes; *nlines is how many
+ * lines they take.  A CR that ends the text counts as a lone one.
+ */
+extern size_t df_csv_whole_records(const DfCsvDialect *dialect, DfString text,
+								   int64_t *nlines);
+
+/*
+ * Index up to max_records, at most DF_BATCH_ROWS.  If "whole", the end of the
+ * text ends a record.
+ */
+extern void df_csv_index(const DfCsvDialect *dialect, DfString text, bool whole,
+						 uint32_t max_records, DfCsvIndex *index);
+
+/* If a field is DF_CSV_QUOTED, narrow it to what is within the quotes. */
+extern DfCsvQuoting df_csv_unquote(const DfCsvDialect *dialect,
+								   DfString *field);
+
+/* Undo the escapes of what was within quotes.  False if out of memory. */
+extern bool df_csv_unescape(const DfCsvDialect *dialect, DfString *field,
+							DfArena *arena);
+
+/* What to tell the user of a field that is neither quoted nor unquoted. */
+extern const char *df_csv_quoting_message(DfCsvQuoting quoting);
+#define DF_CSV_QUOTING_HINT \
+	"Write a quote within a quoted field twice, or set the option \"escape\" or \"quote\"."
+
+static inline DfCsvRecord
+df_csv_record(const DfCsvIndex *index, uint32_t number)
+{
+	DfCsvRecord record = {&index->separators[index->bounds[number]],
+						  index->bounds[number + 1] - index->bounds[number]};
+
+	/* There is no field between the bytes of a CRLF. */
+	record.nfields -= record.nfields > 1 &&
+					  index->text[record.edges[record.nfields - 1]] == '\r';
+	return record;
+}
+
+/* Fields "from" up to "to", as written and with the delimiters between them. */
+static inline DfString
+df_csv_fields(const DfCsvIndex *index, const int32_t *edges, uint32_t from,
+			  uint32_t to)
+{
+	return (DfString){index->text + (edges[from] + 1),
+					  (size_t) (edges[to] - edges[from] - 1)};
+}
+
+/* Move text past the records of its index, of which there is at least one. */
+static inline void
+df_csv_pass_records(const DfCsvIndex *index, DfString *text)
+{
+	size_t end = (size_t) index->separators[index->bounds[index->nrecords]];
+
+	df_string_advance(text, DF_MIN(end + 1, text->len));
+}
+
+/* Whether the spaces around a quoted field can be told from its content. */
+static inline bool
+df_csv_is_padding(const DfCsvDialect *dialect, char c)
+{
+	return c == ' ' && dialect->delimiter != ' ' && dialect->quote != ' ';
+}
+
+#endif
