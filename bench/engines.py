@@ -16,11 +16,10 @@ from support.servers import Minio
 
 Rows = Sequence[tuple[Any, ...]]
 
-# Polars is quicker with floats than with its decimals, and gets its best chance.
 POLARS_TYPES: dict[str, pl.DataType] = {
     "bigint": pl.Int64(),
     "text": pl.String(),
-    "numeric(12,2)": pl.Float64(),
+    "numeric(12,2)": pl.Decimal(12, 2),
     "timestamp": pl.Datetime("us"),
 }
 
@@ -111,6 +110,8 @@ class Polars:
         schema = {name: POLARS_TYPES[type_name] for name, type_name in dataset.columns.items()}
         if dataset.format == "csv":
             return pl.scan_csv(dataset.glob, schema=schema, **options)
+        # Polars cannot read a JSON number as a decimal.
+        schema = {name: pl.Float64() if t.is_decimal() else t for name, t in schema.items()}
         return pl.scan_ndjson(dataset.glob, schema=schema, **options)
 
     def run(self, query: Query) -> Rows:
