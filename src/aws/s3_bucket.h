@@ -48,6 +48,7 @@ typedef struct DfS3Bucket
 	const char *base_path; /* the endpoint's, without a trailing slash */
 	uint64_t site_id;
 	DfS3Site site;
+	bool reached; /* some attempt has got a connection */
 } DfS3Bucket;
 
 /* "bucket" must be zeroed, and is to be closed even if this fails. */

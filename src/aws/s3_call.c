@@ -22,7 +22,7 @@
 #define FIRST_DELAY_MS 50
 #define MAX_DELAY_MS 10000
 
-/* An endpoint that takes no connection for this long is likely a typo. */
+/* An endpoint that takes not one connection in this time is likely a typo. */
 #define MAX_UNREACHABLE_MS 1500
 
 /* The region, the clock, and one to spare. */
@@ -131,13 +131,14 @@ judge_attempt(DfS3Call *call, const DfHttpReply *reply, bool *corrected)
 }
 
 static bool
-has_patience(DfS3Call *call, const DfHttpReply *reply)
+has_patience(DfS3Call *call)
 {
-	if (reply->outcome != DF_HTTP_NO_CONNECTION)
-		call->unreachable_since_ms = 0;
-	else if (call->unreachable_since_ms == 0)
-		call->unreachable_since_ms = df_http_clock();
-	else if (df_http_clock() - call->unreachable_since_ms > MAX_UNREACHABLE_MS)
+	int64_t now = df_http_clock();
+
+	if (call->first_failure_ms == 0)
+		call->first_failure_ms = now;
+	if (!call->bucket->reached &&
+		now - call->first_failure_ms > MAX_UNREACHABLE_MS)
 		return false;
 
 	return call->attempts - call->corrections <
@@ -164,12 +165,13 @@ finish_attempt(DfHttpCall *http, const DfHttpReply *reply)
 	DfStatus status = judge_attempt(call, reply, &corrected);
 
 	df_buffer_free(&call->body);
+	call->bucket->reached |= reply->outcome != DF_HTTP_NO_CONNECTION;
 	if (corrected)
 	{
 		call->corrections++;
 		df_http_repeat(http, 0);
 	}
-	else if (status == DF_UNREACHABLE && has_patience(call, reply))
+	else if (status == DF_UNREACHABLE && has_patience(call))
 		df_http_repeat(http, choose_delay(call));
 	else
 	{

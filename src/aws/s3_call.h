@@ -53,7 +53,7 @@ struct DfS3Call
 	DfS3Site site; /* as the attempt assumed it to be */
 	int attempts;  /* begun so far */
 	int corrections;
-	int64_t unreachable_since_ms; /* 0 if the last attempt got through */
+	int64_t first_failure_ms;
 };
 
 extern void df_s3_call_start(DfS3Call *call);

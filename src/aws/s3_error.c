@@ -12,8 +12,7 @@
 
 #include "aws/xml.h"
 
-#define CHECK_ENDPOINT "Check the server option \"endpoint\"."
-#define CHECK_REGION "Set the server option \"region\" to the bucket's region."
+#define CHECK_BUCKET "Check the bucket's name in the location."
 #define RENEW_TOKEN \
 	"Renew the user mapping's keys and its option \"session_token\"."
 
@@ -26,10 +25,9 @@ typedef struct KnownCode
 } KnownCode;
 
 static const KnownCode known_codes[] = {
-	{"NoSuchBucket", DF_NOT_FOUND, "the bucket does not exist",
-	 "Check the bucket's name in the location."},
+	{"NoSuchBucket", DF_NOT_FOUND, "the bucket does not exist", CHECK_BUCKET},
 	{"InvalidBucketName", DF_BAD_OPTION, "the bucket's name is not valid",
-	 "Check the bucket's name in the location."},
+	 CHECK_BUCKET},
 	{"InvalidAccessKeyId", DF_DENIED, "the access key is not known",
 	 "Check the user mapping's option \"access_key_id\". A temporary key also "
 	 "needs \"session_token\"."},
@@ -52,7 +50,8 @@ static const KnownCode known_codes[] = {
 	 "Check the server option \"region\" and the user mapping's option "
 	 "\"access_key_id\"."},
 	{"IllegalLocationConstraintException", DF_BAD_OPTION,
-	 "the bucket is in another region", CHECK_REGION},
+	 "the bucket is in another region",
+	 "Set the server option \"region\" to the bucket's region."},
 };
 
 /* Failures that pass, though their HTTP status does not say so. */
@@ -63,7 +62,7 @@ static const char *const passing_codes[] = {
 	"RequestLimitExceeded"};
 
 static void
-visit_refusal(void *argument, const char *path, char *text)
+visit_refusal(void *argument, const char *path, const char *text)
 {
 	DfS3Refusal *refusal = argument;
 
@@ -183,7 +182,7 @@ explain_refusal(DfS3Call *call, int http_status, const char *code)
 	{
 		df_s3_fail(call, DF_IO_ERROR, "the request was refused");
 		if (code[0] == '\0' || http_status / 100 == 3)
-			df_error_hint(call->err, CHECK_ENDPOINT);
+			df_error_hint(call->err, "Check the server option \"endpoint\".");
 	}
 }
 

@@ -11,16 +11,15 @@
  */
 #include "aws/sigv4.h"
 
-#include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "batch/calendar.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 #define HEX_SIZE (2 * DF_SHA256_BYTES + 1)
 #define DATE_LENGTH 8
-#define SECONDS_PER_DAY 86400
 
 typedef struct DfAwsField Field;
 
@@ -285,19 +284,17 @@ write_authorization(Signing *signing)
 	return true;
 }
 
-/* gmtime_r() would consult the environment for a time zone. */
 static void
 format_timestamp(Signing *signing)
 {
 	int64_t time = signing->request->time;
-	struct tm utc = {.tm_year = 70, .tm_mday = 1};
+	int seconds = (int) (time % DF_SECONDS_PER_DAY);
+	DfDate date = df_date_from_days(time / DF_SECONDS_PER_DAY -
+									DF_DAYS_FROM_1970_TO_2000);
 
-	OPENSSL_gmtime_adj(&utc, (int) (time / SECONDS_PER_DAY),
-					   (long) (time % SECONDS_PER_DAY));
 	(void) snprintf(signing->timestamp, sizeof(signing->timestamp),
-					"%04d%02d%02dT%02d%02d%02dZ", utc.tm_year + 1900,
-					utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min,
-					utc.tm_sec);
+					"%04d%02d%02dT%02d%02d%02dZ", date.year, date.month,
+					date.day, seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 static bool

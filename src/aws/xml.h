@@ -12,9 +12,10 @@
 
 /*
  * Called at the end of each element.  "path" is like "/Error/Code".  "text" is
- * what an element without children holds, and may be overwritten.
+ * what an element without children holds, and is padded.
  */
-typedef void (*DfXmlVisitor)(void *argument, const char *path, char *text);
+typedef void (*DfXmlVisitor)(void *argument, const char *path,
+							 const char *text);
 
 /*
  * Returns DF_OK, DF_NO_MEMORY, or DF_BAD_DATA if the document is malformed,

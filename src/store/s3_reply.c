@@ -11,10 +11,8 @@
  */
 #include "store/s3_reply.h"
 
-#include <openssl/crypto.h>
-#include <time.h>
-
 #include "aws/xml.h"
+#include "batch/parse_time.h"
 #include "store/page.h"
 
 #define ROOT "/ListBucketResult"
@@ -82,45 +80,15 @@ df_s3_bare_etag(const char *text)
 }
 
 static bool
-take_time_field(const char **text, const char *before, int *field)
-{
-	uint64_t number;
-
-	if (!take_text(text, before) || !df_s3_take_number(text, &number) ||
-		number > 9999)
-		return false;
-	*field = (int) number;
-	return true;
-}
-
-/* Read a time in UTC such as 2024-01-05T12:30:00.250Z. */
-static bool
 read_time(const char *text, int64_t *microseconds)
 {
-	static const struct tm epoch = {.tm_year = 70, .tm_mday = 1};
-	struct tm time = {0};
-	int days;
-	int seconds;
+	DfParsedTime time;
 
-	if (!take_time_field(&text, "", &time.tm_year) ||
-		!take_time_field(&text, "-", &time.tm_mon) ||
-		!take_time_field(&text, "-", &time.tm_mday) ||
-		!take_time_field(&text, "T", &time.tm_hour) ||
-		!take_time_field(&text, ":", &time.tm_min) ||
-		!take_time_field(&text, ":", &time.tm_sec))
+	if (!df_parse_iso_time(df_string(text), &time))
 		return false;
-	time.tm_year -= 1900;
-	time.tm_mon--;
-	if (!OPENSSL_gmtime_diff(&days, &seconds, &epoch, &time))
-		return false;
-
-	*microseconds = ((int64_t) days * 86400 + seconds) * 1000000;
-	if (take_text(&text, "."))
-	{
-		for (int64_t unit = 100000; df_is_digit(*text); unit /= 10)
-			*microseconds += (*text++ - '0') * unit;
-	}
-	return strcmp(text, "Z") == 0 || strcmp(text, "+00:00") == 0;
+	*microseconds = time.micros - time.offset_seconds * DF_MICROS_PER_SECOND +
+					DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
+	return true;
 }
 
 static const char *
@@ -162,7 +130,7 @@ visit_contents(Listing *listing, const char *path, const char *text)
 }
 
 static void
-visit_listing(void *argument, const char *path, char *text)
+visit_listing(void *argument, const char *path, const char *text)
 {
 	Listing *listing = argument;
 
