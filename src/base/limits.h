@@ -28,4 +28,7 @@
 /* A service's reply, other than an object's contents. */
 #define DF_MAX_REPLY_BYTES (16 * DF_MB)
 
+/* The globs of one option, with their braces expanded. */
+#define DF_MAX_GLOB_BYTES 65536
+
 #endif

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "store/layout_internal.h"
 
+#define MAX_FIELDS 64
+
 typedef struct Parser
 {
 	DfLayout *layout;
@@ -57,18 +59,14 @@ compile_pattern(Parser *parser, DfString text, const DfTimePattern **pattern)
 	return df_time_pattern_compile(copy, parser->arena, pattern, parser->err);
 }
 
-/*
- * The period that a pattern identifies, if its fields run from the year down
- * without a gap, and it has no others.
- */
-static DfTimeUnit
-period_of(DfString pattern, bool is_strftime)
+/* A letter for each of a pattern's fields; "" if it ends within quotes. */
+static const char *
+fields_of(DfString pattern, bool is_strftime, char fields[MAX_FIELDS + 1])
 {
-	const char *letters = is_strftime ? "YmdH" : "yMdH";
-	int unit = DF_UNIT_NONE;
+	int count = 0;
 	bool quoted = false;
 
-	for (size_t i = 0; i < pattern.len; i++)
+	for (size_t i = 0; i < pattern.len && count < MAX_FIELDS; i++)
 	{
 		char c = pattern.data[i];
 		char previous = (char) (i > 0 ? pattern.data[i - 1] : '\0');
@@ -76,39 +74,57 @@ period_of(DfString pattern, bool is_strftime)
 
 		if (c == '\'' && !is_strftime)
 			quoted = !quoted;
-		if (is_strftime ? previous != '%' :
-						  quoted || !is_letter || c == previous)
-			continue;
-		if (c != letters[unit])
-			return DF_UNIT_NONE;
-		unit++;
+		if (is_strftime ? previous == '%' :
+						  is_letter && !quoted && c != previous)
+			fields[count++] = c;
 	}
-	return quoted ? DF_UNIT_NONE : (DfTimeUnit) unit;
+	fields[quoted ? 0 : count] = '\0';
+	return fields;
+}
+
+/*
+ * A pattern's first folders name a period as long as their fields run from the
+ * year down without a gap.
+ */
+static DfStatus
+find_periods(Parser *parser, DfString text, bool is_strftime, DfPiece *piece)
+{
+	DfString descending = df_string(is_strftime ? "YmdH" : "yMdH");
+	size_t end = 0;
+
+	for (int i = 0; i < DF_MIN(piece->nslashes, DF_UNIT_HOUR); i++)
+	{
+		DfString first = {text.data, end + df_path_part(text, end).len};
+		char buffer[MAX_FIELDS + 1];
+		DfString fields = df_string(fields_of(first, is_strftime, buffer));
+
+		if (fields.len == 0 || !df_string_starts_with(descending, fields))
+			break;
+		DF_TRY(compile_pattern(parser, first, &piece->periods[i].pattern));
+		piece->periods[i].unit = (DfTimeUnit) fields.len;
+		piece->nperiods++;
+		end = first.len + 1;
+	}
+	return DF_OK;
 }
 
 static DfStatus
 parse_pattern(Parser *parser, DfString text, DfPiece *piece)
 {
 	bool is_strftime = memchr(text.data, '%', text.len) != NULL;
-	size_t end = 0;
+	char buffer[MAX_FIELDS + 1];
+	const char *fields = fields_of(text, is_strftime, buffer);
 
 	DF_TRY(compile_pattern(parser, text, &piece->pattern));
 	piece->nslashes = (int) df_count_byte(text, '/');
+	piece->has_clock = strpbrk(fields, "HhKkIRTs") != NULL;
+
+	/* An offset can take a value out of the period that its folders name. */
+	if (strpbrk(fields, "XxZz:") != NULL)
+		return DF_OK;
 	piece->starts_with_year =
 		df_string_starts_with(text, df_string(is_strftime ? "%Y" : "yyyy"));
-
-	for (int i = 0; i < DF_MIN(piece->nslashes, DF_UNIT_HOUR); i++)
-	{
-		DfString first = {text.data, end + df_path_part(text, end).len};
-
-		piece->periods[i].unit = period_of(first, is_strftime);
-		if (piece->periods[i].unit == DF_UNIT_NONE)
-			break;
-		DF_TRY(compile_pattern(parser, first, &piece->periods[i].pattern));
-		piece->nperiods++;
-		end = first.len + 1;
-	}
-	return DF_OK;
+	return find_periods(parser, text, is_strftime, piece);
 }
 
 static DfStatus

@@ -60,7 +60,9 @@ typedef struct DfPathValue
 	DfString text; /* still escaped; "data" is NULL if not yet known */
 	size_t end;	   /* of the path's part that it is in, with the slash */
 
-	bool is_time; /* a pattern has read the text */
+	bool is_time;	/* a pattern has read the text */
+	bool has_clock; /* and has more than a date in it */
+	bool starts_with_year;
 	DfParsedTime time;
 
 	/* The folders of a pattern such as yyyy/MM/dd close in on its value. */
@@ -130,5 +132,8 @@ df_path_part(DfString path, size_t start)
 					  (slash ? (size_t) (slash - path.data) : path.len) -
 						  start};
 }
+
+/* What two paths start with, in whole characters. */
+extern DfString df_common_prefix(DfString a, DfString b);
 
 #endif

@@ -30,6 +30,7 @@ typedef struct DfPiece
 	/* PLACEHOLDER, if it has a pattern */
 	const DfTimePattern *pattern;
 	int nslashes;
+	bool has_clock;
 	bool starts_with_year;
 
 	/* What the pattern's first folders give: [0] of one, [1] of two... */

@@ -71,6 +71,18 @@ df_folder_names_column(DfString name, const char *column)
 						  df_string(column));
 }
 
+DfString
+df_common_prefix(DfString a, DfString b)
+{
+	size_t len = 0;
+
+	while (len < a.len && len < b.len && a.data[len] == b.data[len])
+		len++;
+	while (len > 0 && len < a.len && (a.data[len] & 0xC0) == 0x80)
+		len--;
+	return (DfString){a.data, len};
+}
+
 static DfString
 rest_from(const Matcher *matcher, size_t start)
 {
@@ -244,6 +256,8 @@ match_placeholder(Matcher *matcher, const DfPiece *piece, bool is_last,
 			break; /* an object where a folder should be */
 		value->text = text;
 		value->is_time = piece->pattern != NULL;
+		value->has_clock = piece->has_clock;
+		value->starts_with_year = piece->starts_with_year;
 		matcher->at += len;
 		return true;
 	}
