@@ -309,6 +309,29 @@ df_layout_root(const DfLayout *layout)
 	return layout->root;
 }
 
+DfString
+df_layout_top_folder(const DfLayout *layout)
+{
+	DfString folder = layout->start;
+
+	while (folder.len > 0 && folder.data[folder.len - 1] != '/')
+		folder.len--;
+	return folder;
+}
+
+DfString
+df_layout_below_root(const DfLayout *layout, DfString path)
+{
+	size_t len = layout->start.len;
+
+	if (len > 0 && len < path.len && path.data[len] == '/' &&
+		path.data[len - 1] != '/')
+		len++;
+	else
+		len = df_layout_top_folder(layout).len;
+	return (DfString){path.data + len, path.len - len};
+}
+
 int
 df_layout_ncolumns(const DfLayout *layout)
 {

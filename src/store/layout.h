@@ -19,6 +19,9 @@
 /* How Hive spells NULL in a folder's name. */
 #define DF_NULL_FOLDER "__HIVE_DEFAULT_PARTITION__"
 
+/* S3 has no longer keys, and refuses to list by longer ones. */
+#define DF_MAX_KEY_BYTES 1024
+
 typedef struct DfLayout DfLayout;
 
 /*
@@ -31,6 +34,15 @@ extern DfStatus df_layout_parse(const char *path, const char *partition_by,
 
 /* The part of the path before any placeholder. */
 extern const char *df_layout_root(const DfLayout *layout);
+
+/* The deepest folder that the root is or lies in. */
+extern DfString df_layout_top_folder(const DfLayout *layout);
+
+/*
+ * The part of a path in the layout that globs see: what follows the root's
+ * folder, which for an object that the root names is its name.
+ */
+extern DfString df_layout_below_root(const DfLayout *layout, DfString path);
 
 /* The columns that placeholders and partition_by name, in path order. */
 extern int df_layout_ncolumns(const DfLayout *layout);
@@ -84,8 +96,8 @@ typedef struct DfPathMatch
 {
 	DfPathFit fit;
 
-	/* The bytes of the path that the layout accounts for, or that misfit. */
-	size_t len;
+	size_t len; /* HIDDEN and MISFIT: up to the end of the name at fault */
+	size_t layout_len; /* how much of the path has fitted the layout */
 
 	/* ABOVE: whatever is in the layout follows the folder with this. */
 	DfString stem;
@@ -135,5 +147,11 @@ df_path_part(DfString path, size_t start)
 
 /* What two paths start with, in whole characters. */
 extern DfString df_common_prefix(DfString a, DfString b);
+
+/*
+ * Whether text from a query may be listed as a prefix.  Local folders would
+ * resolve "." and "..", and some servers refuse those and "//".
+ */
+extern bool df_is_plain_prefix(DfString prefix);
 
 #endif

@@ -9,7 +9,10 @@
  *
  *-------------------------------------------------------------------------
  */
+#include <limits.h>
+
 #include "base/names.h"
+#include "base/text.h"
 #include "store/layout_internal.h"
 
 /* No longer name can be a column's, however it is escaped. */
@@ -83,6 +86,21 @@ df_common_prefix(DfString a, DfString b)
 	return (DfString){a.data, len};
 }
 
+bool
+df_is_plain_prefix(DfString prefix)
+{
+	for (size_t start = 0; start < prefix.len;)
+	{
+		DfString part = df_path_part(prefix, start);
+
+		if (df_string_starts_with(df_string(".."), part) || part.len > NAME_MAX)
+			return false;
+		start += part.len + 1;
+	}
+	return prefix.len <= DF_MAX_KEY_BYTES &&
+		   df_valid_text_length(prefix) == prefix.len;
+}
+
 static DfString
 rest_from(const Matcher *matcher, size_t start)
 {
@@ -103,6 +121,7 @@ stop(Matcher *matcher, DfPathFit fit, size_t len)
 {
 	matcher->match->fit = fit;
 	matcher->match->len = len;
+	matcher->match->layout_len = matcher->at;
 	return false;
 }
 
@@ -314,8 +333,7 @@ df_layout_match(const DfLayout *layout, DfString path, DfPathMatch *match)
 
 	if (matcher.at > 0 && path.data[matcher.at - 1] != '/')
 		matcher.at = end_of_part(&matcher, matcher.at);
-	match->fit = DF_PATH_INSIDE;
-	match->len = matcher.at;
+	stop(&matcher, DF_PATH_INSIDE, matcher.at);
 
 	for (size_t at = matcher.at; at < path.len; at = end_of_part(&matcher, at))
 	{

@@ -11,9 +11,6 @@
 #include "store/layout.h"
 #include "store/walk_internal.h"
 
-/* S3 refuses to start after a longer one. */
-#define MAX_KEY_BYTES 1024
-
 /* U+10FFFF: "start-after" must be valid UTF-8. */
 #define LAST_CHARACTER "\xF4\x8F\xBF\xBF"
 
@@ -165,7 +162,7 @@ static void
 skip_past(DfWalkCursor *cursor, DfBuffer *key)
 {
 	if (!key->failed && key->len > cursor->prefix.len &&
-		key->len <= MAX_KEY_BYTES &&
+		key->len <= DF_MAX_KEY_BYTES &&
 		df_string_compare(df_buffer_string(key),
 						  df_buffer_string(&cursor->seen)) > 0)
 	{

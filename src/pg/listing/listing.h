@@ -47,6 +47,18 @@ typedef struct DfListingOptions
 	/* Find objects in this order of the leading partition columns. */
 	int norder;
 	const DfPartitionOrder *order;
+
+	/*
+	 * If some value of the first one, a text, looks like YYYY-MM-DD, find only
+	 * the objects of valid dates.
+	 */
+	bool dates_only;
+
+	/* Also find the objects that are not read, and complain of nothing. */
+	bool with_skipped;
+
+	/* Or NULL.  Listings that share this flag warn once between them. */
+	bool *warned;
 } DfListingOptions;
 
 /* Valid until the listing is next used. */
@@ -57,6 +69,10 @@ typedef struct DfListedObject
 	/* What its folders and metadata (but row_number) give to columns. */
 	int nconstants;
 	const DfConstant *constants;
+
+	/* More about it: see judge.h. */
+	const struct DfJudge *judge;
+	const struct DfVerdict *verdict;
 } DfListedObject;
 
 typedef enum DfListingStep
@@ -83,5 +99,8 @@ extern DfListing *df_listing_begin(const DfTable *table, DfStore *store,
  */
 extern DfListingStep df_listing_next(DfListing *listing,
 									 DfListedObject *listed);
+
+/* The same, but sleeping as needed.  False at the end. */
+extern bool df_listing_wait_next(DfListing *listing, DfListedObject *listed);
 
 #endif

@@ -1,0 +1,198 @@
+/*-------------------------------------------------------------------------
+ *
+ * listing.c
+ *	  Find the objects of a table that a query needs.
+ *
+ * The walk finds candidates, steered by the guide; the judge has the last word on
+ * each of them.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "pg/bridge.h"
+#include "pg/listing/order.h"
+
+struct DfListing
+{
+	DfJudge *judge;
+	DfGuide *guide;
+	DfWalk *walk;
+	DfOrderedWalk *ordered; /* or NULL */
+
+	/* The object that was judged last, while its marker is looked for. */
+	const DfObject *object;
+	DfVerdict verdict;
+
+	/* The key of the marker that was last needed, and what we know of it. */
+	StringInfoData marker;
+	size_t marker_folder_len;
+	DfPresence marker_presence;
+
+	DfConstant *constants;
+};
+
+static void
+stop_walk(void *walk)
+{
+	df_walk_free(walk);
+}
+
+DfListing *
+df_listing_begin(const DfTable *table, DfStore *store,
+				 const DfListingOptions *options)
+{
+	DfListing *listing = palloc0(sizeof(DfListing));
+	DfWalkFolder root = {.path = df_layout_top_folder(table->layout)};
+	DfWalkGuide *guide;
+	DfError err;
+
+	listing->judge = df_judge_create(table, store, options);
+	listing->guide = df_guide_create(listing->judge, options);
+	listing->constants = palloc(table->spec.ncolumns * sizeof(DfConstant));
+	initStringInfo(&listing->marker);
+
+	guide = &listing->guide->base;
+	listing->walk = df_check_allocated(df_walk_create(store, guide));
+	df_on_reset(stop_walk, listing->walk);
+
+	if (!guide->enters(guide, root.path))
+		return listing;
+	if (options->norder > 0)
+		listing->ordered =
+			df_ordered_walk_begin(listing->walk, listing->guide, &root, options);
+	else
+		df_check(df_walk_add(listing->walk, &root, false, &err), &err);
+	return listing;
+}
+
+/* Whether the partition of the object that was last judged has its marker. */
+static DfPresence
+find_marker(DfListing *listing)
+{
+	StringInfo marker = &listing->marker;
+	DfString folder = {listing->object->key, listing->verdict.partition_len};
+	DfError err;
+
+	if (marker->len == 0 ||
+		!df_string_equal(folder,
+						 (DfString){marker->data, listing->marker_folder_len}))
+	{
+		resetStringInfo(marker);
+		appendBinaryStringInfo(marker, folder.data, (int) folder.len);
+		appendStringInfoString(marker, listing->judge->table->require_marker);
+		listing->marker_folder_len = folder.len;
+		listing->marker_presence = DF_ASKED;
+	}
+	if (listing->marker_presence == DF_ASKED)
+		df_check(df_walk_find(listing->walk, df_string(marker->data),
+							  &listing->marker_presence, &err),
+				 &err);
+	return listing->marker_presence;
+}
+
+/* Judge the next object that the walk finds. */
+static DfListingStep
+judge_next(DfListing *listing)
+{
+	DfWalkResult result;
+	DfError err;
+
+	if (listing->ordered != NULL)
+		result = df_ordered_walk_next(listing->ordered);
+	else
+		df_check(df_walk_next(listing->walk, &result, &err), &err);
+	if (result.step != DF_WALK_OBJECT)
+		return result.step == DF_WALK_END ? DF_LISTING_END : DF_LISTING_WAIT;
+
+	listing->object = result.object;
+	listing->verdict = df_judge_object(listing->judge, result.object);
+	return DF_LISTING_OBJECT;
+}
+
+/* False if the verdict has to wait for an answer. */
+static bool
+check_marker(DfListing *listing)
+{
+	const char *marker = listing->judge->table->require_marker;
+	DfVerdict *verdict = &listing->verdict;
+	DfPresence presence;
+
+	if (marker == NULL || verdict->kind != DF_VERDICT_WANTED)
+		return true;
+
+	/* A marker such as done.txt is no data, even if it has contents. */
+	if (strcmp(listing->object->key + verdict->partition_len, marker) == 0)
+	{
+		verdict->kind = DF_VERDICT_MARKER;
+		verdict->len = strlen(listing->object->key);
+		return true;
+	}
+	presence = find_marker(listing);
+	if (presence == DF_ABSENT)
+	{
+		verdict->kind = DF_VERDICT_UNMARKED;
+		verdict->len = verdict->partition_len;
+	}
+	return presence != DF_ASKED;
+}
+
+static void
+describe_object(DfListing *listing, const DfObject *object,
+				DfListedObject *listed)
+{
+	const DfJudge *judge = listing->judge;
+
+	*listed = (DfListedObject){.object = *object,
+							   .constants = listing->constants,
+							   .judge = judge,
+							   .verdict = &listing->verdict};
+	for (int i = 0; i < judge->ngiven; i++)
+	{
+		int column = judge->given[i];
+		const DfObjectValue *value = judge->columns[column].value;
+
+		if (value != NULL)
+			listing->constants[listed->nconstants++] =
+				(DfConstant){column, value->scalar};
+	}
+}
+
+DfListingStep
+df_listing_next(DfListing *listing, DfListedObject *listed)
+{
+	DfGuide *guide = listing->guide;
+	const DfObject *object;
+
+	do
+	{
+		DfListingStep step =
+			listing->object == NULL ? judge_next(listing) : DF_LISTING_OBJECT;
+
+		if (step == DF_LISTING_END && !guide->enters_all)
+			df_guide_check_found(guide);
+		if (step != DF_LISTING_OBJECT)
+			return step;
+		if (!check_marker(listing))
+			return DF_LISTING_WAIT;
+		object = listing->object;
+		listing->object = NULL;
+	} while (guide->enters_all ?
+				 listing->verdict.kind == DF_VERDICT_OUTSIDE :
+				 !df_guide_accepts(guide, df_string(object->key),
+								   &listing->verdict));
+
+	guide->found_data = true;
+	describe_object(listing, object, listed);
+	return DF_LISTING_OBJECT;
+}
+
+bool
+df_listing_wait_next(DfListing *listing, DfListedObject *listed)
+{
+	DfListingStep step;
+
+	while ((step = df_listing_next(listing, listed)) == DF_LISTING_WAIT)
+		df_wait();
+	return step == DF_LISTING_OBJECT;
+}
