@@ -29,7 +29,7 @@ extern bool df_is_spelt_as_clock(DfString text);
  * the value.
  */
 extern DfStatus df_spelt_ranges(const DfRanges *values, DfTypeId type,
-								bool year_only, DfArena *arena,
-								DfRanges *spelt, DfError *err);
+								bool year_only, DfArena *arena, DfRanges *spelt,
+								DfError *err);
 
 #endif

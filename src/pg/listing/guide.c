@@ -3,9 +3,9 @@
  * guide.c
  *	  Tell the walk where a query's objects can be.
  *
- * A folder's first page is listed plainly, since most have no second.  Only then
- * do we know how it spells a column's name, and skip over the keys with that
- * spelling whose values the condition rules out.
+ * A folder's first page is listed plainly, since most have no second.  Only
+ *then do we know how it spells a column's name, and skip over the keys with
+ *that spelling whose values the condition rules out.
  *
  *-------------------------------------------------------------------------
  */
@@ -26,11 +26,13 @@ static void
 warn_of_skipping(DfGuide *guide, DfString path, const DfVerdict *verdict)
 {
 	*guide->warned = true;
-	ereport(WARNING,
-			(errcode(ERRCODE_WARNING),
-			 errmsg("skipping \"%s\": %s", describe_path(guide, path),
-					df_verdict_reason(guide->judge, verdict)),
-			 errhint("The column skipped_because of dynframe.objects() shows all that is skipped. The option \"exclude\" skips it silently.")));
+	ereport(
+		WARNING,
+		(errcode(ERRCODE_WARNING),
+		 errmsg("skipping \"%s\": %s", describe_path(guide, path),
+				df_verdict_reason(guide->judge, verdict)),
+		 errhint(
+			 "The column skipped_because of dynframe.objects() shows all that is skipped. The option \"exclude\" skips it silently.")));
 }
 
 bool
@@ -61,16 +63,18 @@ df_guide_check_found(const DfGuide *guide)
 
 	if (guide->found_data || guide->pruned || table->allow_empty)
 		return;
-	ereport(ERROR,
-			(errcode(ERRCODE_UNDEFINED_FILE),
-			 errmsg("no data objects in location \"%s\"",
-					df_displayable(df_string(table->location))),
-			 guide->skipped_path != NULL ?
-				 errdetail("Found \"%s\", which is skipped: %s.",
-						   guide->skipped_path,
-						   df_verdict_reason(guide->judge, &guide->skipped)) :
-				 errdetail("Nothing was found there."),
-			 errhint("Check the table's options, or set \"allow_empty\" to true if that is expected.")));
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_UNDEFINED_FILE),
+		 errmsg("no data objects in location \"%s\"",
+				df_displayable(df_string(table->location))),
+		 guide->skipped_path != NULL ?
+			 errdetail("Found \"%s\", which is skipped: %s.",
+					   guide->skipped_path,
+					   df_verdict_reason(guide->judge, &guide->skipped)) :
+			 errdetail("Nothing was found there."),
+		 errhint(
+			 "Check the table's options, or set \"allow_empty\" to true if that is expected.")));
 }
 
 static bool
@@ -94,7 +98,8 @@ may_prune_below(const DfGuide *guide)
 	{
 		const DfJudgedColumn *column = &judge->columns[i];
 
-		if (column->value != NULL || judge->table->metadata[i] != DF_METADATA_NONE)
+		if (column->value != NULL ||
+			judge->table->metadata[i] != DF_METADATA_NONE)
 			continue;
 
 		/*
@@ -200,7 +205,8 @@ spelt_ranges(DfGuide *guide, const DfPathMatch *match)
 
 /* Seek by the value that starts at "start" in the key, or after its name. */
 static bool
-seek_value(DfGuide *guide, const DfPathMatch *match, size_t start, DfString *key)
+seek_value(DfGuide *guide, const DfPathMatch *match, size_t start,
+		   DfString *key)
 {
 	const DfRanges *spelt = spelt_ranges(guide, match);
 	DfString value = {key->data + start, key->len - start};
@@ -212,7 +218,8 @@ seek_value(DfGuide *guide, const DfPathMatch *match, size_t start, DfString *key
 	if (match->level == DF_LEVEL_NAMED &&
 		(!df_split_folder_name(value, &name, &value) ||
 		 !df_folder_names_column(
-			 name, df_layout_column(guide->judge->table->layout, match->column))))
+			 name,
+			 df_layout_column(guide->judge->table->layout, match->column))))
 		return true;
 
 	range = df_ranges_seek(spelt, value);

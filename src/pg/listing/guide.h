@@ -22,8 +22,8 @@ typedef struct DfGuide
 
 	/* What has been met so far. */
 	bool found_data;
-	bool pruned;		 /* a condition has ruled something out */
-	DfVerdict skipped;	 /* the most surprising reason to skip a path */
+	bool pruned;		/* a condition has ruled something out */
+	DfVerdict skipped;	/* the most surprising reason to skip a path */
 	char *skipped_path; /* or NULL */
 
 	/* For each declared column, where its folders may be, once known. */

@@ -41,7 +41,8 @@ add_condition_columns(Bitmapset *columns, const DfCondition *condition)
 	return columns;
 }
 
-/* The condition's ranges for a column, worked out when a path first gives it. */
+/* The condition's ranges for a column, worked out when a path first gives it.
+ */
 static void
 prepare_column(DfJudge *judge, int column)
 {
@@ -216,7 +217,8 @@ take_named_folders(DfJudge *judge, DfString path, DfVerdict *verdict)
 		int column;
 
 		start = folder.end;
-		if (start > path.len || !df_split_folder_name(part, &name, &folder.text))
+		if (start > path.len ||
+			!df_split_folder_name(part, &name, &folder.text))
 			continue;
 		if (judge->table->npartition_columns == 0)
 			verdict->partition_len = Max(verdict->partition_len, folder.end);
@@ -384,10 +386,10 @@ df_judge_object(DfJudge *judge, const DfObject *object)
 {
 	MemoryContext caller = begin_judging(judge);
 	DfString key = df_string(object->key);
-	DfVerdict verdict =
-		judge_path(judge, key,
-				   object->size == 0 || df_string_ends_with(key, df_string("/")) ||
-					   df_string_ends_with(key, df_string("_$folder$")));
+	DfVerdict verdict = judge_path(
+		judge, key,
+		object->size == 0 || df_string_ends_with(key, df_string("/")) ||
+			df_string_ends_with(key, df_string("_$folder$")));
 
 	if (verdict.kind == DF_VERDICT_WANTED)
 	{

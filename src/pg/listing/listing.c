@@ -3,8 +3,8 @@
  * listing.c
  *	  Find the objects of a table that a query needs.
  *
- * The walk finds candidates, steered by the guide; the judge has the last word on
- * each of them.
+ * The walk finds candidates, steered by the guide; the judge has the last word
+ *on each of them.
  *
  *-------------------------------------------------------------------------
  */
@@ -59,8 +59,8 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	if (!guide->enters(guide, root.path))
 		return listing;
 	if (options->norder > 0)
-		listing->ordered =
-			df_ordered_walk_begin(listing->walk, listing->guide, &root, options);
+		listing->ordered = df_ordered_walk_begin(listing->walk, listing->guide,
+												 &root, options);
 	else
 		df_check(df_walk_add(listing->walk, &root, false, &err), &err);
 	return listing;

@@ -4,10 +4,10 @@
  *	  Walk a table's partitions in the order of their values.
  *
  * What has been found waits in a heap, each folder ranked by the best that
- * anything below it could be.  A folder at the top whose values settle its place
- * is walked; any other is listed, and replaced by what it holds.  So month=1/ and
- * month=01/ are both opened before a day of either is taken, and nothing is
- * listed that the caller does not get to.
+ * anything below it could be.  A folder at the top whose values settle its
+ *place is walked; any other is listed, and replaced by what it holds.  So
+ *month=1/ and month=01/ are both opened before a day of either is taken, and
+ *nothing is listed that the caller does not get to.
  *
  *-------------------------------------------------------------------------
  */
@@ -139,7 +139,8 @@ read_key(DfOrderedWalk *ordered, int index)
 	Key key = {.kind = value != NULL ? KEY_EXACT : KEY_BOUND};
 
 	if (value == NULL)
-		value = ordered->sorts[index].ssup_reverse ? column->last : column->first;
+		value =
+			ordered->sorts[index].ssup_reverse ? column->last : column->first;
 	if (value == NULL)
 		return (Key){.kind = KEY_UNKNOWN};
 
@@ -157,8 +158,10 @@ static void
 add_entry(DfOrderedWalk *ordered, const DfWalkFolder *folder,
 		  const DfObject *object)
 {
-	MemoryContext caller = MemoryContextSwitchTo(ordered->guide->judge->context);
-	Entry *entry = palloc0(offsetof(Entry, keys) + ordered->nkeys * sizeof(Key));
+	MemoryContext caller =
+		MemoryContextSwitchTo(ordered->guide->judge->context);
+	Entry *entry =
+		palloc0(offsetof(Entry, keys) + ordered->nkeys * sizeof(Key));
 
 	entry->folder = *folder;
 	entry->folder.path.data = pnstrdup(folder->path.data, folder->path.len);
@@ -255,7 +258,8 @@ peek_entry(const DfOrderedWalk *ordered)
 
 	if (pairingheap_is_empty(ordered->heap))
 		return NULL;
-	entry = pairingheap_container(Entry, node, pairingheap_first(ordered->heap));
+	entry =
+		pairingheap_container(Entry, node, pairingheap_first(ordered->heap));
 	if (ordered->has_dates && entry->is_settled && !entry->keys[0].is_date)
 		return NULL;
 	return entry;
@@ -283,7 +287,8 @@ start_batch(DfOrderedWalk *ordered)
 		df_check(df_walk_add(ordered->walk, &entry->folder, ordered->is_opening,
 							 &err),
 				 &err);
-		ordered->nwalked = Min(ordered->nwalked + entry->is_settled, 2 * MAX_BATCH);
+		ordered->nwalked =
+			Min(ordered->nwalked + entry->is_settled, 2 * MAX_BATCH);
 		pairingheap_remove_first(ordered->heap);
 		free_entry(ordered, entry);
 		entry = peek_entry(ordered);
@@ -317,7 +322,8 @@ df_ordered_walk_next(DfOrderedWalk *ordered)
 		{
 			pairingheap_remove_first(ordered->heap);
 			ordered->returned = top;
-			return (DfWalkResult){.step = DF_WALK_OBJECT, .object = &top->object};
+			return (DfWalkResult){.step = DF_WALK_OBJECT,
+								  .object = &top->object};
 		}
 	}
 }

@@ -188,8 +188,8 @@ respell(DfTypeId type, DfString *text)
 
 	len = df_read_spelt_date(*text, &date);
 	clock = (DfString){text->data + len, text->len - len};
-	if (len == 0 ||
-		(clock.len > 0 && (type == DF_TYPE_DATE || !df_is_spelt_as_clock(clock))))
+	if (len == 0 || (clock.len > 0 &&
+					 (type == DF_TYPE_DATE || !df_is_spelt_as_clock(clock))))
 		return false;
 	*text = df_string(
 		psprintf("%s%.*s", spell_date(date), (int) clock.len, clock.data));
@@ -249,8 +249,7 @@ df_read_period(DfValueReader *reader, const DfPathValue *folder,
 	DfParsedTime end = {.micros = period_end(folder) - 1 + slack};
 	MemoryContext caller = begin_value(reader);
 
-	*first = convert(reader,
-					 spell_time(&start, folder->period == DF_UNIT_HOUR),
+	*first = convert(reader, spell_time(&start, folder->period == DF_UNIT_HOUR),
 					 &reader->values[0]);
 	*last = convert(reader, spell_time(&end, reader->base_type != DF_TYPE_DATE),
 					&reader->values[1]);

@@ -8,6 +8,8 @@
 #ifndef DF_PG_LISTING_VALUES_H
 #define DF_PG_LISTING_VALUES_H
 
+#include "datatype/timestamp.h"
+
 #include "pg/table.h"
 #include "pg/types/input.h"
 #include "store/layout.h"
