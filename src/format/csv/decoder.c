@@ -93,20 +93,20 @@ reject_quoting(CsvDecoder *csv, DfCsvQuoting fault, DfString field,
 			   DfRecords *records, DfError *err)
 {
 	const char *message = df_csv_quoting_message(fault);
-	DfString shown = first_line_of(field);
+	DfString text = df_string_trim(field);
+	DfString shown = first_line_of(text);
 
 	/* To skip this as one row would be to drop the rest of the object. */
-	if (fault == DF_CSV_UNCLOSED && shown.len < df_string_trim(field).len)
+	if (fault == DF_CSV_UNCLOSED && shown.len < text.len)
 	{
 		df_error_set(err, DF_BAD_DATA, "%s: %.*s%s", message, DF_SHOWN(shown));
 		df_error_hint(err, DF_CSV_QUOTING_HINT);
 		err->line = df_cursor_line(&csv->cursor, field.data);
 		return DF_BAD_DATA;
 	}
-	return df_add_bad_record(
-		records, records->count, DF_BAD_DATA, DF_CSV_QUOTING_HINT, err,
-		"%s: %.*s%s", message,
-		DF_SHOWN(fault == DF_CSV_UNCLOSED ? shown : field));
+	return df_add_bad_record(records, records->count, DF_BAD_DATA,
+							 DF_CSV_QUOTING_HINT, err, "%s: %.*s%s", message,
+							 DF_SHOWN(text));
 }
 
 static DfStatus
