@@ -50,7 +50,6 @@ static void
 read_format(DfReadSpec *spec, List *options, DfArena *arena)
 {
 	const char *json_path = df_option_text(options, "json_path");
-	const char *null_marker = df_option_text(options, "null");
 	DfError err;
 
 	spec->format = df_option_choice(
@@ -64,7 +63,7 @@ read_format(DfReadSpec *spec, List *options, DfArena *arena)
 	spec->delimiter = df_option_char(options, "delimiter", 0);
 	spec->quote = df_option_char(options, "quote", '"');
 	spec->escape = df_option_char(options, "escape", spec->quote);
-	spec->null_marker = null_marker != NULL ? null_marker : "";
+	spec->null_marker = df_option_text(options, "null");
 
 	if (json_path != NULL)
 		df_check(df_parse_record_path(json_path, arena, &spec->json_path, &err),

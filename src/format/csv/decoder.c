@@ -62,20 +62,24 @@ is_blank(const CsvDecoder *csv, DfCsvRecord record)
 	return true;
 }
 
-/* What is wrong with the quotes of a record, and in which field. */
+/* The first fault in a record's quotes, unless one is never closed. */
 static DfCsvQuoting
-find_quoting_fault(const CsvDecoder *csv, DfCsvRecord record, DfString *field)
+find_quoting_fault(const CsvDecoder *csv, DfCsvRecord record, DfString *faulty)
 {
+	DfCsvQuoting fault = DF_CSV_UNQUOTED;
+
 	for (uint32_t i = 0; csv->index.irregular && i < record.nfields; i++)
 	{
-		DfCsvQuoting quoting;
+		DfString field = field_text(csv, record, i);
+		DfCsvQuoting quoting = df_csv_unquote(&csv->layout->dialect, &field);
 
-		*field = field_text(csv, record, i);
-		quoting = df_csv_unquote(&csv->layout->dialect, field);
-		if (quoting > DF_CSV_QUOTED)
-			return quoting;
+		if (quoting > DF_MAX(fault, DF_CSV_QUOTED))
+		{
+			fault = quoting;
+			*faulty = field;
+		}
 	}
-	return DF_CSV_UNQUOTED;
+	return fault;
 }
 
 static DfString
@@ -138,7 +142,7 @@ check_record(CsvDecoder *csv, DfCsvRecord record, DfRecords *records,
 {
 	const DfCsvLayout *layout = csv->layout;
 	DfString text = record_text(csv, record);
-	DfString field;
+	DfString field = text;
 	DfCsvQuoting fault = find_quoting_fault(csv, record, &field);
 
 	if (record.nfields > DF_MAX_FIELDS)

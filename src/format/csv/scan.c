@@ -219,18 +219,17 @@ build_index(DfSimdLevel level, const DfCsvDialect *dialect, DfString text,
 	}
 
 	index->overflowed = offset < text.len && nseparators > max_separators;
-	index->unclosed = false;
 	if (whole && offset >= text.len && nrecords < max_records &&
 		index->separators[index->bounds[nrecords]] + 1 < (int32_t) text.len)
 	{
 		/* The last record has no line end. */
 		index->separators[nseparators] = (int32_t) text.len;
 		index->bounds[++nrecords] = nseparators;
-		index->unclosed = scanner.in_quotes != 0;
+		scanner.irregular |= scanner.in_quotes;
 	}
 	index->nrecords = DF_MIN(nrecords, max_records);
 	index->has_escapes = scanner.escapes != 0;
-	index->irregular = scanner.irregular != 0 || index->unclosed;
+	index->irregular = scanner.irregular != 0;
 }
 
 typedef struct Kernels

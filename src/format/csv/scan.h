@@ -42,9 +42,7 @@ typedef struct DfCsvIndex
 
 	/* Each of these may also be due to text just after the last record. */
 	bool has_escapes; /* a quoted field needs df_csv_unescape() */
-	bool irregular;	  /* something is between a field's edge and its quote */
-
-	bool unclosed; /* the last record ends within quotes */
+	bool irregular;	  /* a quote is not at its field's edge, or not closed */
 
 	/* Record r is between separators[bounds[r]] and separators[bounds[r + 1]].
 	 */
@@ -65,8 +63,10 @@ typedef enum DfCsvQuoting
 {
 	DF_CSV_UNQUOTED,
 	DF_CSV_QUOTED,
-	DF_CSV_UNCLOSED,
-	DF_CSV_TEXT_AFTER_QUOTE
+
+	/* Faults, the worse last */
+	DF_CSV_TEXT_AFTER_QUOTE,
+	DF_CSV_UNCLOSED
 } DfCsvQuoting;
 
 /*
