@@ -37,6 +37,43 @@ LANGUAGE C STRICT STABLE;
 COMMENT ON FUNCTION dynframe.read(name, text, jsonb) IS
 'the records at a location, without making a table';
 
+CREATE FUNCTION dynframe.latest_partition(source regclass)
+RETURNS text
+AS 'MODULE_PATHNAME', 'dynframe_latest_partition'
+LANGUAGE C STRICT STABLE PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION dynframe.latest_partition(regclass) IS
+'the greatest value of the first partition column that has a data object';
+
+CREATE FUNCTION dynframe.objects(source regclass)
+RETURNS TABLE (key text, size bigint, etag text, last_modified timestamptz,
+               partition text, partition_values jsonb, skipped_because text)
+AS 'MODULE_PATHNAME', 'dynframe_objects'
+LANGUAGE C STRICT STABLE PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION dynframe.objects(regclass) IS
+'the objects in a table''s location, and why any of them is not read';
+
+-- A partition that is read counts what is read; any other, all that it holds.
+CREATE FUNCTION dynframe.partitions(source regclass)
+RETURNS TABLE (partition text, partition_values jsonb, objects bigint,
+               size bigint, last_modified timestamptz, skipped_because text)
+LANGUAGE sql STRICT STABLE PARALLEL RESTRICTED
+BEGIN ATOMIC
+  SELECT DISTINCT ON (o.partition COLLATE "C")
+         o.partition, o.partition_values, count(*), sum(o.size)::bigint,
+         max(o.last_modified),
+         (array_agg(o.skipped_because ORDER BY o.size DESC, o.key))[1]
+  FROM dynframe.objects(source) o
+  WHERE o.partition IS NOT NULL
+  GROUP BY o.partition, o.partition_values, o.skipped_because IS NULL
+  ORDER BY o.partition COLLATE "C", o.skipped_because IS NULL DESC,
+           o.partition_values;
+END;
+
+COMMENT ON FUNCTION dynframe.partitions(regclass) IS
+'the partitions in a table''s location, and why any of them is not read';
+
 CREATE FUNCTION dynframe.rejected_rows()
 RETURNS TABLE (object text, line bigint, column_name text, reason text, raw text)
 AS 'MODULE_PATHNAME', 'dynframe_rejected_rows'

@@ -29,6 +29,7 @@
 #include "pg/compat.h"
 #include "pg/options.h"
 #include "pg/table.h"
+#include "store/glob.h"
 #include "store/layout.h"
 
 #define MAX_TYPO_DISTANCE 4
@@ -51,6 +52,7 @@ typedef enum OptionKind
 	KIND_COUNT,
 	KIND_CHAR,
 	KIND_CHOICE,
+	KIND_GLOBS,
 	KIND_TIME_PATTERN,
 	KIND_COLUMN_PATH,
 	KIND_RECORD_PATH
@@ -90,8 +92,8 @@ static const Option known_options[] = {
 	{"format", ON_TABLE, CHOICES({"csv", DF_FORMAT_CSV},
 								 {"json", DF_FORMAT_JSON})},
 	{"partition_by", ON_TABLE, KIND_TEXT, NULL},
-	{"include", ON_TABLE, KIND_TEXT, NULL},
-	{"exclude", ON_TABLE, KIND_TEXT, NULL},
+	{"include", ON_TABLE, KIND_GLOBS, NULL},
+	{"exclude", ON_TABLE, KIND_GLOBS, NULL},
 	{"require_marker", ON_TABLE, KIND_TEXT, NULL},
 	{"allow_empty", ON_TABLE, KIND_BOOL, NULL},
 	{"header", ON_TABLE, CHOICES({"true", DF_HEADER_BY_NAME},
@@ -407,6 +409,7 @@ check_value(List *options, const Option *option, DfArena *arena)
 {
 	const char *name = option->name;
 	const char *value = df_option_text(options, name);
+	const DfGlobs *globs;
 	const DfTimePattern *pattern;
 	const DfPath *path;
 	DfError err;
@@ -436,6 +439,9 @@ check_value(List *options, const Option *option, DfArena *arena)
 			break;
 		case KIND_CHOICE:
 			(void) df_option_choice(options, name, 0);
+			break;
+		case KIND_GLOBS:
+			df_check(df_globs_parse(name, value, arena, &globs, &err), &err);
 			break;
 		case KIND_TIME_PATTERN:
 			df_check(df_time_pattern_compile(value, arena, &pattern, &err),

@@ -298,8 +298,12 @@ df_walk_next(DfWalk *walk, DfWalkResult *result, DfError *err)
 		task->nreturned == task->nobjects)
 		df_walk_remove(&walk->tasks);
 
-	if (atomic_exchange(&walk->news, false) || walk->freed >= FOLDER_WEIGHT ||
+	if (walk->freed >= FOLDER_WEIGHT ||
 		(walk->tasks != NULL && walk->tasks->kind == DF_TASK_LIST))
+		DF_TRY(advance(walk, err));
+
+	/* A guide that waits for something may have used up our wake-up. */
+	while (atomic_exchange(&walk->news, false))
 		DF_TRY(advance(walk, err));
 
 	task = walk->tasks;

@@ -69,7 +69,8 @@ begin_pass(ForeignScanState *node)
 							   .tested = state->plan.tested,
 							   .listing = {.pruner = state->pruner,
 										   .norder = state->plan.norder,
-										   .order = state->plan.order},
+										   .order = state->plan.order,
+										   .warned = &state->warned},
 							   .may_stop_early = state->plan.may_stop_early,
 							   .counts = &state->counts};
 

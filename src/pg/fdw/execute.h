@@ -28,6 +28,7 @@ typedef struct DfScanState
 	/* These are NULL until the first row is asked for. */
 	DfStore *store;
 	DfRejects *rejects;
+	bool warned; /* of a folder that is no partition */
 
 	/* Each rescan is a new pass. */
 	MemoryContext pass_context;

@@ -7,10 +7,13 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "catalog/objectaddress.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/rel.h"
 
 #include "pg/compat.h"
 #include "pg/functions/arguments.h"
@@ -24,6 +27,25 @@ df_usable_server(const char *name)
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, OBJECT_FOREIGN_SERVER, name);
 	return server;
+}
+
+DfTable *
+df_readable_table(Oid relid)
+{
+	Relation relation = try_relation_open(relid, AccessShareLock);
+	AclResult result;
+	DfTable *table;
+
+	if (relation == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	result = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, get_relkind_objtype(relation->rd_rel->relkind),
+					   RelationGetRelationName(relation));
+	table = df_table_from_relation(relation);
+	relation_close(relation, NoLock);
+	return table;
 }
 
 static char *

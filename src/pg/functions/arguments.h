@@ -11,8 +11,13 @@
 #include "foreign/foreign.h"
 #include "utils/jsonb.h"
 
+#include "pg/table.h"
+
 /* The server of this name, on which the caller must have USAGE. */
 extern ForeignServer *df_usable_server(const char *name);
+
+/* The dynframe table with this OID, on which the caller must have SELECT. */
+extern DfTable *df_readable_table(Oid relid);
 
 /* A JSON object of options as a list of DefElem, not yet validated. */
 extern List *df_options_from_jsonb(Jsonb *options);

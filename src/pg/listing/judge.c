@@ -10,6 +10,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "base/names.h"
@@ -254,7 +255,8 @@ read_path(DfJudge *judge, DfString path)
 	if (match->fit == DF_PATH_OUTSIDE)
 		return (DfVerdict){.kind = DF_VERDICT_OUTSIDE};
 
-	verdict.partition_len = folder_length(path, match->layout_len);
+	verdict.partition_len = folder_length(
+		path, match->fit == DF_PATH_MISFIT ? match->len : match->layout_len);
 	if (match->fit == DF_PATH_HIDDEN || match->fit == DF_PATH_MISFIT)
 		path.len = match->len;
 	if (take_declared_folders(judge, &verdict))
@@ -403,6 +405,25 @@ df_judge_object(DfJudge *judge, const DfObject *object)
 	}
 	MemoryContextSwitchTo(caller);
 	return verdict;
+}
+
+char *
+df_judged_value_text(const DfJudge *judge, int column)
+{
+	const DfObjectValue *value = judge->columns[column].value;
+	Oid output;
+	bool is_varlena;
+	int token;
+	char *string;
+
+	if (value->isnull)
+		return NULL;
+	getTypeOutputInfo(TupleDescAttr(judge->table->tupdesc, column)->atttypid,
+					  &output, &is_varlena);
+	token = df_input_begin(judge->table->timezone);
+	string = OidOutputFunctionCall(output, value->datum);
+	df_input_end(token);
+	return string;
 }
 
 char *

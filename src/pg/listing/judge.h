@@ -89,6 +89,12 @@ extern DfJudge *df_judge_create(const DfTable *table, const DfStore *store,
 extern DfVerdict df_judge_folder(DfJudge *judge, DfString folder);
 extern DfVerdict df_judge_object(DfJudge *judge, const DfObject *object);
 
+/*
+ * A value of the last path as text, whatever the session's settings; NULL for
+ * NULL.
+ */
+extern char *df_judged_value_text(const DfJudge *judge, int column);
+
 /* Why a path is not read, as a phrase such as "hidden name". */
 extern char *df_verdict_reason(const DfJudge *judge, const DfVerdict *verdict);
 
