@@ -102,4 +102,37 @@ df_create_scan_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost,
 		DF_NO_RESTRICTINFO private);
 }
 
+/* Before 16, input functions can only raise their errors. */
+#if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
+
+#define df_call_input(function, text, ioparam, typmod, result, error) \
+	do \
+	{ \
+		ErrorSaveContext saved_ = {T_ErrorSaveContext, \
+								   .details_wanted = true}; \
+		InputFunctionCallSafe(function, text, ioparam, typmod, \
+							  (Node *) &saved_, result); \
+		*(error) = saved_.error_data; \
+	} while (0)
+#define df_make_range(range_type, lower, upper, empty) \
+	make_range(range_type, lower, upper, empty, NULL)
+#define df_decode_time(decoder, ...) \
+	decoder(__VA_ARGS__, &(DateTimeErrorExtra){0})
+#else
+#define df_call_input(function, text, ioparam, typmod, result, error) \
+	(*(result) = InputFunctionCall(function, text, ioparam, typmod), \
+	 *(error) = NULL)
+#define df_make_range make_range
+#define df_decode_time(decoder, ...) decoder(__VA_ARGS__)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define df_json_lexer(...) makeJsonLexContextCstringLen(NULL, __VA_ARGS__)
+#define df_can_start_subtransaction() true
+#else
+#define df_json_lexer makeJsonLexContextCstringLen
+#define df_can_start_subtransaction() (!IsInParallelMode())
+#endif
+
 #endif

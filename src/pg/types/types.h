@@ -24,9 +24,13 @@ extern DfType df_core_type(Oid typid, int32 typmod);
 /* A time zone in the form that the core can use; NULL for UTC. */
 extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
 
+/* A palloc'd copy of text, terminated and padded. */
+extern DfScalar df_padded_scalar(DfString text, DfState state);
+
 /*
  * A non-null datum as the core has it: DF_VALUE if it can, otherwise DF_RAW
  * text that reads back as the same value.  Text is padded and palloc'd.
+ * "type" is what df_core_type() makes of "typid", or of its base type.
  */
 extern DfScalar df_scalar_from_datum(Datum datum, Oid typid, DfTypeId type);
 
@@ -37,5 +41,8 @@ extern DfScalar df_scalar_from_datum(Datum datum, Oid typid, DfTypeId type);
  */
 extern void df_make_datums(DfTypeId type, const DfVector *vector, int count,
 						   Datum *datums, bool *nulls);
+
+/* The same for one DF_VALUE. */
+extern Datum df_make_datum(DfTypeId type, DfScalar scalar);
 
 #endif
