@@ -16,6 +16,9 @@
 /* Objects and arrays within one another. */
 #define DF_MAX_NESTING 1000
 
+/* Steps in the option "json_path". */
+#define DF_MAX_RECORD_PATH_STEPS 16
+
 /* Fields in the header or a row of a CSV object. */
 #define DF_MAX_FIELDS 100000
 

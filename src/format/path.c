@@ -271,6 +271,8 @@ df_parse_record_path(const char *text, DfArena *arena, const DfPath **path,
 {
 	DF_TRY(parse_path(text, arena, path, err));
 
+	if ((*path)->nsteps > DF_MAX_RECORD_PATH_STEPS)
+		return refuse(text, "It has too many steps.", NULL, err);
 	for (int i = 0; i < (*path)->nsteps - 1; i++)
 	{
 		if ((*path)->steps[i].kind == DF_STEP_FIELDS)

@@ -11,8 +11,8 @@
 
 #define INVALID_BYTE_MESSAGE "invalid byte 0x%02x in UTF-8 text"
 
-static void
-validate_from(DfChunkCursor *cursor, const char *start)
+void
+df_cursor_validate_from(DfChunkCursor *cursor, const char *start)
 {
 	const char *end = cursor->chunk.text.data + cursor->chunk.text.len;
 
@@ -27,7 +27,7 @@ df_cursor_begin(DfChunkCursor *cursor, const DfChunk *chunk, bool cr_ends_line)
 	cursor->cr_ends_line = cr_ends_line;
 	cursor->counted = chunk->text.data;
 	cursor->line = chunk->first_line;
-	validate_from(cursor, chunk->text.data);
+	df_cursor_validate_from(cursor, chunk->text.data);
 }
 
 /* The line ends from "start" up to "end". */
@@ -64,7 +64,7 @@ df_cursor_reject_invalid(DfChunkCursor *cursor, const char *end,
 {
 	unsigned char byte = (unsigned char) *cursor->invalid;
 
-	validate_from(cursor, end);
+	df_cursor_validate_from(cursor, end);
 	return df_add_bad_record(records, row, DF_BAD_ENCODING, DF_ENCODING_HINT,
 							 err, INVALID_BYTE_MESSAGE, byte);
 }

@@ -45,6 +45,9 @@ df_cursor_valid_before(const DfChunkCursor *cursor, const char *end)
 	return end <= cursor->invalid;
 }
 
+/* Disregard the invalid bytes before "start", which no record holds. */
+extern void df_cursor_validate_from(DfChunkCursor *cursor, const char *start);
+
 /*
  * Note as bad the record that ends at "end", for which the above was false,
  * and validate what follows it.

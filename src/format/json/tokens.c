@@ -1,0 +1,363 @@
+/*-------------------------------------------------------------------------
+ *
+ * tokens.c
+ *	  Find the tokens of JSON text, and check each by itself.
+ *
+ * Masks vouch for nearly everything: strings without escapes, and plain decimal
+ * numbers.  Only what is left is looked at a byte at a time.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "format/json/escape.h"
+#include "format/json/masks.h"
+#include "format/json/tape.h"
+
+/* The tape grows by the most that this much text could need. */
+#define SLICE_BYTES (16 * DF_KB)
+
+#define NO_FAULT SIZE_MAX
+
+typedef struct Tokenizer
+{
+	DfJsonTape *tape;
+	bool whole;
+
+	size_t next;	/* the block to start with */
+	size_t end;		/* stop at the first block that starts here or later */
+	size_t checked; /* scalars and escapes before this offset are done */
+	size_t fault;	/* an offset within the first bad token */
+
+	DfJsonStrings strings;
+	uint64_t scalar_carry;
+} Tokenizer;
+
+static inline bool
+ends_scalar(char c)
+{
+	static const bool ends[256] = {
+		[' '] = true, ['\t'] = true, ['\n'] = true, ['\r'] = true,
+		['"'] = true, [','] = true,	 [':'] = true,	['['] = true,
+		[']'] = true, ['{'] = true,	 ['}'] = true};
+
+	return ends[(uint8_t) c];
+}
+
+/* Advance past one or more digits. */
+static bool
+take_digits(const char **next, const char *end)
+{
+	const char *start = *next;
+
+	while (*next < end && df_is_digit(**next))
+		++*next;
+	return *next > start;
+}
+
+static bool
+take_either(const char **next, const char *end, char a, char b)
+{
+	if (*next == end || (**next != a && **next != b))
+		return false;
+	++*next;
+	return true;
+}
+
+static bool
+is_number(const char *next, const char *end)
+{
+	take_either(&next, end, '-', '-');
+	if (!take_either(&next, end, '0', '0') && !take_digits(&next, end))
+		return false;
+	if (take_either(&next, end, '.', '.') && !take_digits(&next, end))
+		return false;
+	if (take_either(&next, end, 'e', 'E'))
+	{
+		take_either(&next, end, '+', '-');
+		if (!take_digits(&next, end))
+			return false;
+	}
+	return next == end;
+}
+
+/*
+ * The length of the literal that the padded text starts with, or 0.  Which one
+ * it is cannot be predicted, so this does not branch on that.
+ */
+static inline size_t
+literal_length(const char *text)
+{
+	bool four = (memcmp(text, "true", 4) == 0) | (memcmp(text, "null", 4) == 0);
+	bool five = (text[0] == 'f') & (memcmp(text + 1, "alse", 4) == 0);
+
+	return (size_t) four * 4 + (size_t) five * 5;
+}
+
+/* Check the scalar of which this offset is a part. */
+static __attribute__((noinline)) void
+check_scalar(Tokenizer *tokenizer, size_t offset)
+{
+	DfString text = tokenizer->tape->text;
+	size_t start = offset;
+	size_t end = offset + 1;
+
+	if (offset < tokenizer->checked)
+		return;
+	while (start > 0 && !ends_scalar(text.data[start - 1]))
+		start--;
+	while (end < text.len && !ends_scalar(text.data[end]))
+		end++;
+	tokenizer->checked = end;
+
+	if ((end < text.len || tokenizer->whole) &&
+		literal_length(text.data + start) != end - start &&
+		!is_number(text.data + start, text.data + end))
+		tokenizer->fault = DF_MIN(tokenizer->fault, start);
+}
+
+/* Check the escapes of a block, given the characters after their backslashes.
+ */
+static __attribute__((noinline)) void
+check_escapes(Tokenizer *tokenizer, size_t block, uint64_t escaped)
+{
+	DfJsonTape *tape = tokenizer->tape;
+	size_t paired = 0;
+
+	for (; escaped != 0; escaped &= escaped - 1)
+	{
+		size_t offset = block + (size_t) __builtin_ctzll(escaped) - 1;
+		DfString rest = {tape->text.data + offset, tape->text.len - offset};
+		int32_t code;
+		size_t len;
+
+		if (offset < paired)
+			continue;
+		len = df_json_read_escape(rest, &code);
+		if (len == 0 && (tokenizer->whole || rest.len >= strlen("\\u0000")))
+			tokenizer->fault = DF_MIN(tokenizer->fault, offset);
+		tape->has_unstorable |= !df_json_code_is_storable(code);
+		paired = offset + len;
+	}
+}
+
+/*
+ * At least one byte of each scalar that is not plainly a number such as -10.25.
+ * A scalar that the end of the block leaves in doubt is among them.
+ */
+static DF_ALWAYS_INLINE uint64_t
+doubtful_scalars(DfSimdLevel level, const char *block, uint64_t scalars,
+				 uint64_t starts)
+{
+	const uint64_t last = UINT64_C(1) << 63;
+	uint64_t digits = df_json_between(level, block, '0', '9') & scalars;
+	uint64_t zeros = df_json_equal(level, block, '0') & scalars;
+	uint64_t points = df_json_equal(level, block, '.') & scalars;
+	uint64_t signs = df_json_equal(level, block, '-') & scalars;
+	uint64_t others = scalars & ~(digits | points | signs);
+
+	/* The carry runs through each fraction, and lands on what follows it. */
+	uint64_t fractions = digits + (points << 1);
+
+	return (others & ~(others << 1)) | (signs & ~starts) |
+		   ((signs | points) & ~(digits >> 1)) |
+		   (points & (fractions | ~(digits << 1))) |
+		   (digits & ~fractions & last) |
+		   (zeros & (starts | signs << 1) & (digits >> 1 | last));
+}
+
+static DF_ALWAYS_INLINE void
+check_scalars(Tokenizer *tokenizer, size_t block, uint64_t doubtful,
+			  uint64_t starts)
+{
+	DfString text = tokenizer->tape->text;
+
+	for (; doubtful != 0; doubtful &= doubtful - 1)
+	{
+		int bit = __builtin_ctzll(doubtful);
+		size_t offset = block + (size_t) bit;
+		size_t end = offset + literal_length(text.data + offset);
+
+		/* With no literal here, "end" is a byte of the scalar. */
+		if (!(starts >> bit & 1) || end >= text.len ||
+			!ends_scalar(text.data[end]))
+			check_scalar(tokenizer, offset);
+	}
+}
+
+#ifdef DF_HAVE_X86_SIMD
+static inline DF_TARGET_AVX512 void
+store_tokens_avx512(const char *text, uint32_t block, uint64_t tokens,
+					uint32_t *offsets, char *kinds)
+{
+	const __m512i ascending = _mm512_set_epi64(
+		0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928,
+		0x2726252423222120, 0x1F1E1D1C1B1A1918, 0x1716151413121110,
+		0x0F0E0D0C0B0A0908, 0x0706050403020100);
+	__m512i places = _mm512_maskz_compress_epi8(tokens, ascending);
+	int count = __builtin_popcountll(tokens);
+
+	_mm512_storeu_si512(kinds, _mm512_maskz_compress_epi8(
+								   tokens, _mm512_loadu_si512(text + block)));
+#pragma GCC unroll 4
+	for (int i = 0; i < DF_JSON_BLOCK; i += 16)
+	{
+		if (i == 32 && count <= 32)
+			break;
+		_mm512_storeu_si512(
+			offsets + i, _mm512_add_epi32(_mm512_cvtepu8_epi32(
+											  _mm512_castsi512_si128(places)),
+										  _mm512_set1_epi32((int) block)));
+		places = _mm512_alignr_epi32(places, places, 4);
+	}
+}
+#endif
+
+/* This may write a whole block's worth, which saves it many branches. */
+static DF_ALWAYS_INLINE void
+store_tokens(DfSimdLevel level, const char *text, uint32_t block,
+			 uint64_t tokens, uint32_t *offsets, char *kinds)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (level == DF_SIMD_AVX512)
+	{
+		store_tokens_avx512(text, block, tokens, offsets, kinds);
+		return;
+	}
+#endif
+	for (; tokens != 0; offsets += 8, kinds += 8)
+	{
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++)
+		{
+			uint32_t offset =
+				block + (uint32_t) __builtin_ctzll(tokens | UINT64_C(1) << 63);
+
+			offsets[i] = offset;
+			kinds[i] = text[offset];
+			tokens &= tokens - 1;
+		}
+	}
+}
+
+/* Check the block at this offset, and return where its tokens start. */
+static DF_ALWAYS_INLINE uint64_t
+tokenize_block(DfSimdLevel level, Tokenizer *tokenizer, DfString text,
+			   size_t offset, DfJsonStrings *strings, uint64_t *scalar_carry)
+{
+	const char *block = text.data + offset;
+	uint64_t present = df_json_present(text.len - offset);
+	uint64_t spaces = df_json_any_of(level, block, ' ', '\t', '\n', '\r');
+	uint64_t controls = df_json_between(level, block, 0, 0x1F) & present;
+	uint64_t punctuation = df_json_any_of(level, block, '{', '}', ':', ',') |
+						   df_json_any_of(level, block, '[', ']', ']', ']');
+	uint64_t outside;
+	uint64_t scalars;
+	uint64_t starts;
+
+	df_json_find_strings(level, block, present, strings);
+	outside = present & ~(strings->inside | strings->quotes);
+	scalars = outside & ~(spaces | punctuation);
+	starts = scalars & ~df_json_after(scalars, scalar_carry);
+
+	check_scalars(tokenizer, offset,
+				  doubtful_scalars(level, block, scalars, starts), starts);
+	if (strings->escaped != 0)
+	{
+		tokenizer->tape->has_escapes = true;
+		check_escapes(tokenizer, offset,
+					  strings->escaped &
+						  ~df_json_any_of(level, block, '"', '\\', '/', 'n'));
+	}
+	controls &= strings->inside;
+	if (DF_UNLIKELY(controls != 0))
+		tokenizer->fault = DF_MIN(tokenizer->fault,
+								  offset + (size_t) __builtin_ctzll(controls));
+
+	return (punctuation & outside) | (strings->quotes & strings->inside) |
+		   starts;
+}
+
+static DF_ALWAYS_INLINE void
+tokenize_blocks(DfSimdLevel level, Tokenizer *tokenizer)
+{
+	DfJsonTape *tape = tokenizer->tape;
+	DfString text = tape->text;
+	uint32_t *offsets = DF_ITEMS(&tape->offset_buffer, uint32_t);
+	char *kinds = tape->kind_buffer.data;
+	size_t ntokens = tape->ntokens;
+	DfJsonStrings strings = tokenizer->strings;
+	uint64_t scalar_carry = tokenizer->scalar_carry;
+	size_t offset = tokenizer->next;
+
+	for (; offset < tokenizer->end && tokenizer->fault == NO_FAULT;
+		 offset += DF_JSON_BLOCK)
+	{
+		uint64_t tokens = tokenize_block(level, tokenizer, text, offset,
+										 &strings, &scalar_carry);
+
+		store_tokens(level, text.data, (uint32_t) offset, tokens,
+					 offsets + ntokens, kinds + ntokens);
+		ntokens += (size_t) __builtin_popcountll(tokens);
+	}
+
+	tape->ntokens = (uint32_t) ntokens;
+	tokenizer->strings = strings;
+	tokenizer->scalar_carry = scalar_carry;
+	tokenizer->next = offset;
+}
+
+DF_JSON_DISPATCH(tokenize_slice, tokenize_blocks, Tokenizer)
+
+static bool
+reserve_tokens(DfJsonTape *tape, size_t count)
+{
+	tape->kind_buffer.len = tape->ntokens;
+	tape->offset_buffer.len = tape->ntokens * sizeof(uint32_t);
+	return df_buffer_reserve(&tape->kind_buffer, count) &&
+		   df_buffer_reserve(&tape->offset_buffer, count * sizeof(uint32_t));
+}
+
+/* End the tape, with the bad token if there is one. */
+static void
+finish_tape(const Tokenizer *tokenizer)
+{
+	DfJsonTape *tape = tokenizer->tape;
+	uint32_t *offsets = DF_ITEMS(&tape->offset_buffer, uint32_t);
+	bool unclosed = tokenizer->whole && tokenizer->strings.inside >> 63;
+
+	while (tape->ntokens > 0 && offsets[tape->ntokens - 1] > tokenizer->fault)
+		tape->ntokens--;
+	offsets[tape->ntokens] = (uint32_t) tape->text.len;
+	tape->kind_buffer.data[tape->ntokens] = '\0';
+	tape->offsets = offsets;
+	tape->kinds = tape->kind_buffer.data;
+
+	tape->fault = tokenizer->fault != NO_FAULT || unclosed ? DF_JSON_SYNTAX :
+															 DF_JSON_NO_FAULT;
+	tape->nvalid = tape->ntokens;
+	if (tape->ntokens > 0 &&
+		(tape->fault != DF_JSON_NO_FAULT || !tokenizer->whole))
+		tape->nvalid--;
+}
+
+DfStatus
+df_json_tokenize(DfJsonTape *tape, DfString text, bool whole, DfError *err)
+{
+	Tokenizer tokenizer = {.tape = tape, .whole = whole, .fault = NO_FAULT};
+
+	tape->text = text;
+	tape->ntokens = 0;
+	tape->has_escapes = false;
+	tape->has_unstorable = false;
+
+	do
+	{
+		tokenizer.end = DF_MIN(text.len, tokenizer.next + SLICE_BYTES);
+		if (!reserve_tokens(tape,
+							tokenizer.end - tokenizer.next + DF_JSON_BLOCK))
+			return df_no_memory(err);
+		tokenize_slice(&tokenizer);
+	} while (tokenizer.next < text.len && tokenizer.fault == NO_FAULT);
+
+	finish_tape(&tokenizer);
+	return DF_OK;
+}
