@@ -7,10 +7,10 @@ LIBRARIES := $(shell awk '$$1 == "build" { print $$3 }' packages.txt)
 unless = $(shell $(1) >/dev/null 2>&1 || echo $(2))
 package_of = $(shell awk '$$3 == "$(1)" { print $$2 }' packages.txt)
 
-PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/[^0-9]*\([0-9]*\).*/\1/')
+PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed 's/[^0-9]*\([0-9]*\).*/\1/')
 
 MISSING := $(strip \
-	$(call unless,test -e "$$($(PG_CONFIG) --includedir-server)/postgres.h", \
+	$(call unless,test -e "$$($(PG_CONFIG) --includedir-server 2>&1)/postgres.h", \
 		postgresql-server-dev-$(or $(PG_MAJOR),all)) \
 	$(call unless,pkg-config --version,pkg-config) \
 	$(call unless,$(CC) -E -include bzlib.h -x c /dev/null,libbz2-dev) \

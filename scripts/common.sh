@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export DYNFRAME_CACHE=${DYNFRAME_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dynframe}
 export PG_CONFIG=${PG_CONFIG:-pg_config}
 
-tools_hint="install micromamba, mamba or conda, and MinIO and the rest are fetched from conda-forge"
+tools_hint="install micromamba, mamba or conda, which will fetch them from conda-forge"
 
 die() {
 	echo "${0##*/}: $*" >&2
