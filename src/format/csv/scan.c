@@ -240,31 +240,36 @@ typedef struct Kernels
 						uint32_t max_records, DfCsvIndex *index);
 } Kernels;
 
+#define DF_TARGET_PORTABLE
+
 /* Compile the above for one level. */
-#define DEFINE_KERNELS(name, level, target) \
-	static target __attribute__((flatten)) size_t whole_records_##name( \
-		const DfCsvDialect *dialect, DfString text, int64_t *nlines) \
+#define DEFINE_KERNELS(LEVEL) \
+	static DF_TARGET_##LEVEL __attribute__((flatten)) \
+	size_t whole_records_##LEVEL(const DfCsvDialect *dialect, DfString text, \
+								 int64_t *nlines) \
 	{ \
-		return whole_records(level, dialect, text, nlines); \
+		return whole_records(DF_SIMD_##LEVEL, dialect, text, nlines); \
 	} \
-	static target __attribute__((flatten)) void build_index_##name( \
-		const DfCsvDialect *dialect, DfString text, bool whole, \
-		uint32_t max_records, DfCsvIndex *index) \
+	static DF_TARGET_##LEVEL \
+		__attribute__((flatten)) void build_index_##LEVEL( \
+			const DfCsvDialect *dialect, DfString text, bool whole, \
+			uint32_t max_records, DfCsvIndex *index) \
 	{ \
-		build_index(level, dialect, text, whole, max_records, index); \
+		build_index(DF_SIMD_##LEVEL, dialect, text, whole, max_records, \
+					index); \
 	}
 
-DEFINE_KERNELS(portable, DF_SIMD_PORTABLE, )
+DEFINE_KERNELS(PORTABLE)
 #ifdef DF_HAVE_X86_SIMD
-DEFINE_KERNELS(avx2, DF_SIMD_AVX2, DF_TARGET_AVX2)
-DEFINE_KERNELS(avx512, DF_SIMD_AVX512, DF_TARGET_AVX512)
+DEFINE_KERNELS(AVX2)
+DEFINE_KERNELS(AVX512)
 #endif
 
 static const Kernels kernels[] = {
-	[DF_SIMD_PORTABLE] = {whole_records_portable, build_index_portable},
+	[DF_SIMD_PORTABLE] = {whole_records_PORTABLE, build_index_PORTABLE},
 #ifdef DF_HAVE_X86_SIMD
-	[DF_SIMD_AVX2] = {whole_records_avx2, build_index_avx2},
-	[DF_SIMD_AVX512] = {whole_records_avx512, build_index_avx512},
+	[DF_SIMD_AVX2] = {whole_records_AVX2, build_index_AVX2},
+	[DF_SIMD_AVX512] = {whole_records_AVX512, build_index_AVX512},
 #endif
 };
 
