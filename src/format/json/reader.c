@@ -258,7 +258,7 @@ report_broken(JsonDecoder *decoder, DfError *err)
 					error->text.len - error->offset};
 
 	/* A text that ends too soon is blamed on its last line that has any. */
-	if (bad.len == 0 && !error->before_comma)
+	if (bad.len == 0 && decoder->records.state.last)
 	{
 		DfString chunk = df_json_trim_end(decoder->cursor.chunk.text);
 
