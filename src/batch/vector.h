@@ -58,6 +58,10 @@ typedef struct DfType
 	const struct DfTimePattern *time_pattern;
 	const struct DfZone *zone; /* default UTC */
 	char decimal_separator;
+
+	/* For the backend, which finds such values inside other types too. */
+	const struct DfTimePattern *date_pattern;
+	const struct DfTimePattern *timestamp_pattern;
 } DfType;
 
 typedef enum DfState

@@ -70,36 +70,26 @@ read_format(DfReadSpec *spec, List *options, DfArena *arena)
 				 &err);
 }
 
-/* The option that gives the pattern of a type's values, or NULL. */
-static const char *
-pattern_option(Oid typid)
+static const DfTimePattern *
+read_pattern(List *options, const char *option, DfArena *arena)
 {
-	switch (getBaseType(typid))
-	{
-		case DATEOID:
-			return "date_format";
-		case TIMESTAMPOID:
-		case TIMESTAMPTZOID:
-			return "timestamp_format";
-		default:
-			return NULL;
-	}
+	const char *text = df_option_text(options, option);
+	const DfTimePattern *pattern = NULL;
+	DfError err;
+
+	if (text != NULL)
+		df_check(df_time_pattern_compile(text, arena, &pattern, &err), &err);
+	return pattern;
 }
 
 /* "options" has the column's options before the table's, so they win. */
 static void
-read_spelling(DfType *type, Oid typid, List *options, DfArena *arena)
+read_spelling(DfType *type, List *options, DfArena *arena)
 {
-	const char *option = pattern_option(typid);
-	const char *pattern = option ? df_option_text(options, option) : NULL;
-	DfError err;
-
 	type->decimal_separator =
 		(char) df_option_choice(options, "decimal_separator", 0);
-	if (pattern != NULL)
-		df_check(
-			df_time_pattern_compile(pattern, arena, &type->time_pattern, &err),
-			&err);
+	df_set_time_patterns(type, read_pattern(options, "date_format", arena),
+						 read_pattern(options, "timestamp_format", arena));
 }
 
 static void
@@ -112,7 +102,7 @@ read_column(DfTable *table, int index, List *options, DfArena *arena)
 
 	column->name = df_to_utf8(NameStr(attribute->attname));
 	column->type = df_core_type(attribute->atttypid, attribute->atttypmod);
-	read_spelling(&column->type, attribute->atttypid, options, arena);
+	read_spelling(&column->type, options, arena);
 	if (path != NULL)
 		df_check(df_parse_column_path(path, arena, &column->path, &err), &err);
 

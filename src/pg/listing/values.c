@@ -50,7 +50,7 @@ df_value_reader_create(const DfTable *table, int column)
 	reader->table = table;
 	reader->column = column;
 	reader->type = table->spec.columns[column].type;
-	reader->type.time_pattern = NULL;
+	df_set_time_patterns(&reader->type, NULL, NULL);
 	reader->type.decimal_separator = 0;
 	reader->base_type = df_core_type(getBaseType(attribute->atttypid), -1).id;
 	reader->input = df_input_create(attribute->atttypid, attribute->atttypmod,

@@ -40,7 +40,7 @@ df_input_create(Oid typid, int32 typmod, const DfType *type, pg_tz *timezone)
 	/* The core has undone the spelling of the types that it knows. */
 	if (type->id != DF_TYPE_OTHER)
 	{
-		spelling.time_pattern = NULL;
+		df_set_time_patterns(&spelling, NULL, NULL);
 		spelling.decimal_separator = 0;
 	}
 	if (spelling.zone == NULL)

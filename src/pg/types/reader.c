@@ -64,7 +64,8 @@ df_reader_create(Oid typid, int32 typmod, const DfType *spelling)
 	reader->typmod = typmod;
 	reader->typid = getBaseTypeAndTypmod(typid, &reader->typmod);
 	reader->core = df_core_type(reader->typid, reader->typmod);
-	reader->core.time_pattern = spelling->time_pattern;
+	df_set_time_patterns(&reader->core, spelling->date_pattern,
+						 spelling->timestamp_pattern);
 	reader->core.zone = spelling->zone;
 	reader->core.decimal_separator = spelling->decimal_separator;
 

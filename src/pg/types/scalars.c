@@ -100,7 +100,7 @@ read_temporal(DfReader *reader, DfPiece piece, Datum *datum,
 			  DfInputFailure *failure)
 {
 	/* The pattern is in UTF-8. */
-	if (reader->core.time_pattern != NULL && reader->core.id != DF_TYPE_OTHER)
+	if (reader->core.time_pattern != NULL)
 		return convert_in_core(&reader->core,
 							   df_string(df_to_utf8(df_piece_cstring(piece))),
 							   datum) ||

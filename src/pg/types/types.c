@@ -84,6 +84,18 @@ df_core_type(Oid typid, int32 typmod)
 	}
 }
 
+void
+df_set_time_patterns(DfType *type, const struct DfTimePattern *date_pattern,
+					 const struct DfTimePattern *timestamp_pattern)
+{
+	type->date_pattern = date_pattern;
+	type->timestamp_pattern = timestamp_pattern;
+	if (type->id == DF_TYPE_DATE)
+		type->time_pattern = date_pattern;
+	else if (type->id == DF_TYPE_TIMESTAMP || type->id == DF_TYPE_TIMESTAMPTZ)
+		type->time_pattern = timestamp_pattern;
+}
+
 /* The period that includes an instant, in seconds since 2000. */
 static DfZonePeriod
 period_at(pg_tz *timezone, int64 seconds)

@@ -21,6 +21,11 @@
  */
 extern DfType df_core_type(Oid typid, int32 typmod);
 
+/* Give a type a column's "date_format" and "timestamp_format", or NULLs. */
+extern void df_set_time_patterns(DfType *type,
+								 const struct DfTimePattern *date_pattern,
+								 const struct DfTimePattern *timestamp_pattern);
+
 /* A time zone in the form that the core can use; NULL for UTC. */
 extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
 

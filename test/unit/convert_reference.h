@@ -1,0 +1,91 @@
+/*-------------------------------------------------------------------------
+ *
+ * convert_reference.h
+ *	  The C library's opinion of the number converters.
+ *
+ * Shared by the unit test and the fuzz target.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_TEST_CONVERT_REFERENCE_H
+#define DF_TEST_CONVERT_REFERENCE_H
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "batch/calendar.h"
+#include "batch/convert.h"
+
+#define MAX_TEXT_BYTES 500
+
+/* Convert text that is followed by digits, which must not be taken for its own.
+ */
+static inline bool
+convert_text(const DfType *type, DfString text, DfScalar *scalar)
+{
+	static char padded[MAX_TEXT_BYTES + DF_PADDING];
+
+	memset(padded, '7', sizeof(padded));
+	memcpy(padded, text.data, text.len);
+	*scalar = (DfScalar){{.text = padded}, (uint32_t) text.len, DF_RAW};
+	return df_convert_scalar(type, scalar);
+}
+
+static inline bool
+is_same_integer(const char *text, DfScalar scalar)
+{
+	char *end;
+
+	errno = 0;
+	return strtoll(text, &end, 10) == scalar.value.integer && errno == 0 &&
+		   end != text && *end == '\0';
+}
+
+static inline bool
+is_same_real(DfTypeId type, const char *text, DfScalar scalar)
+{
+	char *end;
+	double real;
+
+	errno = 0;
+	real = type == DF_TYPE_FLOAT32 ? strtof(text, &end) : strtod(text, &end);
+	return memcmp(&real, &scalar.value.real, sizeof(real)) == 0 && errno == 0 &&
+		   end != text && *end == '\0';
+}
+
+/* A decimal that keeps its scale is the same number, so the same double. */
+static inline bool
+is_same_decimal(const char *text, DfScalar scalar)
+{
+	char spelt[64];
+	char *end;
+
+	snprintf(spelt, sizeof(spelt), "%llde-%u", (long long) scalar.value.integer,
+			 scalar.size);
+	return strtold(text, &end) == strtold(spelt, NULL) && *end == '\0';
+}
+
+/* Whether the converter leaves the text alone, or agrees with the C library. */
+static inline bool
+agrees_with_library(DfTypeId id, DfString text, bool *converted)
+{
+	DfType type = {id, .precision = -1};
+	char trimmed[MAX_TEXT_BYTES + 1];
+	DfScalar scalar;
+
+	*converted = convert_text(&type, text, &scalar);
+	if (!*converted)
+		return scalar.state == DF_RAW && scalar.size == text.len;
+
+	text = df_string_trim(text);
+	snprintf(trimmed, sizeof(trimmed), "%.*s", (int) text.len, text.data);
+	if (strlen(trimmed) != text.len)
+		return false;
+	if (id == DF_TYPE_INT64)
+		return is_same_integer(trimmed, scalar);
+	return id == DF_TYPE_DECIMAL ? is_same_decimal(trimmed, scalar) :
+								   is_same_real(id, trimmed, scalar);
+}
+
+#endif
