@@ -93,4 +93,4 @@ def test_other_compression_is_named(db, lake):
 def test_endless_record_is_refused(db, lake):
     lake.put("t/a.csv.gz", gzip.compress(b'id\n1\n"') + gzip.compress(b"x" * 2**20) * 2000)
     message = db.error(ids(lake))
-    assert "larger than 128 MB" in message and "line 3" in message.lower()
+    assert "larger than 64 MB" in message and "line 3" in message.lower()

@@ -427,9 +427,14 @@ conclude(Search *search, Line first, int score, size_t *header_len)
 	*header_len = (size_t) (search->text.data - search->start);
 	if (layout->spec->header == DF_HEADER_NONE && layout->nfields > 0)
 		return df_csv_bind_columns(layout, NULL, search->err);
+
+	/* Another delimiter may have made a harmless line of one that is too wide.
+	 */
+	if (search->overflowed && score == 0)
+		return refuse_first_line(search);
 	if (first.nfields == 0)
 	{
-		if (search->overflowed || search->ran_out)
+		if (search->ran_out)
 			return refuse_first_line(search);
 
 		/* The object is blank. */
