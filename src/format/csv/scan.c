@@ -13,7 +13,7 @@
  */
 #include "format/csv/scan.h"
 
-#include "format/csv/masks.h"
+#include "format/masks.h"
 
 #define LAST_BIT(mask) ((mask) >> (BLOCK_BYTES - 1))
 

@@ -19,7 +19,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "format/json/masks.h"
+#include "format/json/blocks.h"
 
 /* An object whose first lines are longer than this is a document. */
 #define LAYOUT_BYTES DF_MB
@@ -226,15 +226,13 @@ search_blocks(DfSimdLevel level, CutSearch *search)
 	DfJsonStrings strings = {0};
 	int uncut = 0; /* the depth within a value that must not be cut */
 
-	for (size_t offset = 0; offset < text.len; offset += DF_JSON_BLOCK)
+	for (size_t offset = 0; offset < text.len; offset += BLOCK_BYTES)
 	{
 		const char *block = text.data + offset;
 		uint64_t ahead = df_json_present(text.len - offset);
-		uint64_t commas = df_json_equal(level, block, ',');
-		uint64_t opens =
-			df_json_equal(level, block, '{') | df_json_equal(level, block, '[');
-		uint64_t closes =
-			df_json_equal(level, block, '}') | df_json_equal(level, block, ']');
+		uint64_t commas = match(level, block, ',');
+		uint64_t opens = match(level, block, '{') | match(level, block, '[');
+		uint64_t closes = match(level, block, '}') | match(level, block, ']');
 		uint64_t events;
 
 		df_json_find_strings(level, block, ahead, &strings);
@@ -249,13 +247,13 @@ search_blocks(DfSimdLevel level, CutSearch *search)
 
 			ahead ^= passed;
 			if (uncut > 0)
-				uncut += __builtin_popcountll(opens & passed) - 1;
+				uncut += (int) count_bits(opens & passed) - 1;
 			else
 				uncut = follow_route(search, at);
 			if (uncut == 0 && search->place.nesting.depth == 0)
 				note_cut(search, at + 1);
 		}
-		uncut += __builtin_popcountll(opens & ahead);
+		uncut += (int) count_bits(opens & ahead);
 	}
 }
 

@@ -13,7 +13,7 @@
 #include "format/json/tape.h"
 
 #include "base/limits.h"
-#include "format/json/masks.h"
+#include "format/json/blocks.h"
 
 /* An entry of the stack is an opening bracket's token, above these bits. */
 #define IN_OBJECT 1
@@ -61,16 +61,14 @@ typedef struct Carries
 static DF_ALWAYS_INLINE Group
 classify_group(DfSimdLevel level, const char *kinds, uint64_t present)
 {
-	Group group = {.open_objects = df_json_equal(level, kinds, '{'),
-				   .close_objects = df_json_equal(level, kinds, '}'),
-				   .colons = df_json_equal(level, kinds, ':'),
-				   .commas = df_json_equal(level, kinds, ','),
-				   .strings = df_json_equal(level, kinds, '"')};
+	Group group = {.open_objects = match(level, kinds, '{'),
+				   .close_objects = match(level, kinds, '}'),
+				   .colons = match(level, kinds, ':'),
+				   .commas = match(level, kinds, ','),
+				   .strings = match(level, kinds, '"')};
 
-	group.opens =
-		(group.open_objects | df_json_equal(level, kinds, '[')) & present;
-	group.closes =
-		(group.close_objects | df_json_equal(level, kinds, ']')) & present;
+	group.opens = (group.open_objects | match(level, kinds, '[')) & present;
+	group.closes = (group.close_objects | match(level, kinds, ']')) & present;
 	return group;
 }
 
@@ -116,8 +114,8 @@ pair_brackets(DfSimdLevel level, Checker *checker, uint32_t first, Group *group)
 	}
 
 	checker->depth = (int) depth;
-	group->in_object = df_json_prefix_xor(level, object_edges);
-	group->in_array = df_json_prefix_xor(level, array_edges);
+	group->in_object = prefix_xor(level, object_edges);
+	group->in_array = prefix_xor(level, array_edges);
 	return brackets & (0 - brackets);
 }
 
@@ -156,7 +154,7 @@ check_groups(DfSimdLevel level, Checker *checker)
 					   .in_array = (innermost & IN_ARRAY) != 0,
 					   .value_end = 1};
 
-	for (uint32_t first = 0; first < tape->nvalid; first += DF_JSON_BLOCK)
+	for (uint32_t first = 0; first < tape->nvalid; first += BLOCK_BYTES)
 	{
 		uint64_t present = df_json_present(tape->nvalid - first);
 		Group group = classify_group(level, tape->kinds + first, present);

@@ -9,26 +9,39 @@
  *-------------------------------------------------------------------------
  */
 #include "format/json/escape.h"
-#include "format/json/masks.h"
+#include "format/json/blocks.h"
 #include "format/json/tape.h"
 
 /* The tape grows by the most that this much text could need. */
-#define SLICE_BYTES (16 * DF_KB)
+#define SLICE_BYTES (8 * DF_KB)
 
 #define NO_FAULT SIZE_MAX
+
+/* What the masks leave open in a block. */
+typedef struct Doubts
+{
+	size_t block;
+	uint64_t scalars;
+	uint64_t escaped;  /* the characters after backslashes */
+	uint64_t controls; /* within strings */
+} Doubts;
 
 typedef struct Tokenizer
 {
 	DfJsonTape *tape;
 	bool whole;
 
-	size_t next;	/* the block to start with */
-	size_t end;		/* stop at the first block that starts here or later */
+	size_t start; /* of the slice */
+	size_t end;
 	size_t checked; /* scalars and escapes before this offset are done */
 	size_t fault;	/* an offset within the first bad token */
 
 	DfJsonStrings strings;
 	uint64_t scalar_carry;
+
+	/* Settling these later keeps calls out of the loop over blocks. */
+	Doubts *doubts;
+	size_t ndoubts;
 } Tokenizer;
 
 static inline bool
@@ -93,7 +106,7 @@ literal_length(const char *text)
 }
 
 /* Check the scalar of which this offset is a part. */
-static __attribute__((noinline)) void
+static void
 check_scalar(Tokenizer *tokenizer, size_t offset)
 {
 	DfString text = tokenizer->tape->text;
@@ -116,7 +129,7 @@ check_scalar(Tokenizer *tokenizer, size_t offset)
 
 /* Check the escapes of a block, given the characters after their backslashes.
  */
-static __attribute__((noinline)) void
+static void
 check_escapes(Tokenizer *tokenizer, size_t block, uint64_t escaped)
 {
 	DfJsonTape *tape = tokenizer->tape;
@@ -149,9 +162,9 @@ doubtful_scalars(DfSimdLevel level, const char *block, uint64_t scalars,
 {
 	const uint64_t last = UINT64_C(1) << 63;
 	uint64_t digits = df_json_between(level, block, '0', '9') & scalars;
-	uint64_t zeros = df_json_equal(level, block, '0') & scalars;
-	uint64_t points = df_json_equal(level, block, '.') & scalars;
-	uint64_t signs = df_json_equal(level, block, '-') & scalars;
+	uint64_t zeros = match(level, block, '0') & scalars;
+	uint64_t points = match(level, block, '.') & scalars;
+	uint64_t signs = match(level, block, '-') & scalars;
 	uint64_t others = scalars & ~(digits | points | signs);
 
 	/* The carry runs through each fraction, and lands on what follows it. */
@@ -164,89 +177,54 @@ doubtful_scalars(DfSimdLevel level, const char *block, uint64_t scalars,
 		   (zeros & (starts | signs << 1) & (digits >> 1 | last));
 }
 
-static DF_ALWAYS_INLINE void
-check_scalars(Tokenizer *tokenizer, size_t block, uint64_t doubtful,
-			  uint64_t starts)
+static inline void
+check_scalars(Tokenizer *tokenizer, size_t block, uint64_t doubtful)
 {
 	DfString text = tokenizer->tape->text;
 
 	for (; doubtful != 0; doubtful &= doubtful - 1)
 	{
-		int bit = __builtin_ctzll(doubtful);
-		size_t offset = block + (size_t) bit;
+		size_t offset = block + (size_t) __builtin_ctzll(doubtful);
 		size_t end = offset + literal_length(text.data + offset);
 
 		/* With no literal here, "end" is a byte of the scalar. */
-		if (!(starts >> bit & 1) || end >= text.len ||
-			!ends_scalar(text.data[end]))
+		if (end >= text.len || !ends_scalar(text.data[end]) || offset == 0 ||
+			!ends_scalar(text.data[offset - 1]))
 			check_scalar(tokenizer, offset);
+	}
+}
+
+static void
+settle_doubts(Tokenizer *tokenizer)
+{
+	for (size_t i = 0; i < tokenizer->ndoubts; i++)
+	{
+		const Doubts *doubts = &tokenizer->doubts[i];
+
+		check_scalars(tokenizer, doubts->block, doubts->scalars);
+		check_escapes(tokenizer, doubts->block, doubts->escaped);
+		if (doubts->controls != 0)
+			tokenizer->fault = DF_MIN(
+				tokenizer->fault,
+				doubts->block + (size_t) __builtin_ctzll(doubts->controls));
 	}
 }
 
 #ifdef DF_HAVE_X86_SIMD
 static inline DF_TARGET_AVX512 void
-store_tokens_avx512(const char *text, uint32_t block, uint64_t tokens,
-					uint32_t *offsets, char *kinds)
+gather_kinds_avx512(const char *block, uint64_t tokens, char *kinds)
 {
-	const __m512i ascending = _mm512_set_epi64(
-		0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928,
-		0x2726252423222120, 0x1F1E1D1C1B1A1918, 0x1716151413121110,
-		0x0F0E0D0C0B0A0908, 0x0706050403020100);
-	__m512i places = _mm512_maskz_compress_epi8(tokens, ascending);
-	int count = __builtin_popcountll(tokens);
-
-	_mm512_storeu_si512(kinds, _mm512_maskz_compress_epi8(
-								   tokens, _mm512_loadu_si512(text + block)));
-#pragma GCC unroll 4
-	for (int i = 0; i < DF_JSON_BLOCK; i += 16)
-	{
-		if (i == 32 && count <= 32)
-			break;
-		_mm512_storeu_si512(
-			offsets + i, _mm512_add_epi32(_mm512_cvtepu8_epi32(
-											  _mm512_castsi512_si128(places)),
-										  _mm512_set1_epi32((int) block)));
-		places = _mm512_alignr_epi32(places, places, 4);
-	}
+	_mm512_storeu_si512(
+		kinds, _mm512_maskz_compress_epi8(tokens, _mm512_loadu_si512(block)));
 }
 #endif
 
-/* This may write a whole block's worth, which saves it many branches. */
-static DF_ALWAYS_INLINE void
-store_tokens(DfSimdLevel level, const char *text, uint32_t block,
-			 uint64_t tokens, uint32_t *offsets, char *kinds)
-{
-#ifdef DF_HAVE_X86_SIMD
-	if (level == DF_SIMD_AVX512)
-	{
-		store_tokens_avx512(text, block, tokens, offsets, kinds);
-		return;
-	}
-#endif
-	for (; tokens != 0; offsets += 8, kinds += 8)
-	{
-#pragma GCC unroll 8
-		for (int i = 0; i < 8; i++)
-		{
-			uint32_t offset =
-				block + (uint32_t) __builtin_ctzll(tokens | UINT64_C(1) << 63);
-
-			offsets[i] = offset;
-			kinds[i] = text[offset];
-			tokens &= tokens - 1;
-		}
-	}
-}
-
-/* Check the block at this offset, and return where its tokens start. */
+/* Return where the tokens of a block start. */
 static DF_ALWAYS_INLINE uint64_t
-tokenize_block(DfSimdLevel level, Tokenizer *tokenizer, DfString text,
-			   size_t offset, DfJsonStrings *strings, uint64_t *scalar_carry)
+tokenize_block(DfSimdLevel level, const char *block, uint64_t present,
+			   DfJsonStrings *strings, uint64_t *scalar_carry, Doubts *doubts)
 {
-	const char *block = text.data + offset;
-	uint64_t present = df_json_present(text.len - offset);
 	uint64_t spaces = df_json_any_of(level, block, ' ', '\t', '\n', '\r');
-	uint64_t controls = df_json_between(level, block, 0, 0x1F) & present;
 	uint64_t punctuation = df_json_any_of(level, block, '{', '}', ':', ',') |
 						   df_json_any_of(level, block, '[', ']', ']', ']');
 	uint64_t outside;
@@ -258,19 +236,12 @@ tokenize_block(DfSimdLevel level, Tokenizer *tokenizer, DfString text,
 	scalars = outside & ~(spaces | punctuation);
 	starts = scalars & ~df_json_after(scalars, scalar_carry);
 
-	check_scalars(tokenizer, offset,
-				  doubtful_scalars(level, block, scalars, starts), starts);
+	doubts->scalars = doubtful_scalars(level, block, scalars, starts);
+	doubts->controls =
+		df_json_between(level, block, 0, 0x1F) & strings->inside & present;
+	doubts->escaped = strings->escaped;
 	if (strings->escaped != 0)
-	{
-		tokenizer->tape->has_escapes = true;
-		check_escapes(tokenizer, offset,
-					  strings->escaped &
-						  ~df_json_any_of(level, block, '"', '\\', '/', 'n'));
-	}
-	controls &= strings->inside;
-	if (DF_UNLIKELY(controls != 0))
-		tokenizer->fault = DF_MIN(tokenizer->fault,
-								  offset + (size_t) __builtin_ctzll(controls));
+		doubts->escaped &= ~df_json_any_of(level, block, '"', '\\', '/', 'n');
 
 	return (punctuation & outside) | (strings->quotes & strings->inside) |
 		   starts;
@@ -280,29 +251,45 @@ static DF_ALWAYS_INLINE void
 tokenize_blocks(DfSimdLevel level, Tokenizer *tokenizer)
 {
 	DfJsonTape *tape = tokenizer->tape;
-	DfString text = tape->text;
+	const char *text = tape->text.data;
 	uint32_t *offsets = DF_ITEMS(&tape->offset_buffer, uint32_t);
 	char *kinds = tape->kind_buffer.data;
 	size_t ntokens = tape->ntokens;
 	DfJsonStrings strings = tokenizer->strings;
 	uint64_t scalar_carry = tokenizer->scalar_carry;
-	size_t offset = tokenizer->next;
+	Doubts *doubts = tokenizer->doubts;
+	size_t end = tokenizer->end;
 
-	for (; offset < tokenizer->end && tokenizer->fault == NO_FAULT;
-		 offset += DF_JSON_BLOCK)
+	for (size_t offset = tokenizer->start; offset < end; offset += BLOCK_BYTES)
 	{
-		uint64_t tokens = tokenize_block(level, tokenizer, text, offset,
-										 &strings, &scalar_carry);
+		uint64_t tokens =
+			tokenize_block(level, text + offset, df_json_present(end - offset),
+						   &strings, &scalar_carry, doubts);
 
-		store_tokens(level, text.data, (uint32_t) offset, tokens,
-					 offsets + ntokens, kinds + ntokens);
-		ntokens += (size_t) __builtin_popcountll(tokens);
+		doubts->block = offset;
+		doubts += (doubts->scalars | doubts->escaped | doubts->controls) != 0;
+		if (strings.escaped != 0)
+			tape->has_escapes = true;
+
+		list_bits(level, tokens, (uint32_t) offset, offsets + ntokens);
+#ifdef DF_HAVE_X86_SIMD
+		if (level == DF_SIMD_AVX512)
+			gather_kinds_avx512(text + offset, tokens, kinds + ntokens);
+#endif
+		ntokens += count_bits(tokens);
+	}
+
+	if (level != DF_SIMD_AVX512)
+	{
+#pragma GCC unroll 8
+		for (size_t i = tape->ntokens; i < ntokens; i++)
+			kinds[i] = text[offsets[i]];
 	}
 
 	tape->ntokens = (uint32_t) ntokens;
 	tokenizer->strings = strings;
 	tokenizer->scalar_carry = scalar_carry;
-	tokenizer->next = offset;
+	tokenizer->ndoubts = (size_t) (doubts - tokenizer->doubts);
 }
 
 DF_JSON_DISPATCH(tokenize_slice, tokenize_blocks, Tokenizer)
@@ -342,7 +329,9 @@ finish_tape(const Tokenizer *tokenizer)
 DfStatus
 df_json_tokenize(DfJsonTape *tape, DfString text, bool whole, DfError *err)
 {
-	Tokenizer tokenizer = {.tape = tape, .whole = whole, .fault = NO_FAULT};
+	Doubts doubts[SLICE_BYTES / BLOCK_BYTES];
+	Tokenizer tokenizer = {
+		.tape = tape, .whole = whole, .fault = NO_FAULT, .doubts = doubts};
 
 	tape->text = text;
 	tape->ntokens = 0;
@@ -351,12 +340,14 @@ df_json_tokenize(DfJsonTape *tape, DfString text, bool whole, DfError *err)
 
 	do
 	{
-		tokenizer.end = DF_MIN(text.len, tokenizer.next + SLICE_BYTES);
+		tokenizer.start = tokenizer.end;
+		tokenizer.end = DF_MIN(text.len, tokenizer.start + SLICE_BYTES);
 		if (!reserve_tokens(tape,
-							tokenizer.end - tokenizer.next + DF_JSON_BLOCK))
+							tokenizer.end - tokenizer.start + BLOCK_BYTES))
 			return df_no_memory(err);
 		tokenize_slice(&tokenizer);
-	} while (tokenizer.next < text.len && tokenizer.fault == NO_FAULT);
+		settle_doubts(&tokenizer);
+	} while (tokenizer.end < text.len && tokenizer.fault == NO_FAULT);
 
 	finish_tape(&tokenizer);
 	return DF_OK;

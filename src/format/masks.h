@@ -9,10 +9,8 @@
  *
  *-------------------------------------------------------------------------
  */
-#ifndef DF_FORMAT_CSV_MASKS_H
-#define DF_FORMAT_CSV_MASKS_H
-
-#include <endian.h>
+#ifndef DF_FORMAT_MASKS_H
+#define DF_FORMAT_MASKS_H
 
 #include "base/common.h"
 #include "base/cpu.h"
@@ -25,25 +23,38 @@ count_bits(uint64_t mask)
 	return (uint32_t) __builtin_popcountll(mask);
 }
 
+/* The compiler maps this to whatever vectors the baseline has. */
+typedef uint8_t Lane __attribute__((vector_size(16)));
+
+static inline Lane
+load_lane(const char *bytes)
+{
+	Lane lane;
+
+	memcpy(&lane, bytes, sizeof(lane));
+	return lane;
+}
+
+/* One bit for each byte of a comparison's result. */
+static inline uint64_t
+lane_bits(Lane hits)
+{
+	const uint64_t sum_bytes = UINT64_C(0x0101010101010101);
+	uint64_t halves[2];
+
+	hits &= (Lane){1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+	memcpy(halves, &hits, sizeof(halves));
+	return (halves[0] * sum_bytes >> 56) | (halves[1] * sum_bytes >> 56) << 8;
+}
+
 static inline uint64_t
 match_portable(const char *block, char byte)
 {
-	const uint64_t ones = UINT64_C(0x0101010101010101);
-	const uint64_t low = ones * 0x7F;
 	uint64_t mask = 0;
 
-#pragma GCC unroll 8
-	for (int i = 0; i < BLOCK_BYTES; i += 8)
-	{
-		uint64_t word;
-
-		memcpy(&word, block + i, sizeof(word));
-		word = le64toh(word) ^ (ones * (unsigned char) byte);
-
-		/* Set the top bit of each zero byte, then gather those bits. */
-		word = ~(((word & low) + low) | word | low);
-		mask |= (word * UINT64_C(0x0002040810204081)) >> 56 << i;
-	}
+#pragma GCC unroll 4
+	for (int i = 0; i < BLOCK_BYTES; i += 16)
+		mask |= lane_bits((Lane) (load_lane(block + i) == (uint8_t) byte)) << i;
 	return mask;
 }
 

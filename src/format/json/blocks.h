@@ -1,50 +1,18 @@
 /*-------------------------------------------------------------------------
  *
- * masks.h
+ * blocks.h
  *	  See JSON text as bit masks, a block of 64 bytes at a time.
  *
- * Only these primitives know about vector instructions.  Their callers are
- * written once, take the level as a constant, and are inlined into one function
- * for each level, which DF_JSON_DISPATCH defines.
+ * What JSON needs beyond format/masks.h.  The callers are written once, take
+ * the level as a constant, and are inlined into one function for each level,
+ * which DF_JSON_DISPATCH defines.
  *
  *-------------------------------------------------------------------------
  */
-#ifndef DF_FORMAT_JSON_MASKS_H
-#define DF_FORMAT_JSON_MASKS_H
+#ifndef DF_FORMAT_JSON_BLOCKS_H
+#define DF_FORMAT_JSON_BLOCKS_H
 
-#include "base/common.h"
-#include "base/cpu.h"
-
-#ifdef DF_HAVE_X86_SIMD
-#include <immintrin.h>
-#endif
-
-#define DF_JSON_BLOCK 64
-
-/* The compiler maps this to whatever vectors the baseline has. */
-typedef uint8_t DfJsonLane __attribute__((vector_size(16)));
-
-static DF_ALWAYS_INLINE DfJsonLane
-df_json_load_lane(const char *bytes)
-{
-	DfJsonLane lane;
-
-	memcpy(&lane, bytes, sizeof(lane));
-	return lane;
-}
-
-/* One bit for each byte of a comparison's result. */
-static DF_ALWAYS_INLINE uint64_t
-df_json_lane_bits(DfJsonLane hits)
-{
-	const uint64_t sum_bytes = UINT64_C(0x0101010101010101);
-	uint64_t halves[2];
-
-	hits &=
-		(DfJsonLane){1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-	memcpy(halves, &hits, sizeof(halves));
-	return (halves[0] * sum_bytes >> 56) | (halves[1] * sum_bytes >> 56) << 8;
-}
+#include "format/masks.h"
 
 #ifdef DF_HAVE_X86_SIMD
 
@@ -66,8 +34,6 @@ df_json_between_avx512(const char *block, char low, char high)
 {
 	__m512i bytes = _mm512_loadu_si512(block);
 
-	if (low == high)
-		return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(low));
 	return _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(low)),
 								  _mm512_set1_epi8((char) (high - low)));
 }
@@ -85,11 +51,9 @@ static inline DF_TARGET_AVX2 uint64_t
 df_json_half_between(const char *half, char low, char high)
 {
 	__m256i bytes = _mm256_loadu_si256((const __m256i *) half);
-	__m256i nearest = _mm256_set1_epi8(low);
+	__m256i nearest = _mm256_min_epu8(
+		_mm256_max_epu8(bytes, _mm256_set1_epi8(low)), _mm256_set1_epi8(high));
 
-	if (low != high)
-		nearest = _mm256_min_epu8(_mm256_max_epu8(bytes, nearest),
-								  _mm256_set1_epi8(high));
 	return (uint32_t) _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, nearest));
 }
 
@@ -100,13 +64,6 @@ df_json_half_any_of(const char *half, __m128i table)
 
 	return (uint32_t) _mm256_movemask_epi8(_mm256_cmpeq_epi8(
 		bytes, _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), bytes)));
-}
-
-static inline DF_TARGET_AVX2 uint64_t
-df_json_prefix_xor_clmul(uint64_t bits)
-{
-	return (uint64_t) _mm_cvtsi128_si64(_mm_clmulepi64_si128(
-		_mm_cvtsi64_si128((int64_t) bits), _mm_set1_epi8(-1), 0));
 }
 
 #endif
@@ -125,21 +82,13 @@ df_json_between(DfSimdLevel level, const char *block, char low, char high)
 			   df_json_half_between(block + 32, low, high) << 32;
 #endif
 #pragma GCC unroll 4
-	for (int i = 0; i < DF_JSON_BLOCK; i += 16)
+	for (int i = 0; i < BLOCK_BYTES; i += 16)
 	{
-		DfJsonLane above = df_json_load_lane(block + i) - (uint8_t) low;
+		Lane above = load_lane(block + i) - (uint8_t) low;
 
-		bits |=
-			df_json_lane_bits((DfJsonLane) (above <= (uint8_t) (high - low)))
-			<< i;
+		bits |= lane_bits((Lane) (above <= (uint8_t) (high - low))) << i;
 	}
 	return bits;
-}
-
-static DF_ALWAYS_INLINE uint64_t
-df_json_equal(DfSimdLevel level, const char *block, char c)
-{
-	return df_json_between(level, block, c, c);
 }
 
 /* Different characters must differ in their low four bits. */
@@ -159,28 +108,14 @@ df_json_any_of(DfSimdLevel level, const char *block, uint8_t a, uint8_t b,
 			   df_json_half_any_of(block + 32, table) << 32;
 #endif
 #pragma GCC unroll 4
-	for (int i = 0; i < DF_JSON_BLOCK; i += 16)
+	for (int i = 0; i < BLOCK_BYTES; i += 16)
 	{
-		DfJsonLane lane = df_json_load_lane(block + i);
+		Lane lane = load_lane(block + i);
 
-		bits |= df_json_lane_bits((DfJsonLane) ((lane == a) | (lane == b) |
-												(lane == c) | (lane == d)))
+		bits |= lane_bits((Lane) ((lane == a) | (lane == b) | (lane == c) |
+								  (lane == d)))
 				<< i;
 	}
-	return bits;
-}
-
-/* Each bit becomes the parity of the bits up to and including it. */
-static DF_ALWAYS_INLINE uint64_t
-df_json_prefix_xor(DfSimdLevel level, uint64_t bits)
-{
-#ifdef DF_HAVE_X86_SIMD
-	if (level != DF_SIMD_PORTABLE)
-		return df_json_prefix_xor_clmul(bits);
-#endif
-#pragma GCC unroll 6
-	for (int shift = 1; shift < 64; shift *= 2)
-		bits ^= bits << shift;
 	return bits;
 }
 
@@ -188,8 +123,8 @@ df_json_prefix_xor(DfSimdLevel level, uint64_t bits)
 static DF_ALWAYS_INLINE uint64_t
 df_json_present(size_t remaining)
 {
-	return remaining >= DF_JSON_BLOCK ? UINT64_MAX :
-										(UINT64_C(1) << remaining) - 1;
+	return remaining >= BLOCK_BYTES ? UINT64_MAX :
+									  (UINT64_C(1) << remaining) - 1;
 }
 
 /* The bits that follow those of a mask; *carry links it to the next block. */
@@ -216,7 +151,7 @@ df_json_find_strings(DfSimdLevel level, const char *block, uint64_t present,
 					 DfJsonStrings *strings)
 {
 	const uint64_t odd = UINT64_C(0xAAAAAAAAAAAAAAAA);
-	uint64_t backslashes = df_json_equal(level, block, '\\');
+	uint64_t backslashes = match(level, block, '\\');
 
 	strings->escaped = 0;
 	if ((backslashes | strings->escape_carry) != 0)
@@ -233,10 +168,9 @@ df_json_find_strings(DfSimdLevel level, const char *block, uint64_t present,
 			df_json_after(escapes, &strings->escape_carry) & present;
 	}
 
-	strings->quotes =
-		df_json_equal(level, block, '"') & ~strings->escaped & present;
-	strings->inside = df_json_prefix_xor(level, strings->quotes) ^
-					  (0 - (strings->inside >> 63));
+	strings->quotes = match(level, block, '"') & ~strings->escaped & present;
+	strings->inside =
+		prefix_xor(level, strings->quotes) ^ (0 - (strings->inside >> 63));
 }
 
 /*
