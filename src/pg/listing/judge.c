@@ -321,7 +321,7 @@ is_in_ranges(const DfJudge *judge, int column)
 }
 
 static bool
-meets_conditions(DfJudge *judge)
+meets_conditions(DfJudge *judge, bool is_object)
 {
 	Bitmapset *known = NULL;
 
@@ -339,7 +339,7 @@ meets_conditions(DfJudge *judge)
 		judge->slot->tts_isnull[column] = value->isnull;
 	}
 	return judge->pruner == NULL ||
-		   df_pruner_allows(judge->pruner, judge->slot, known);
+		   df_pruner_allows(judge->pruner, judge->slot, known, is_object);
 }
 
 /* Everything but the conditions.  A quiet reason to skip hides a loud one. */
@@ -377,7 +377,7 @@ df_judge_folder(DfJudge *judge, DfString folder)
 	if (verdict.kind == DF_VERDICT_WANTED &&
 		((judge->keys != NULL &&
 		  df_ranges_under(judge->keys, folder).count == 0) ||
-		 !meets_conditions(judge)))
+		 !meets_conditions(judge, false)))
 		verdict.kind = DF_VERDICT_PRUNED;
 	MemoryContextSwitchTo(caller);
 	return verdict;
@@ -400,7 +400,7 @@ df_judge_object(DfJudge *judge, const DfObject *object)
 			give_value(judge, column,
 					   df_read_metadata(judge->columns[column].reader,
 										judge->store, object));
-		if (!meets_conditions(judge))
+		if (!meets_conditions(judge, true))
 			verdict.kind = DF_VERDICT_PRUNED;
 	}
 	MemoryContextSwitchTo(caller);

@@ -14,8 +14,13 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 
 #include "pg/listing/pruner.h"
+#include "pg/types/guard.h"
+
+/* A test that keeps failing is slow, and will soon fail for an object too. */
+#define MAX_FAILURES 100
 
 typedef struct Test
 {
@@ -24,66 +29,74 @@ typedef struct Test
 	List *children;
 
 	/* Anything else */
-	Bitmapset *columns;
 	ExprState *qual;
+	Bitmapset *columns;
+	Bitmapset *parameters; /* PARAM_EXEC */
+	bool can_fail;		   /* for some values of its columns */
+	int nfailures;
+
+	bool is_final; /* for a whole clause: the rows will not be checked again */
 } Test;
 
 struct DfPruner
 {
-	Test *test;
+	List *tests; /* one for each clause */
 	Bitmapset *columns;
 	ExprContext *econtext;
 };
 
-/* Gather the columns, and say whether something else of a row is used. */
-static bool
-gather_columns(Node *node, void *context)
+typedef struct Trial
 {
-	Bitmapset **columns = context;
+	Test *test;
+	ExprContext *econtext;
+	bool passed;
+} Trial;
+
+/* Gather what a test uses, and say whether no path could decide it. */
+static bool
+gather_inputs(Node *node, void *context)
+{
+	Test *test = context;
 
 	if (node == NULL)
 		return false;
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		test->parameters =
+			bms_add_member(test->parameters, ((Param *) node)->paramid);
 	if (!IsA(node, Var))
-		return expression_tree_walker(node, gather_columns, context);
+		return expression_tree_walker(node, gather_inputs, context);
 	if (((Var *) node)->varattno <= 0)
 		return true;
-	*columns = bms_add_member(*columns, ((Var *) node)->varattno - 1);
+	test->columns = bms_add_member(test->columns, ((Var *) node)->varattno - 1);
 	return false;
 }
 
-static Test *prepare_test(DfPruner *pruner, Expr *clause, PlanState *parent);
-
 static Test *
-prepare_tests(DfPruner *pruner, List *clauses, bool is_or, PlanState *parent)
+prepare_test(Expr *clause, PlanState *parent)
 {
 	Test *test = palloc0(sizeof(Test));
 	ListCell *cell;
 
 	check_stack_depth();
-	test->is_or = is_or;
-	foreach (cell, clauses)
-		test->children =
-			lappend(test->children, prepare_test(pruner, lfirst(cell), parent));
-	return test;
-}
-
-static Test *
-prepare_test(DfPruner *pruner, Expr *clause, PlanState *parent)
-{
-	Bitmapset *columns = NULL;
-	Test *test;
-
 	if (is_andclause(clause) || is_orclause(clause))
-		return prepare_tests(pruner, ((BoolExpr *) clause)->args,
-							 is_orclause(clause), parent);
+	{
+		test->is_or = is_orclause(clause);
+		foreach (cell, ((BoolExpr *) clause)->args)
+		{
+			Test *child = prepare_test(lfirst(cell), parent);
 
-	/* What no path can decide is an AND of nothing. */
-	test = palloc0(sizeof(Test));
-	if (gather_columns((Node *) clause, &columns))
-		return test;
-	test->columns = columns;
-	test->qual = ExecInitQual(list_make1(clause), parent);
-	pruner->columns = bms_add_members(pruner->columns, columns);
+			test->children = lappend(test->children, child);
+			test->columns = bms_add_members(test->columns, child->columns);
+		}
+	}
+	else if (!gather_inputs((Node *) clause, test))
+	{
+		test->qual = ExecInitQual(list_make1(clause), parent);
+		test->can_fail = contain_leaked_vars((Node *) clause) &&
+						 !contain_subplans((Node *) clause);
+	}
+
+	/* What is left is an AND of nothing. */
 	return test;
 }
 
@@ -91,8 +104,18 @@ DfPruner *
 df_pruner_create(const DfTable *table, List *clauses, PlanState *parent)
 {
 	DfPruner *pruner = palloc0(sizeof(DfPruner));
+	ListCell *cell;
 
-	pruner->test = prepare_tests(pruner, clauses, false, parent);
+	foreach (cell, clauses)
+	{
+		Test *test = prepare_test(lfirst(cell), parent);
+
+		test->is_final = true;
+		for (int i = -1; (i = bms_next_member(test->columns, i)) >= 0;)
+			test->is_final &= df_column_is_per_object(table, i);
+		pruner->tests = lappend(pruner->tests, test);
+		pruner->columns = bms_add_members(pruner->columns, test->columns);
+	}
 	pruner->econtext = parent != NULL ? CreateExprContext(parent->state) :
 										CreateStandaloneExprContext();
 	return pruner;
@@ -104,28 +127,79 @@ df_pruner_columns(const DfPruner *pruner)
 	return pruner->columns;
 }
 
+/* A sub-select must not start in a subtransaction that it would outlive. */
 static bool
-may_pass(const Test *test, ExprContext *econtext, const Bitmapset *known)
+awaits_parameter(const Test *test, const ExprContext *econtext)
+{
+	for (int i = -1; (i = bms_next_member(test->parameters, i)) >= 0;)
+	{
+		if (econtext->ecxt_param_exec_vals[i].execPlan != NULL)
+			return true;
+	}
+	return false;
+}
+
+static bool
+run_trial(void *argument, DfInputFailure *failure)
+{
+	Trial *trial = argument;
+
+	trial->passed = ExecQual(trial->test->qual, trial->econtext);
+	return true;
+}
+
+/*
+ * Given day=31/ in February, make_date() fails.  That must not fail the query
+ * unless a row is there, so until then an error counts as true.
+ */
+static bool
+may_pass_leaf(Test *test, ExprContext *econtext, bool is_final)
+{
+	Trial trial = {test, econtext, true};
+	DfInputFailure failure = {0};
+
+	if (is_final || !test->can_fail || awaits_parameter(test, econtext))
+		return ExecQual(test->qual, econtext);
+	if (test->nfailures < MAX_FAILURES &&
+		!df_guard(run_trial, &trial, true, &failure))
+		test->nfailures++;
+	return trial.passed;
+}
+
+static bool
+may_pass(Test *test, ExprContext *econtext, const Bitmapset *known,
+		 bool is_final)
 {
 	ListCell *cell;
 
 	if (test->qual != NULL)
 		return !bms_is_subset(test->columns, known) ||
-			   ExecQual(test->qual, econtext);
+			   may_pass_leaf(test, econtext, is_final);
 
 	check_stack_depth();
 	foreach (cell, test->children)
 	{
-		if (may_pass(lfirst(cell), econtext, known) == test->is_or)
+		if (may_pass(lfirst(cell), econtext, known, is_final) == test->is_or)
 			return test->is_or;
 	}
 	return !test->is_or;
 }
 
 bool
-df_pruner_allows(DfPruner *pruner, TupleTableSlot *slot, const Bitmapset *known)
+df_pruner_allows(DfPruner *pruner, TupleTableSlot *slot, const Bitmapset *known,
+				 bool is_object)
 {
+	ListCell *cell;
+
 	ResetExprContext(pruner->econtext);
 	pruner->econtext->ecxt_scantuple = slot;
-	return may_pass(pruner->test, pruner->econtext, known);
+	foreach (cell, pruner->tests)
+	{
+		Test *test = lfirst(cell);
+
+		if (!may_pass(test, pruner->econtext, known,
+					  is_object && test->is_final))
+			return false;
+	}
+	return true;
 }

@@ -18,6 +18,6 @@ extern const Bitmapset *df_pruner_columns(const DfPruner *pruner);
  * slot, a virtual one of the table's type.
  */
 extern bool df_pruner_allows(DfPruner *pruner, TupleTableSlot *slot,
-							 const Bitmapset *known);
+							 const Bitmapset *known, bool is_object);
 
 #endif
