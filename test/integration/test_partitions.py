@@ -23,7 +23,11 @@ def test_null_folder(db, lake, partition_by):
 @DECLARED_OR_NOT
 def test_padded_integers(db, lake, partition_by):
     put_ids(lake, ["t/k=01/a.csv", "t/k=1/a.csv", "t/K=1/a.csv", "t/k=10/a.csv"])
-    assert ids(db, lake.table("id int, k int", "t/", partition_by=partition_by), "k = 1") == [0, 1, 2]
+    assert ids(db, lake.table("id int, k int", "t/", partition_by=partition_by), "k = 1") == [
+        0,
+        1,
+        2,
+    ]
     assert ids(db, lake.table("id int, k text", "t/", partition_by=partition_by), "k = '01'") == [0]
 
 
@@ -153,7 +157,15 @@ def test_any_condition_prunes(db, lake, collation):
 
 
 def test_order_merges_spellings(db, lake):
-    folders = ["m=1/d=3", "m=01/d=2", "m=1/d=1", "m=01/d=10", "m=2/d=1", "m=10/d=1", f"m={NULL}/d=1"]
+    folders = [
+        "m=1/d=3",
+        "m=01/d=2",
+        "m=1/d=1",
+        "m=01/d=10",
+        "m=2/d=1",
+        "m=10/d=1",
+        f"m={NULL}/d=1",
+    ]
     put_ids(lake, [f"t/{folder}/a.csv" for folder in folders])
     lake.put("t/m=11/d=1/no_rows.csv", "id\n")
     table = lake.table("id int, m int, d int", "t/", partition_by="m,d")
@@ -279,7 +291,9 @@ def random_day(rng):
 def random_condition(rng, rows, depth=2):
     if depth > 0 and rng.random() < 0.5:
         parts = [random_condition(rng, rows, depth - 1) for _ in range(2)]
-        return rng.choice(["({} AND {})", "({} AND {})", "({} OR {})", "NOT ({} OR {})"]).format(*parts)
+        return rng.choice(["({} AND {})", "({} AND {})", "({} OR {})", "NOT ({} OR {})"]).format(
+            *parts
+        )
     index, column = rng.choice([(0, "id"), (1, "k"), (1, "k"), (1, "k"), (2, "j"), (3, "key")])
     a, b = (f"'{value}'" if value is not None else "NULL" for value in
             (rng.choice(rows)[index], rng.choice(rows)[index]))  # fmt: skip
@@ -307,7 +321,9 @@ def random_condition(rng, rows, depth=2):
         ('text COLLATE "C"', random_text, "{}", "t/{k}/", None),
     ],
 )
-def test_pushdown_never_changes_an_answer(db, lake, type_, make_value, folder, location, partition_by):
+def test_pushdown_never_changes_an_answer(
+    db, lake, type_, make_value, folder, location, partition_by
+):
     """The first level has several pages, so that it is narrowed."""
     rng = random.Random(f"{type_} {location}")
     rows = []
@@ -320,7 +336,7 @@ def test_pushdown_never_changes_an_answer(db, lake, type_, make_value, folder, l
         rows.append((n, value, j, url[1:]))
 
     db.execute("SET TimeZone = 'Pacific/Auckland'")
-    columns = f"id int, k {type_}, j int, key text {{}} COLLATE \"C\""
+    columns = f'id int, k {type_}, j int, key text {{}} COLLATE "C"'
     table = lake.table(
         columns.format("OPTIONS (metadata 'key')"),
         location,
