@@ -37,6 +37,7 @@ SPELLINGS = {
     "title that is a column's name": "City\n\n" + FILE,
     "blank lines": f"\n\n{HEADER}\n\n,,,\n{LINE}\n,\n  \n,,,\r\n\n",
     "all quoted": '"id","city","price","day"\n"1","Köln","2.5","2024-03-04"',
+    "space after each delimiter": FILE.replace(",", ", "),
     "spaces around quotes": 'id, "city" ,price,day\n1, "Köln" ,2.5,2024-03-04\n',
 }
 SPELLINGS_FOR_NAMED_COLUMNS = {
@@ -238,6 +239,20 @@ def test_null_and_empty(rows):
     data = 'n,s\n1,\n2,""\n3,NULL\n4,\\N\n5,"\\N"\n'
     assert [s for (s,) in rows(data, "s text")] == [None, "", "NULL", "\\N", "\\N"]
     assert [s for (s,) in rows(data, "s text", null="\\N")] == ["", "", "NULL", None, "\\N"]
+
+
+@pytest.mark.parametrize("text", ["x", 'x""y'])
+def test_quoted_empty_is_null_where_no_value_is_empty(rows, error, text):
+    data = f'n,d,j,s,b,t\n"","","","","","{text}"\n'
+    columns = "n int, d date, j jsonb, s text, b bytea"
+    assert rows(data, columns) == [(None, None, None, "", b"")]
+    assert "integer" in error(data, "n int", null="NA")
+
+
+def test_spaces_are_data_unless_the_header_has_them_too(rows):
+    columns = "a text, b text, c text"
+    assert rows("a, b,c\n x, y, \n", columns) == [(" x", " y", " ")]
+    assert rows("a, b, c\n x,  y, \n", columns) == [(" x", " y", None)]
 
 
 def test_empty_line_is_a_row_only_if_null_is_set(rows):

@@ -161,10 +161,10 @@ static inline DfReadSpec
 choose_spec(unsigned bits)
 {
 	static DfColumn columns[] = {
-		{.name = "a", .wanted = true},
-		{.name = "b", .wanted = true},
-		{.name = "c", .wanted = true},
-		{.name = "d", .wanted = true},
+		{.name = "a", .type.id = DF_TYPE_TEXT, .wanted = true},
+		{.name = "b", .type.id = DF_TYPE_TEXT, .wanted = true},
+		{.name = "c", .type.id = DF_TYPE_TEXT, .wanted = true},
+		{.name = "d", .type.id = DF_TYPE_TEXT, .wanted = true},
 	};
 	static const char *const nulls[] = {NULL, NULL, "", "\\N"};
 

@@ -46,6 +46,18 @@ field_text(const CsvDecoder *csv, DfCsvRecord record, uint32_t field)
 	return df_csv_fields(&csv->index, record.edges, field, field + 1);
 }
 
+/* The same, less the space that may be part of the delimiter before it. */
+static inline DfString
+value_text(const CsvDecoder *csv, DfCsvRecord record, uint32_t field)
+{
+	DfString text = field_text(csv, record, field);
+
+	if (csv->layout->spaced && field > 0 &&
+		df_csv_starts_padded(&csv->layout->dialect, text))
+		df_string_advance(&text, 1);
+	return text;
+}
+
 /* Whether a record is no row, good or bad. */
 static bool
 is_blank(const CsvDecoder *csv, DfCsvRecord record)
@@ -256,18 +268,20 @@ decode_field(const CsvDecoder *csv, DfString *field, DfState *state,
 }
 
 static DfStatus
-load_field(const CsvDecoder *csv, uint32_t field, const DfSelection *rows,
-		   DfVector *vector, DfArena *arena, DfError *err)
+load_field(const CsvDecoder *csv, uint32_t field, bool empty_is_null,
+		   const DfSelection *rows, DfVector *vector, DfArena *arena,
+		   DfError *err)
 {
 	for (int i = 0; i < rows->count; i++)
 	{
 		int row = rows->rows[i];
-		DfString text = field_text(csv, csv->rows[row], field);
+		DfString text = value_text(csv, csv->rows[row], field);
 		DfState state;
 
 		if (!decode_field(csv, &text, &state, arena))
 			return df_no_memory(err);
-		set_entry(vector, row, text, state);
+		set_entry(vector, row, text,
+				  empty_is_null && text.len == 0 ? DF_NULL : state);
 	}
 	return DF_OK;
 }
@@ -277,7 +291,7 @@ load_field(const CsvDecoder *csv, uint32_t field, const DfSelection *rows,
  * the empty field.  "vector" is a copy, which stores cannot alias.
  */
 static void
-load_simple_field(const CsvDecoder *csv, uint32_t field,
+load_simple_field(const CsvDecoder *csv, uint32_t field, bool empty_is_null,
 				  const DfSelection *rows, DfVector vector)
 {
 	const char quote = csv->layout->dialect.quote;
@@ -291,9 +305,10 @@ load_simple_field(const CsvDecoder *csv, uint32_t field,
 		const char *start = text + (edges[0] + 1);
 		size_t len = (size_t) (edges[1] - edges[0] - 1);
 		size_t quoted = (size_t) (len > 0) & (size_t) (*start == quote);
+		DfString value = {start + quoted, len - 2 * quoted};
 
-		set_entry(&vector, row, (DfString){start + quoted, len - 2 * quoted},
-				  len > 0 ? DF_RAW : DF_NULL);
+		set_entry(&vector, row, value,
+				  (empty_is_null ? value.len : len) > 0 ? DF_RAW : DF_NULL);
 	}
 }
 
@@ -307,7 +322,7 @@ write_json(CsvDecoder *csv, DfCsvRecord record, DfArena *arena)
 	for (uint32_t i = 0; i < record.nfields; i++)
 	{
 		const DfCsvKey *key = &csv->layout->keys[i];
-		DfString text = field_text(csv, record, i);
+		DfString text = value_text(csv, record, i);
 		DfState state;
 
 		if (key->unnamed && text.len == 0)
@@ -351,6 +366,14 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 {
 	CsvDecoder *csv = DF_CONTAINER_OF(CsvDecoder, base, decoder);
 	int field = csv->layout->fields[column];
+	DfTypeId type = csv->layout->spec->columns[column].type.id;
+
+	/*
+	 * A program that quotes every field writes a missing number as "".  Where
+	 * the type has no empty value, that can mean nothing else.
+	 */
+	bool empty_is_null = csv->null_marker.len == 0 && type != DF_TYPE_TEXT &&
+						 type != DF_TYPE_OTHER;
 
 	if (field == DF_CSV_WHOLE_RECORD)
 		return load_whole_records(csv, rows, vector, arena, err);
@@ -360,10 +383,11 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 			set_entry(vector, rows->rows[i], df_string(""), DF_NULL);
 		return DF_OK;
 	}
-	if (csv->index.irregular || csv->index.has_escapes ||
+	if (csv->index.irregular || csv->index.has_escapes || csv->layout->spaced ||
 		csv->null_marker.len > 0)
-		return load_field(csv, (uint32_t) field, rows, vector, arena, err);
-	load_simple_field(csv, (uint32_t) field, rows, *vector);
+		return load_field(csv, (uint32_t) field, empty_is_null, rows, vector,
+						  arena, err);
+	load_simple_field(csv, (uint32_t) field, empty_is_null, rows, *vector);
 	return DF_OK;
 }
 

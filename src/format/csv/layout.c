@@ -35,6 +35,7 @@ typedef struct Line
 	uint32_t nfields; /* 0 if there is no such line */
 	uint32_t width;	  /* up to the last field that is not blank */
 	bool ends_empty;
+	bool spaced;		/* a space follows each delimiter */
 	DfCsvQuoting fault; /* DF_CSV_UNQUOTED if none */
 } Line;
 
@@ -85,6 +86,9 @@ read_fields(Search *search, const DfCsvDialect *dialect, DfCsvRecord record,
 		DfCsvQuoting quoting;
 
 		line->ends_empty = field.len == 0;
+		if (i > 0)
+			line->spaced = (i == 1 || line->spaced) &&
+						   df_csv_starts_padded(dialect, field);
 		if (df_string_trim(field).len > 0)
 			line->width = i + 1;
 		quoting = df_csv_unquote(dialect, &field);
@@ -393,6 +397,7 @@ accept_header(Search *search, Line header, int score)
 		df_error_hint(err, DF_CSV_QUOTING_HINT);
 		return DF_BAD_DATA;
 	}
+	search->layout->spaced = header.spaced;
 	DF_TRY(read_line(search, header.delimiter, header.text.data, &header));
 	return df_csv_bind_columns(
 		search->layout, by_name ? DF_ITEMS(&search->names, DfString) : NULL,

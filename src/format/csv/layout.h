@@ -31,6 +31,7 @@ typedef struct DfCsvLayout
 	DfCsvDialect dialect;
 	uint32_t nfields;		 /* in every record */
 	bool trailing_delimiter; /* the last of them must be empty */
+	bool spaced; /* a space after a delimiter belongs to the delimiter */
 
 	int *fields;	/* for each column of the spec */
 	DfCsvKey *keys; /* for each field, if the whole record is wanted */

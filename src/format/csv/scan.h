@@ -133,4 +133,10 @@ df_csv_is_padding(const DfCsvDialect *dialect, char c)
 	return c == ' ' && dialect->delimiter != ' ' && dialect->quote != ' ';
 }
 
+static inline bool
+df_csv_starts_padded(const DfCsvDialect *dialect, DfString field)
+{
+	return field.len > 0 && df_csv_is_padding(dialect, field.data[0]);
+}
+
 #endif
