@@ -35,6 +35,7 @@ SPELLINGS = {
     "title with a comma": "Sales, March 2024\n\n" + FILE.replace(",", ";"),
     "title padded by a spreadsheet": "Sales for March,,,\n" + FILE,
     "title that is a column's name": "City\n\n" + FILE,
+    "comments": "# Exported: 2024-03-05\n# Source: shop\n" + FILE,
     "blank lines": f"\n\n{HEADER}\n\n,,,\n{LINE}\n,\n  \n,,,\r\n\n",
     "all quoted": '"id","city","price","day"\n"1","Köln","2.5","2024-03-04"',
     "space after each delimiter": FILE.replace(",", ", "),

@@ -43,7 +43,7 @@ typedef struct Reading
 {
 	Line line;
 	bool after_gap;	 /* a blank line is right above it */
-	bool after_cell; /* or one cell, which a spreadsheet has padded */
+	bool after_note; /* or a comment, or a padded spreadsheet cell */
 	uint32_t title_width;
 } Reading;
 
@@ -152,7 +152,8 @@ advance_reading(Search *search, Reading *reading)
 	DF_TRY(next_line(search, &reading->line));
 	reading->title_width = DF_MAX(reading->title_width, above.width);
 	reading->after_gap = reading->line.text.data != above.next;
-	reading->after_cell = above.width == 1 && above.nfields > 2;
+	reading->after_note =
+		above.width == 1 && (above.nfields > 2 || above.text.data[0] == '#');
 	return DF_OK;
 }
 
@@ -228,7 +229,7 @@ score_shape(Search *search, const Reading *reading, int *score)
 	Line below = *line;
 
 	if (line->width < 2 || reading->title_width >= line->width ||
-		!(first || reading->after_gap || reading->after_cell))
+		!(first || reading->after_gap || reading->after_note))
 		return DF_OK;
 	DF_TRY(next_line(search, &below));
 	if (below.nfields == line->nfields || (first && below.nfields == 0))
