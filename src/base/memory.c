@@ -197,6 +197,14 @@ df_memory_set_limit(size_t limit)
 	atomic_store_explicit(&limit_bytes, limit, memory_order_relaxed);
 }
 
+bool
+df_memory_allows(size_t bytes)
+{
+	size_t limit = df_memory_limit();
+
+	return df_memory_used() + bytes <= limit - limit / 8;
+}
+
 void
 df_memory_trim(void)
 {

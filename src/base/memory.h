@@ -24,6 +24,9 @@ extern size_t df_memory_used(void);
 extern size_t df_memory_limit(void);
 extern void df_memory_set_limit(size_t limit);
 
+/* Whether so many more bytes would leave some of the limit for surprises. */
+extern bool df_memory_allows(size_t bytes);
+
 /* Give most of the blocks kept for reuse back to the system. */
 extern void df_memory_trim(void);
 

@@ -37,6 +37,12 @@ struct DfBatch
 	bool any_undecided;
 };
 
+/* Like batch->column, but a row whose value is unconverted is undecided. */
+extern DfStatus df_batch_converted_column(DfBatch *batch, int column,
+										  const DfSelection *rows,
+										  const DfVector **vector,
+										  DfError *err);
+
 static inline void
 df_batch_set_undecided(DfBatch *batch, int row)
 {

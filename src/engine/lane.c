@@ -34,7 +34,8 @@ static DfStatus
 advance_source(DfLane *lane, DfJob *job, DfTurn *turn, DfError *err)
 {
 	if (lane->sieve == NULL)
-		DF_TRY(df_sieve_create(&lane->scan->options.query, &lane->sieve, err));
+		DF_TRY(df_sieve_create(&lane->scan->options.query, &lane->scan->totals,
+							   &lane->sieve, err));
 	DF_TRY(job->source->ops->advance(job->source, &job->input, &lane->workspace,
 									 turn, err));
 	if (turn->decoder != NULL)
@@ -65,6 +66,8 @@ run_turn(DfLane *lane, DfJob *job, DfError *err)
 	if (turn.decoder != NULL)
 	{
 		lane->job = job;
+		lane->sieve->position = job->next_position;
+		job->next_position += DF_PIECE_POSITIONS;
 		lane->piece = add_piece(job);
 		if (lane->piece == NULL)
 			return df_no_memory(err);
@@ -91,6 +94,7 @@ static void
 queue_rows(DfLane *lane, DfRows *rows)
 {
 	DfPiece *piece = lane->piece;
+	size_t bytes = df_rows_bytes(rows);
 
 	rows->first_record = piece->nrecords;
 	if (piece->first_rows == NULL)
@@ -99,9 +103,9 @@ queue_rows(DfLane *lane, DfRows *rows)
 		piece->last_rows->next = rows;
 	piece->last_rows = rows;
 
-	piece->queued_bytes += rows->arena.size;
-	lane->job->queued_bytes += rows->arena.size;
-	lane->scan->queued_bytes += rows->arena.size;
+	piece->queued_bytes += bytes;
+	lane->job->queued_bytes += bytes;
+	lane->scan->queued_bytes += bytes;
 }
 
 /* Waking the backend for a piece without rows would only cost time. */

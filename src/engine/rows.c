@@ -173,16 +173,24 @@ fill_rows(const DfRowsRequest *request, DfRows *rows)
 		   copy_rejects(request, rows);
 }
 
+static DfRows *
+new_rows(int count)
+{
+	DfArena arena = {0};
+	DfRows *rows = df_arena_alloc(&arena, sizeof(DfRows));
+
+	if (rows != NULL)
+		*rows = (DfRows){.arena = arena, .count = count};
+	return rows;
+}
+
 DfStatus
 df_rows_create(const DfRowsRequest *request, DfRows **rows, DfError *err)
 {
-	DfArena arena = {0};
-	DfRows *result = df_arena_alloc(&arena, sizeof(DfRows));
+	DfRows *result = new_rows(request->selection->count);
 
 	if (result == NULL)
 		return df_no_memory(err);
-	*result = (DfRows){.arena = arena, .count = request->selection->count};
-
 	if (!fill_rows(request, result))
 	{
 		df_rows_free(result);
@@ -192,10 +200,32 @@ df_rows_create(const DfRowsRequest *request, DfRows **rows, DfError *err)
 	return DF_OK;
 }
 
+DfStatus
+df_rows_add_groups(DfRows **rows, DfGroups *groups, DfError *err)
+{
+	if (groups == NULL)
+		return DF_OK;
+	if (*rows == NULL && (*rows = new_rows(0)) == NULL)
+	{
+		df_groups_free(groups);
+		return df_no_memory(err);
+	}
+	(*rows)->groups = groups;
+	return DF_OK;
+}
+
+size_t
+df_rows_bytes(const DfRows *rows)
+{
+	return rows->arena.size +
+		   (rows->groups != NULL ? df_groups_bytes(rows->groups) : 0);
+}
+
 void
 df_rows_free(DfRows *rows)
 {
 	DfArena arena = rows->arena;
 
+	df_groups_free(rows->groups);
 	df_arena_free(&arena);
 }

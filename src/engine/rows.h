@@ -10,6 +10,7 @@
 #ifndef DF_ENGINE_ROWS_H
 #define DF_ENGINE_ROWS_H
 
+#include "batch/aggregate/groups.h"
 #include "batch/batch.h"
 #include "format/decoder.h"
 #include "store/store.h"
@@ -50,6 +51,8 @@ typedef struct DfRows
 	int nrejects;
 	const DfReject *rejects;
 
+	DfGroups *groups; /* subtotals of other rows, or NULL */
+
 	/* Set by the scan, and valid until it is next asked for rows. */
 	const DfObject *object;
 	int nconstants;
@@ -69,6 +72,12 @@ typedef struct DfRowsRequest
 
 extern DfStatus df_rows_create(const DfRowsRequest *request, DfRows **rows,
 							   DfError *err);
+
+/* Give the groups to *rows, which is created if NULL, or else free them. */
+extern DfStatus df_rows_add_groups(DfRows **rows, DfGroups *groups,
+								   DfError *err);
+
+extern size_t df_rows_bytes(const DfRows *rows);
 extern void df_rows_free(DfRows *rows);
 
 #endif

@@ -50,6 +50,9 @@ df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 	pthread_mutex_init(&result->lock, NULL);
 	result->fetcher.store = options->store;
 	result->fetcher.on_arrival = range_arrived;
+	result->next_position = 1;
+	df_totals_init(&result->totals, options->query.aggregation);
+	result->totals_are_pending = options->query.aggregation != NULL;
 	result->nlanes = nlanes;
 	for (int i = 0; i < nlanes; i++)
 		result->lanes[i] = (DfLane){.task.run = df_run_lane, .scan = result};
@@ -119,6 +122,7 @@ df_scan_free(DfScan *scan)
 	}
 
 	counts = scan->counts;
+	df_totals_destroy(&scan->totals);
 	pthread_mutex_destroy(&scan->lock);
 	df_free(scan);
 	if (--df_live_scans == 0)
@@ -178,6 +182,8 @@ init_job(DfScan *scan, DfJob *job, const DfObject *object,
 									 .condition = query->condition,
 									 .chunk_size = scan->options.chunk_size,
 									 .object = &job->object};
+	job->next_position = scan->next_position;
+	scan->next_position += DF_JOB_POSITIONS;
 	job->fetch.fetcher = &scan->fetcher;
 	job->fetch.object = &job->object;
 	if (job->object.key == NULL || job->object.etag == NULL ||
@@ -225,11 +231,12 @@ static DfRows *
 take_rows(DfScan *scan, DfJob *job, DfPiece *piece)
 {
 	DfRows *rows = piece->first_rows;
+	size_t bytes = df_rows_bytes(rows);
 
 	piece->first_rows = rows->next;
-	piece->queued_bytes -= rows->arena.size;
-	job->queued_bytes -= rows->arena.size;
-	scan->queued_bytes -= rows->arena.size;
+	piece->queued_bytes -= bytes;
+	job->queued_bytes -= bytes;
+	scan->queued_bytes -= bytes;
 
 	rows->first_record += job->records_before;
 	rows->object = &job->object;
@@ -289,6 +296,33 @@ retire_first_job(DfScan *scan)
 	pthread_mutex_lock(&scan->lock);
 }
 
+/* With no jobs left, the lanes' sieves are idle. */
+static DfStatus
+collect_totals(DfScan *scan, DfRows **rows, DfError *err)
+{
+	for (int i = 0; i < scan->nlanes; i++)
+	{
+		if (scan->lanes[i].sieve != NULL)
+			DF_TRY(df_sieve_flush(scan->lanes[i].sieve, err));
+	}
+	return df_rows_add_groups(rows, df_totals_take(&scan->totals, 0), err);
+}
+
+static DfScanStep
+next_after_jobs(DfScan *scan, DfScanResult *result)
+{
+	if (!scan->no_more_objects)
+		return DF_SCAN_WAIT;
+	if (!scan->totals_are_pending)
+		return DF_SCAN_END;
+
+	scan->totals_are_pending = false;
+	*result = (DfScanResult){.error = &scan->totals_error};
+	if (collect_totals(scan, &result->rows, &scan->totals_error) != DF_OK)
+		return DF_SCAN_FAILED;
+	return result->rows != NULL ? DF_SCAN_ROWS : DF_SCAN_END;
+}
+
 DfScanStep
 df_scan_next(DfScan *scan, DfScanResult *result)
 {
@@ -298,8 +332,8 @@ df_scan_next(DfScan *scan, DfScanResult *result)
 	while (scan->first_job != NULL &&
 		   (step = next_of_job(scan, scan->first_job, result)) == DF_SCAN_END)
 		retire_first_job(scan);
-	if (step == DF_SCAN_END && !scan->no_more_objects)
-		step = DF_SCAN_WAIT;
+	if (step == DF_SCAN_END)
+		step = next_after_jobs(scan, result);
 
 	scan->backend_waiting = step == DF_SCAN_WAIT;
 	df_schedule(scan);

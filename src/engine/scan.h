@@ -55,7 +55,7 @@ typedef struct DfScanResult
 {
 	DfRows *rows;			/* ROWS: the caller frees them */
 	const DfError *error;	/* FAILED */
-	const DfObject *object; /* FAILED: where */
+	const DfObject *object; /* FAILED: where, or NULL */
 } DfScanResult;
 
 typedef struct DfScan DfScan;

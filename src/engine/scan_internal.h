@@ -19,6 +19,13 @@
 #include "engine/scan.h"
 #include "engine/source.h"
 
+/*
+ * Rows are given positions before it is known how many precede them.  Those
+ * only break ties, so running past these strides does no harm.
+ */
+#define DF_PIECE_POSITIONS (UINT64_C(1) << 22)
+#define DF_JOB_POSITIONS (UINT64_C(1) << 42)
+
 typedef struct DfPiece
 {
 	struct DfPiece *next;
@@ -50,6 +57,7 @@ typedef struct DfJob
 	DfPiece *first_piece;
 	DfPiece *last_piece;
 	int unfinished_pieces;
+	uint64_t next_position; /* of the next piece */
 	size_t queued_bytes;
 	int64_t records_before; /* in the pieces already taken */
 	const DfError *error;	/* that comes after the last piece */
@@ -80,6 +88,11 @@ struct DfScan
 	DfJob *last_job;
 	int njobs;
 	bool no_more_objects;
+	uint64_t next_position; /* of the next job */
+
+	DfTotals totals;
+	bool totals_are_pending; /* they come after the last job */
+	DfError totals_error;
 
 	size_t queued_bytes;  /* of rows that the backend has not taken */
 	uint64_t steps_taken; /* pieces and jobs that it has gone past */

@@ -34,15 +34,6 @@ memory_share(void)
 	return df_memory_limit() / (size_t) df_live_scans;
 }
 
-/* Leave some of the limit for what cannot be foreseen, such as long records. */
-static bool
-memory_allows(size_t bytes)
-{
-	size_t limit = df_memory_limit();
-
-	return df_memory_used() + bytes <= limit - limit / 8;
-}
-
 static size_t
 stream_range_size(const DfScan *scan)
 {
@@ -103,7 +94,7 @@ job_has_room(const DfScan *scan, const DfJob *job)
 	/* The first job has room of its own, which later ones cannot use up. */
 	return (job == scan->first_job ? job->queued_bytes : scan->queued_bytes) <
 			   most &&
-		   memory_allows(0);
+		   df_memory_allows(0);
 }
 
 bool
@@ -142,7 +133,7 @@ read_ahead(DfScan *scan, DfJob *job)
 		if (!job_is_urgent(scan, job) || queue->issued.count >= queue->lacking)
 		{
 			if (scan->fetcher.nranges >= df_request_allowance(scan) ||
-				scan->fetcher.bytes + size > window || !memory_allows(size))
+				scan->fetcher.bytes + size > window || !df_memory_allows(size))
 				return false;
 
 			/* The other threads need objects of their own. */

@@ -20,16 +20,20 @@ init_sieve(DfSieve *sieve, const DfQuery *query, DfError *err)
 
 	if (query->condition != NULL)
 		DF_TRY(df_filter_create(query->condition, &sieve->filter, err));
+	if (query->aggregation != NULL)
+		DF_TRY(df_aggregator_create(sieve->totals, &sieve->aggregator, err));
 	return df_lazy_batch_init(&sieve->batch, query->spec, err);
 }
 
 DfStatus
-df_sieve_create(const DfQuery *query, DfSieve **sieve, DfError *err)
+df_sieve_create(const DfQuery *query, DfTotals *totals, DfSieve **sieve,
+				DfError *err)
 {
 	DfSieve *result = df_alloc_zero(sizeof(DfSieve));
 
 	if (result == NULL)
 		return df_no_memory(err);
+	result->totals = totals;
 	if (init_sieve(result, query, err) != DF_OK)
 	{
 		df_sieve_free(result);
@@ -44,30 +48,11 @@ df_sieve_free(DfSieve *sieve)
 {
 	if (sieve->filter != NULL)
 		df_filter_free(sieve->filter);
+	if (sieve->aggregator != NULL)
+		df_aggregator_free(sieve->aggregator);
 	df_lazy_batch_free(&sieve->batch);
 	df_free(sieve->vectors);
 	df_free(sieve);
-}
-
-/* Load a column for the selected rows; unconverted values leave them in doubt.
- */
-static DfStatus
-check_column(DfSieve *sieve, int column, DfError *err)
-{
-	DfBatch *batch = &sieve->batch.base;
-	const DfSelection *selection = &sieve->selection;
-	const DfVector *vector;
-
-	DF_TRY(batch->column(batch, column, selection, &vector, err));
-	for (int i = 0; i < selection->count; i++)
-	{
-		int row = selection->rows[i];
-
-		if (df_state_is_unconverted(
-				vector->states[df_vector_entry(vector, row)]))
-			df_batch_set_undecided(batch, row);
-	}
-	return DF_OK;
 }
 
 /* Add the undecided rows of the batch back to the selection. */
@@ -101,9 +86,12 @@ check_and_filter(DfSieve *sieve, DfError *err)
 
 	for (int i = 0; spec->ignore_errors && i < spec->ncolumns; i++)
 	{
+		const DfVector *vector;
+
 		if (spec->columns[i].wanted ||
 			df_lazy_batch_is_constant(&sieve->batch, i))
-			DF_TRY(check_column(sieve, i, err));
+			DF_TRY(df_batch_converted_column(batch, i, &sieve->selection,
+											 &vector, err));
 	}
 	if (sieve->filter == NULL)
 		return DF_OK;
@@ -154,6 +142,22 @@ copy_rows(DfSieve *sieve, DfRows **rows, DfError *err)
 }
 
 DfStatus
+df_sieve_flush(DfSieve *sieve, DfError *err)
+{
+	return df_aggregator_flush(sieve->aggregator, err);
+}
+
+/* Totals that outgrow their room go to the backend, which can spill. */
+static DfStatus
+make_room_for_groups(DfSieve *sieve, DfRows **rows, DfError *err)
+{
+	size_t room = df_memory_limit() / (df_memory_allows(0) ? 2 : 8);
+
+	DF_TRY(df_sieve_flush(sieve, err));
+	return df_rows_add_groups(rows, df_totals_take(sieve->totals, room), err);
+}
+
+DfStatus
 df_sieve_next(DfSieve *sieve, int *nrecords, DfRows **rows, DfError *err)
 {
 	*rows = NULL;
@@ -163,7 +167,14 @@ df_sieve_next(DfSieve *sieve, int *nrecords, DfRows **rows, DfError *err)
 
 	if (sieve->selection.count > 0)
 		DF_TRY(check_and_filter(sieve, err));
-	if (sieve->selection.count == 0 && sieve->batch.records.bad.len == 0)
-		return DF_OK;
-	return copy_rows(sieve, rows, err);
+	if (sieve->selection.count > 0 && sieve->aggregator != NULL)
+		DF_TRY(df_aggregator_consume(sieve->aggregator, &sieve->batch.base,
+									 &sieve->selection, sieve->position, err));
+	sieve->position += (uint64_t) *nrecords;
+
+	if (sieve->selection.count > 0 || sieve->batch.records.bad.len > 0)
+		DF_TRY(copy_rows(sieve, rows, err));
+	if (sieve->aggregator != NULL && df_aggregator_is_full(sieve->aggregator))
+		DF_TRY(make_room_for_groups(sieve, rows, err));
+	return DF_OK;
 }

@@ -8,6 +8,7 @@
 #ifndef DF_ENGINE_SIEVE_H
 #define DF_ENGINE_SIEVE_H
 
+#include "batch/aggregate/aggregator.h"
 #include "batch/filter.h"
 #include "engine/lazy_batch.h"
 #include "engine/rows.h"
@@ -23,21 +24,27 @@ typedef struct DfQuery
 	 * of a batch is undecided, it gets all the wanted columns.
 	 */
 	const bool *output;
+
+	/* If not NULL, rows are returned only if they cannot be aggregated. */
+	const DfAggregation *aggregation;
 } DfQuery;
 
 typedef struct DfSieve
 {
 	const DfQuery *query;
 	DfLazyBatch batch;
+	uint64_t position; /* of the next batch: see DfStateUpdate */
 
 	/* Private */
 	DfFilter *filter;
+	DfTotals *totals;
+	DfAggregator *aggregator;
 	const DfVector **vectors;
 	DfSelection selection;
 } DfSieve;
 
-extern DfStatus df_sieve_create(const DfQuery *query, DfSieve **sieve,
-								DfError *err);
+extern DfStatus df_sieve_create(const DfQuery *query, DfTotals *totals,
+								DfSieve **sieve, DfError *err);
 extern void df_sieve_free(DfSieve *sieve);
 
 /*
@@ -46,5 +53,8 @@ extern void df_sieve_free(DfSieve *sieve);
  */
 extern DfStatus df_sieve_next(DfSieve *sieve, int *nrecords, DfRows **rows,
 							  DfError *err);
+
+/* Add to the totals what the sieve has aggregated but still holds. */
+extern DfStatus df_sieve_flush(DfSieve *sieve, DfError *err);
 
 #endif

@@ -79,6 +79,17 @@ df_pathkey_is_descending(const PathKey *key)
 #endif
 }
 
+/* GROUP BY without the items that the planner has found redundant. */
+static inline List *
+df_group_clause(const PlannerInfo *root)
+{
+#if PG_VERSION_NUM >= 160000
+	return root->processed_groupClause;
+#else
+	return root->parse->groupClause;
+#endif
+}
+
 /* Arguments that the functions for making paths have gained. */
 #if PG_VERSION_NUM >= 180000
 #define DF_NO_DISABLED_NODES 0,
@@ -100,6 +111,16 @@ df_create_scan_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost,
 		root, rel, NULL, rel->rows, DF_NO_DISABLED_NODES startup_cost,
 		total_cost, pathkeys, rel->lateral_relids, NULL,
 		DF_NO_RESTRICTINFO private);
+}
+
+/* A path that returns nothing until it has done all its work. */
+static inline Path *
+df_create_upper_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
+					 double rows, Cost cost)
+{
+	return (Path *) create_foreign_upper_path(root, rel, target, rows,
+											  DF_NO_DISABLED_NODES cost, cost,
+											  NIL, NULL, DF_NO_RESTRICTINFO NIL);
 }
 
 /* Before 16, input functions can only raise their errors. */

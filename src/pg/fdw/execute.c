@@ -23,13 +23,17 @@ void
 df_begin_scan(ForeignScanState *node, int eflags)
 {
 	PlanState *parent = &node->ss.ps;
+	const ForeignScan *scan = (ForeignScan *) parent->plan;
 	DfScanState *state = palloc0(sizeof(DfScanState));
 	const DfScanPlan *plan = &state->plan;
 	List *clauses;
 
 	node->fdw_state = state;
 	state->table = df_table_from_relation(node->ss.ss_currentRelation);
-	state->plan = df_unpack_plan((ForeignScan *) parent->plan);
+	state->plan = df_unpack_plan(scan);
+	if (scan->fdw_scan_tlist != NIL)
+		state->subtotals =
+			df_subtotals_create(state->table, plan->keys, scan->fdw_scan_tlist);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -79,6 +83,8 @@ begin_pass(ForeignScanState *node)
 		state->store = df_connect(state->table, df_scan_user(node));
 		state->rejects = df_rejects_create(state->table, state->store);
 	}
+	if (state->subtotals != NULL)
+		options.aggregation = df_subtotals_aggregation(state->subtotals);
 	options.store = state->store;
 	options.rejects = state->rejects;
 
@@ -89,25 +95,55 @@ begin_pass(ForeignScanState *node)
 	MemoryContextSwitchTo(old);
 }
 
+static bool
+next_row(ForeignScanState *node, TupleTableSlot *slot)
+{
+	DfScanState *state = node->fdw_state;
+	ExprContext *econtext = node->ss.ps.ps_ExprContext;
+	bool undecided;
+
+	while (df_reader_next(state->reader, slot, &undecided))
+	{
+		if (!undecided)
+			return true;
+		econtext->ecxt_scantuple = slot;
+		if (ExecQualAndReset(state->recheck, econtext))
+			return true;
+	}
+	return false;
+}
+
+static bool
+next_subtotal(ForeignScanState *node, TupleTableSlot *slot)
+{
+	DfScanState *state = node->fdw_state;
+
+	while (!df_subtotals_next(state->subtotals, slot))
+	{
+		DfGroups *groups;
+
+		if (next_row(node, slot))
+		{
+			df_subtotals_of_row(state->subtotals, slot);
+			break;
+		}
+		if ((groups = df_reader_groups(state->reader)) == NULL)
+			return false;
+		df_subtotals_load(state->subtotals, groups);
+	}
+	return true;
+}
+
 TupleTableSlot *
 df_iterate_scan(ForeignScanState *node)
 {
 	DfScanState *state = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
-	ExprContext *econtext = node->ss.ps.ps_ExprContext;
-	bool undecided;
 
 	if (unlikely(state->reader == NULL))
 		begin_pass(node);
-
-	while (df_reader_next(state->reader, slot, &undecided))
-	{
-		if (!undecided)
-			return slot;
-		econtext->ecxt_scantuple = slot;
-		if (ExecQualAndReset(state->recheck, econtext))
-			return slot;
-	}
+	if (state->subtotals != NULL ? next_subtotal(node, slot) : next_row(node, slot))
+		return slot;
 	return ExecClearTuple(slot);
 }
 
@@ -116,6 +152,8 @@ df_end_pass(DfScanState *state)
 {
 	if (state->pass_context != NULL)
 		MemoryContextReset(state->pass_context);
+	if (state->subtotals != NULL)
+		df_subtotals_load(state->subtotals, NULL);
 	state->reader = NULL;
 }
 

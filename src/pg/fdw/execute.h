@@ -10,6 +10,7 @@
 
 #include "nodes/execnodes.h"
 
+#include "pg/aggregate/aggregate.h"
 #include "pg/fdw/conditions.h"
 #include "pg/fdw/plan.h"
 #include "pg/read/reader.h"
@@ -18,6 +19,7 @@ typedef struct DfScanState
 {
 	DfTable *table;
 	DfScanPlan plan;
+	DfSubtotals *subtotals; /* NULL unless the scan aggregates */
 
 	/* The rest is NULL under EXPLAIN without ANALYZE. */
 	DfPruner *pruner;

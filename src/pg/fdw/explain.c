@@ -17,19 +17,21 @@
 #include "pg/fdw/execute.h"
 #include "pg/fdw/fdw.h"
 
+static char *
+deparse(Expr *expression, ForeignScanState *node, ExplainState *es)
+{
+	List *context =
+		set_deparse_context_plan(es->deparse_cxt, node->ss.ps.plan, NIL);
+
+	return deparse_expression((Node *) expression, context, es->verbose, false);
+}
+
 static void
 show_clauses(const char *label, List *clauses, ForeignScanState *node,
 			 ExplainState *es)
 {
-	List *context;
-
-	if (clauses == NIL)
-		return;
-	context = set_deparse_context_plan(es->deparse_cxt, node->ss.ps.plan, NIL);
-	ExplainPropertyText(label,
-						deparse_expression((Node *) make_ands_explicit(clauses),
-										   context, es->verbose, false),
-						es);
+	if (clauses != NIL)
+		ExplainPropertyText(label, deparse(make_ands_explicit(clauses), node, es), es);
 }
 
 static void
@@ -54,6 +56,30 @@ show_order(const DfScanState *state, ExplainState *es)
 	}
 	if (keys != NIL)
 		ExplainPropertyList("Partition Order", keys, es);
+}
+
+/* The scan tuple has the table's columns, and then the aggregates. */
+static void
+show_subtotals(ForeignScanState *node, ExplainState *es)
+{
+	const DfScanState *state = node->fdw_state;
+	List *keys = NIL;
+	List *aggregates = NIL;
+	ListCell *cell;
+
+	foreach (cell, ((ForeignScan *) node->ss.ps.plan)->fdw_scan_tlist)
+	{
+		Expr *expression = lfirst_node(TargetEntry, cell)->expr;
+
+		if (IsA(expression, Aggref))
+			aggregates = lappend(aggregates, deparse(expression, node, es));
+		else if (bms_is_member(foreach_current_index(cell), state->plan.keys))
+			keys = lappend(keys, deparse(expression, node, es));
+	}
+	if (keys != NIL)
+		ExplainPropertyList("Pushed Group Key", keys, es);
+	if (aggregates != NIL)
+		ExplainPropertyList("Pushed Aggregates", aggregates, es);
 }
 
 static void
@@ -87,6 +113,7 @@ df_explain_scan(ForeignScanState *node, ExplainState *es)
 	show_clauses("Listing Filter", state->plan.listing_clauses, node, es);
 	show_clauses("Pushed Filter", state->plan.filter_clauses, node, es);
 	show_order(state, es);
+	show_subtotals(node, es);
 	if (es->analyze)
 		show_counts(state, es);
 }

@@ -12,6 +12,7 @@
 
 #include "fmgr.h"
 
+#include "pg/aggregate/aggregate.h"
 #include "pg/fdw/fdw.h"
 
 PG_FUNCTION_INFO_V1(dynframe_handler);
@@ -23,6 +24,7 @@ dynframe_handler(PG_FUNCTION_ARGS)
 
 	routine->GetForeignRelSize = df_get_rel_size;
 	routine->GetForeignPaths = df_get_paths;
+	routine->GetForeignUpperPaths = df_get_upper_paths;
 	routine->GetForeignPlan = df_get_plan;
 	routine->BeginForeignScan = df_begin_scan;
 	routine->IterateForeignScan = df_iterate_scan;

@@ -27,8 +27,13 @@
 #define ROWS_IN_OBJECT 10000
 #define ROWS_IN_FOLDER 1000000
 
-/* The round trips before the first row, which make a rescan dear. */
-#define STARTUP_COST 1000.0
+/*
+ * The round trips before the first row, and those that any scan to the end
+ * makes, however small the table: they make a rescan dear, and stopping early
+ * worthwhile.
+ */
+#define STARTUP_COST 100.0
+#define REQUESTS_COST 1000.0
 
 /* Of a record that only the workers see, in units of cpu_tuple_cost. */
 #define RECORD_COST 0.25
@@ -60,8 +65,8 @@ df_get_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	set_baserel_size_estimates(root, rel);
 }
 
-static Cost
-estimate_run_cost(PlannerInfo *root, RelOptInfo *rel)
+DfScanCost
+df_estimate_scan(PlannerInfo *root, RelOptInfo *rel)
 {
 	List *listing = NIL;
 	List *pushed = NIL;
@@ -87,8 +92,9 @@ estimate_run_cost(PlannerInfo *root, RelOptInfo *rel)
 	tuples =
 		records * clauselist_selectivity(root, pushed, 0, JOIN_INNER, NULL);
 	cost_qual_eval(&local_cost, local, root);
-	return records * RECORD_COST * cpu_tuple_cost +
-		   tuples * (cpu_tuple_cost + local_cost.per_tuple);
+	return (DfScanCost){
+		.workers = STARTUP_COST + REQUESTS_COST + records * RECORD_COST * cpu_tuple_cost,
+		.backend = tuples * (cpu_tuple_cost + local_cost.per_tuple)};
 }
 
 /* Whether a class sorts by this column, just as the listing would. */
@@ -175,7 +181,8 @@ match_partition_order(const PlannerInfo *root, const RelOptInfo *rel,
 void
 df_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
-	Cost total = STARTUP_COST + estimate_run_cost(root, rel);
+	DfScanCost cost = df_estimate_scan(root, rel);
+	Cost total = cost.workers + cost.backend;
 	List *order = NIL;
 	List *pathkeys =
 		df_enable_pushdown ? match_partition_order(root, rel, &order) : NIL;
@@ -183,9 +190,5 @@ df_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	add_path(rel,
 			 df_create_scan_path(root, rel, STARTUP_COST, total, NIL, NIL));
 	if (pathkeys != NIL)
-		add_path(rel,
-				 df_create_scan_path(root, rel, STARTUP_COST,
-									 STARTUP_COST + (total - STARTUP_COST) *
-														SORTED_COST_FACTOR,
-									 pathkeys, order));
+		add_path(rel, df_create_scan_path(root, rel, STARTUP_COST, total * SORTED_COST_FACTOR, pathkeys, order));
 }

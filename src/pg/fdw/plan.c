@@ -14,6 +14,7 @@
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 
+#include "pg/aggregate/aggregate.h"
 #include "pg/fdw/conditions.h"
 #include "pg/fdw/fdw.h"
 #include "pg/fdw/plan.h"
@@ -26,6 +27,7 @@ enum
 	PRIVATE_USES, /* a DfClauseUse for each of fdw_exprs */
 	PRIVATE_OUTPUT,
 	PRIVATE_TESTED,
+	PRIVATE_KEYS,
 	PRIVATE_ORDER,
 	PRIVATE_MAY_STOP_EARLY
 };
@@ -97,7 +99,7 @@ may_stop_early(const PlannerInfo *root, const ForeignPath *path)
 	const Query *query = root->parse;
 
 	return root->tuple_fraction > 0 && !query->hasAggs &&
-		   query->groupClause == NIL &&
+		   query->groupClause == NIL && !IS_UPPER_REL(path->path.parent) &&
 		   (root->sort_pathkeys == NIL || path->path.pathkeys != NIL);
 }
 
@@ -123,16 +125,17 @@ to_set(const List *list)
 	return set;
 }
 
-ForeignScan *
-df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
-			List *tlist, List *clauses, Plan *outer_plan)
+/* A scan of a base relation that has what these expressions need. */
+static ForeignScan *
+make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
+		  List *clauses, List *expressions, List *keys, List *scan_tlist)
 {
 	const DfTable *table = df_rel_table(rel);
 	List *local = NIL;
 	List *known = NIL;
 	List *uses = NIL;
 	List *filter = NIL;
-	Bitmapset *output;
+	List *private;
 	ListCell *cell;
 
 	foreach (cell, clauses)
@@ -154,19 +157,32 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 		}
 	}
 
-	/* Not the tlist, which may name every column to save a projection. */
-	output =
-		columns_of(table, rel->relid, list_make2(rel->reltarget->exprs, local));
+	private = list_make5(
+		uses,
+		to_list(columns_of(table, rel->relid, list_make2(expressions, local))),
+		to_list(columns_of(table, rel->relid, filter)),
+		to_list(columns_of(table, rel->relid, keys)), path->fdw_private);
+	private = lappend(private, makeBoolean(may_stop_early(root, path)));
 
-	/*
-	 * EvalPlanQual sees a copy of the same row, so it has nothing to recheck.
-	 */
-	return make_foreignscan(
-		tlist, local, rel->relid, known,
-		list_make5(uses, to_list(output),
-				   to_list(columns_of(table, rel->relid, filter)),
-				   path->fdw_private, makeBoolean(may_stop_early(root, path))),
-		NIL, NIL, outer_plan);
+	/* EvalPlanQual sees a copy of the same row: it has nothing to recheck. */
+	return make_foreignscan(tlist, local, rel->relid, known, private,
+							scan_tlist, NIL, NULL);
+}
+
+ForeignScan *
+df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
+			List *tlist, List *clauses, Plan *outer_plan)
+{
+	List *target = path->path.pathtarget->exprs;
+
+	/* The tlist may name every column, to save a projection. */
+	if (!IS_UPPER_REL(rel))
+		return make_scan(root, rel, path, tlist, clauses, rel->reltarget->exprs,
+						 NIL, NIL);
+
+	rel = df_aggregated_rel(rel);
+	return make_scan(root, rel, path, tlist, rel->baserestrictinfo, target,
+					 df_grouping_columns(target), df_subtotal_tlist(rel, target));
 }
 
 DfScanPlan
@@ -177,6 +193,7 @@ df_unpack_plan(const ForeignScan *scan)
 	DfScanPlan plan = {
 		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
 		.tested = to_set(list_nth(private, PRIVATE_TESTED)),
+		.keys = to_set(list_nth(private, PRIVATE_KEYS)),
 		.order = palloc(list_length(order) * sizeof(DfPartitionOrder)),
 		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY))};
 	ListCell *cell;

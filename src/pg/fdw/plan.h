@@ -32,6 +32,14 @@ df_rel_table(const RelOptInfo *rel)
 	return rel->fdw_private;
 }
 
+typedef struct DfScanCost
+{
+	Cost workers; /* of fetching, decoding and filtering */
+	Cost backend; /* of making tuples and checking the other clauses */
+} DfScanCost;
+
+extern DfScanCost df_estimate_scan(PlannerInfo *root, RelOptInfo *rel);
+
 /* A ForeignScan's fdw_exprs and fdw_private, in a form fit for use. */
 typedef struct DfScanPlan
 {
@@ -43,6 +51,7 @@ typedef struct DfScanPlan
 	/* Columns, counting from 0: see DfReaderOptions. */
 	Bitmapset *output;
 	Bitmapset *tested;
+	Bitmapset *keys; /* to group by, if there is an fdw_scan_tlist */
 
 	int norder;
 	DfPartitionOrder *order;

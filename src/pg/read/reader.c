@@ -23,8 +23,9 @@ struct DfReader
 	DfReadSpec spec; /* the table's, with this pass's wanted columns */
 	DfListing *listing;
 	uint64 nlisted;
-	DfScan *scan; /* NULL once stopped */
-	DfRows *rows; /* being turned into tuples */
+	DfScan *scan;	  /* NULL once stopped */
+	DfRows *rows;	  /* being turned into tuples */
+	bool groups_seen; /* those of "rows" */
 	DfTuples *tuples;
 };
 
@@ -108,6 +109,7 @@ df_reader_begin(const DfReaderOptions *options)
 	DfScanOptions scan = {
 		.query = {.spec = &reader->spec,
 				  .condition = options->filter,
+				  .aggregation = options->aggregation,
 				  .output = to_flags(options->output, table->spec.ncolumns)},
 		.store = options->store,
 		.nthreads = df_threads,
@@ -173,8 +175,10 @@ await_rows(DfReader *reader)
 				return false;
 			case DF_SCAN_FAILED:
 				df_raise(result.error,
-						 psprintf("%s%s", reader->options.store->url_prefix,
-								  result.object->key));
+						 result.object == NULL ?
+							 NULL :
+							 psprintf("%s%s", reader->options.store->url_prefix,
+									  result.object->key));
 			case DF_SCAN_WAIT:
 				if (listing_is_busy || !df_scan_wants_objects(reader->scan))
 					df_wait();
@@ -188,6 +192,7 @@ load_next_rows(DfReader *reader)
 	MemoryContext old = MemoryContextSwitchTo(reader->context);
 
 	drop_rows(reader);
+	reader->groups_seen = false;
 	if (await_rows(reader))
 		df_tuples_load(reader->tuples, reader->rows);
 	else
@@ -200,10 +205,21 @@ df_reader_next(DfReader *reader, TupleTableSlot *slot, bool *undecided)
 {
 	while (reader->scan != NULL)
 	{
-		if (reader->rows != NULL &&
-			df_tuples_next(reader->tuples, slot, undecided))
-			return true;
+		if (reader->rows != NULL)
+		{
+			if (df_tuples_next(reader->tuples, slot, undecided))
+				return true;
+			if (reader->rows->groups != NULL && !reader->groups_seen)
+				return false;
+		}
 		load_next_rows(reader);
 	}
 	return false;
+}
+
+DfGroups *
+df_reader_groups(DfReader *reader)
+{
+	reader->groups_seen = true;
+	return reader->rows != NULL ? reader->rows->groups : NULL;
 }

@@ -28,6 +28,9 @@ typedef struct DfReaderOptions
 	const Bitmapset *tested;
 	const DfCondition *filter; /* or NULL */
 
+	/* Or NULL.  Its columns must be among the output. */
+	const DfAggregation *aggregation;
+
 	DfListingOptions listing;
 	bool may_stop_early; /* see DfScanOptions */
 	int object_stride;	 /* read only every so-manyth object; 0 for all */
@@ -49,6 +52,13 @@ extern DfReader *df_reader_begin(const DfReaderOptions *options);
  */
 extern bool df_reader_next(DfReader *reader, TupleTableSlot *slot,
 						   bool *undecided);
+
+/*
+ * With an aggregation, df_reader_next() returns only the rows that the workers
+ * could not aggregate, and returns false also when it comes to some groups.
+ * This gives those, valid until reading goes on, or NULL at the real end.
+ */
+extern DfGroups *df_reader_groups(DfReader *reader);
 
 /* All columns that are not dropped. */
 extern Bitmapset *df_all_columns(const DfTable *table);

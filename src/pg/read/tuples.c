@@ -165,15 +165,14 @@ static void
 convert_constant(DfTuples *tuples, Column *column, DfScalar scalar)
 {
 	const DfColumn *spec = &tuples->table->spec.columns[column->index];
-	uint8 state = scalar.state;
-	DfVector vector = {
-		.values = &scalar.value, .sizes = &scalar.size, .states = &state};
 	DfInputFailure failure;
-	bool good;
+	bool good = true;
 
-	df_make_datums(spec->type.id, &vector, 1, column->datums, column->nulls);
-	good = !needs_finishing(spec, state) ||
-		   finish_value(tuples, column, 0, scalar, &failure);
+	column->nulls[0] = scalar.state == DF_NULL;
+	if (needs_finishing(spec, scalar.state))
+		good = finish_value(tuples, column, 0, scalar, &failure);
+	else if (scalar.state == DF_VALUE)
+		column->datums[0] = df_make_datum(spec->type.id, scalar);
 
 	for (int row = 0; row < tuples->rows->count; row++)
 	{
@@ -302,8 +301,8 @@ store_row(const DfTuples *tuples, int row, TupleTableSlot *slot)
 	bool *nulls = slot->tts_isnull;
 
 	ExecClearTuple(slot);
-	if (tuples->npresent < tuples->table->spec.ncolumns)
-		memset(nulls, true, tuples->table->spec.ncolumns);
+	if (tuples->npresent < slot->tts_tupleDescriptor->natts)
+		memset(nulls, true, slot->tts_tupleDescriptor->natts);
 	for (int i = 0; i < tuples->npresent; i++)
 	{
 		const Column *column = tuples->present[i];

@@ -50,4 +50,13 @@ extern void df_make_datums(DfTypeId type, const DfVector *vector, int count,
 /* The same for one DF_VALUE. */
 extern Datum df_make_datum(DfTypeId type, DfScalar scalar);
 
+/* The same for a scalar that may also be DF_NULL. */
+static inline NullableDatum
+df_make_nullable_datum(DfTypeId type, DfScalar scalar)
+{
+	bool isnull = scalar.state == DF_NULL;
+
+	return (NullableDatum){isnull ? 0 : df_make_datum(type, scalar), isnull};
+}
+
 #endif

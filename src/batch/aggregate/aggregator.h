@@ -1,0 +1,59 @@
+/*-------------------------------------------------------------------------
+ *
+ * aggregator.h
+ *	  Aggregate batches on several threads.
+ *
+ * Each thread folds its batches into a table small enough for its cache, and
+ * empties that into the totals when it fills.  So a million groups are held
+ *once, not once for each thread.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BATCH_AGGREGATE_AGGREGATOR_H
+#define DF_BATCH_AGGREGATE_AGGREGATOR_H
+
+#include <pthread.h>
+
+#include "batch/aggregate/groups.h"
+#include "batch/batch.h"
+
+/* What the threads of a scan share.  Any of them may call. */
+typedef struct DfTotals
+{
+	const DfAggregation *aggregation;
+	pthread_mutex_t lock;
+	DfGroups *groups; /* or NULL */
+} DfTotals;
+
+extern void df_totals_init(DfTotals *totals, const DfAggregation *aggregation);
+extern void df_totals_destroy(DfTotals *totals);
+
+/*
+ * If the totals take more than so many bytes, hand them over and start afresh.
+ * Otherwise NULL.
+ */
+extern DfGroups *df_totals_take(DfTotals *totals, size_t more_than);
+
+/* One thread's working state. */
+typedef struct DfAggregator DfAggregator;
+
+extern DfStatus df_aggregator_create(DfTotals *totals,
+									 DfAggregator **aggregator, DfError *err);
+extern void df_aggregator_free(DfAggregator *aggregator);
+
+/*
+ * Aggregate the selected rows, except those that are undecided or have a value
+ * that only the backend can deal with.  Just those stay selected, all marked as
+ * undecided.  For "position", see DfStateUpdate.
+ */
+extern DfStatus df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
+									  DfSelection *rows, uint64_t position,
+									  DfError *err);
+
+/* Whether it is time to flush. */
+extern bool df_aggregator_is_full(const DfAggregator *aggregator);
+
+/* Add what has been consumed to the totals. */
+extern DfStatus df_aggregator_flush(DfAggregator *aggregator, DfError *err);
+
+#endif

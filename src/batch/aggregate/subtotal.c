@@ -1,0 +1,379 @@
+/*-------------------------------------------------------------------------
+ *
+ * subtotal.c
+ *	  The running state of one aggregate in one group.
+ *
+ * No state can overflow: exact sums have 128 bits for values of 64, and floats
+ * that are large enough to matter are left to the backend, which raises the
+ * errors that PostgreSQL would.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/aggregate/subtotal.h"
+
+#include <math.h>
+
+#include "batch/digits.h"
+
+#define FRACTION_DIGITS DF_MAX_DECIMAL_DIGITS
+
+/* Sums, and PostgreSQL's sums of squares, of 2^63 of these are finite. */
+#define MAX_FLOAT32_TERM 1e18
+#define MAX_FLOAT64_TERM 1e140
+
+typedef enum StateKind
+{
+	STATE_COUNT,
+	STATE_FIXED_SUM, /* of integers, or decimals of one scale */
+	STATE_MIXED_SUM, /* of decimals of any scale */
+	STATE_REAL_SUM,
+	STATE_EXTREME
+} StateKind;
+
+typedef struct FixedSum
+{
+	int64_t count;
+	DfInt128 sum;
+} FixedSum;
+
+typedef struct MixedSum
+{
+	int64_t count;
+	DfInt128 whole;
+	DfInt128 fraction; /* of FRACTION_DIGITS digits */
+	int64_t scale;
+} MixedSum;
+
+typedef struct RealSum
+{
+	int64_t count;
+	double sum;
+} RealSum;
+
+typedef struct Extreme
+{
+	uint64_t position; /* of its row; 0 while there is none */
+	DfValue value;
+	uint32_t size;
+	uint32_t capacity; /* of text */
+} Extreme;
+
+static bool
+is_real(DfTypeId type)
+{
+	return type == DF_TYPE_FLOAT32 || type == DF_TYPE_FLOAT64;
+}
+
+static StateKind
+kind_of(const DfAggregate *aggregate)
+{
+	const DfType *type = &aggregate->type;
+
+	if (aggregate->function == DF_MINIMUM || aggregate->function == DF_MAXIMUM)
+		return STATE_EXTREME;
+	if (aggregate->function != DF_SUM)
+		return STATE_COUNT;
+	if (is_real(type->id))
+		return STATE_REAL_SUM;
+	return type->id != DF_TYPE_DECIMAL ||
+				   (type->precision >= 0 && type->scale >= 0 &&
+					type->scale <= FRACTION_DIGITS) ?
+			   STATE_FIXED_SUM :
+			   STATE_MIXED_SUM;
+}
+
+size_t
+df_state_size(const DfAggregate *aggregate)
+{
+	static const size_t sizes[] = {[STATE_COUNT] = sizeof(int64_t),
+								   [STATE_FIXED_SUM] = sizeof(FixedSum),
+								   [STATE_MIXED_SUM] = sizeof(MixedSum),
+								   [STATE_REAL_SUM] = sizeof(RealSum),
+								   [STATE_EXTREME] = sizeof(Extreme)};
+
+	return sizes[kind_of(aggregate)];
+}
+
+bool
+df_state_is_choosy(const DfAggregate *aggregate)
+{
+	StateKind kind = kind_of(aggregate);
+
+	return kind != STATE_COUNT && kind != STATE_FIXED_SUM &&
+		   (is_real(aggregate->type.id) ||
+			aggregate->type.id == DF_TYPE_DECIMAL);
+}
+
+bool
+df_state_accepts(const DfAggregate *aggregate, DfScalar scalar)
+{
+	switch (aggregate->type.id)
+	{
+		case DF_TYPE_DECIMAL:
+			return scalar.size <= FRACTION_DIGITS;
+		case DF_TYPE_FLOAT32:
+			return fabs(scalar.value.real) <= MAX_FLOAT32_TERM;
+		case DF_TYPE_FLOAT64:
+			return fabs(scalar.value.real) <= MAX_FLOAT64_TERM;
+		default:
+			return true;
+	}
+}
+
+static inline void
+add_to_real_sum(RealSum *state, int64_t count, double sum)
+{
+	/* Starting from 0 would turn a sum of -0 into 0. */
+	state->sum = state->count > 0 ? state->sum + sum : sum;
+	state->count += count;
+}
+
+static inline void
+add_to_mixed_sum(MixedSum *state, int64_t mantissa, int scale)
+{
+	int64_t unit = (int64_t) df_power_of_ten(scale);
+
+	state->count++;
+	state->whole += mantissa / unit;
+	state->fraction += (DfInt128) (mantissa % unit) *
+					   (int64_t) df_power_of_ten(FRACTION_DIGITS - scale);
+	state->scale = DF_MAX(state->scale, scale);
+}
+
+static inline DfInt128
+at_full_scale(const Extreme *decimal)
+{
+	return (DfInt128) decimal->value.integer *
+		   (int64_t) df_power_of_ten(FRACTION_DIGITS - (int) decimal->size);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline int
+compare_extremes(DfTypeId type, const Extreme *a, const Extreme *b)
+{
+	if (type == DF_TYPE_TEXT)
+		return df_string_compare((DfString){a->value.text, a->size},
+								 (DfString){b->value.text, b->size});
+	if (is_real(type))
+		return COMPARE(a->value.real, b->value.real);
+	if (type == DF_TYPE_DECIMAL && a->size != b->size)
+		return COMPARE(at_full_scale(a), at_full_scale(b));
+	return COMPARE(a->value.integer, b->value.integer);
+}
+
+static bool
+keep_text(Extreme *state, const Extreme *candidate, DfArena *arena)
+{
+	if (state->value.text == NULL || candidate->size > state->capacity)
+	{
+		state->capacity = DF_MAX(candidate->size, 2 * state->capacity);
+		state->value.text = df_arena_alloc(arena, state->capacity);
+		if (state->value.text == NULL)
+			return false;
+	}
+	memcpy((char *) state->value.text, candidate->value.text, candidate->size);
+	return true;
+}
+
+/* False if there is no memory. */
+static inline bool
+offer_extreme(const DfAggregate *aggregate, Extreme *state,
+			  const Extreme *candidate, DfArena *arena)
+{
+	if (state->position != 0)
+	{
+		int order = compare_extremes(aggregate->type.id, candidate, state);
+
+		/* Of 1.0 and 1.00, or 0 and -0, PostgreSQL keeps the later. */
+		if (order == 0 ? candidate->position < state->position :
+						 (order < 0) != (aggregate->function == DF_MINIMUM))
+			return true;
+	}
+
+	if (aggregate->type.id != DF_TYPE_TEXT)
+		state->value = candidate->value;
+	else if (!keep_text(state, candidate, arena))
+		return false;
+	state->size = candidate->size;
+	state->position = candidate->position;
+	return true;
+}
+
+/* Inlined for each kind, so that no loop branches on it. */
+static DF_ALWAYS_INLINE bool
+update_states(StateKind kind, const DfAggregate *aggregate,
+			  const DfStateUpdate *update, DfArena *arena)
+{
+	const DfVector vector = *update->vector;
+	const uint16_t *rows = update->rows->rows;
+	char *const *groups = update->groups;
+	size_t offset = update->offset;
+
+	for (int i = 0, count = update->rows->count; i < count; i++)
+	{
+		uint32_t entry = df_vector_entry(&vector, rows[i]);
+		void *state = groups[i] + offset;
+
+		if (vector.states[entry] == DF_NULL)
+			continue;
+		if (kind == STATE_COUNT)
+			++*(int64_t *) state;
+		else if (kind == STATE_FIXED_SUM)
+		{
+			((FixedSum *) state)->count++;
+			((FixedSum *) state)->sum += vector.values[entry].integer;
+		}
+		else if (kind == STATE_MIXED_SUM)
+			add_to_mixed_sum(state, vector.values[entry].integer,
+							 (int) vector.sizes[entry]);
+		else if (kind == STATE_REAL_SUM)
+			add_to_real_sum(state, 1, vector.values[entry].real);
+		else if (!offer_extreme(
+					 aggregate, state,
+					 &(Extreme){.position = update->position + rows[i],
+								.value = vector.values[entry],
+								.size = vector.sizes[entry]},
+					 arena))
+			return false;
+	}
+	return true;
+}
+
+static void
+count_rows(const DfStateUpdate *update)
+{
+	char *const *groups = update->groups;
+	size_t offset = update->offset;
+
+	for (int i = 0, count = update->rows->count; i < count; i++)
+		++*(int64_t *) (groups[i] + offset);
+}
+
+DfStatus
+df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
+				 DfArena *arena, DfError *err)
+{
+	bool ok = true;
+
+	switch (kind_of(aggregate))
+	{
+		case STATE_COUNT:
+			if (aggregate->function == DF_COUNT_ROWS)
+				count_rows(update);
+			else
+				ok = update_states(STATE_COUNT, aggregate, update, arena);
+			break;
+		case STATE_FIXED_SUM:
+			ok = update_states(STATE_FIXED_SUM, aggregate, update, arena);
+			break;
+		case STATE_MIXED_SUM:
+			ok = update_states(STATE_MIXED_SUM, aggregate, update, arena);
+			break;
+		case STATE_REAL_SUM:
+			ok = update_states(STATE_REAL_SUM, aggregate, update, arena);
+			break;
+		case STATE_EXTREME:
+			ok = update_states(STATE_EXTREME, aggregate, update, arena);
+			break;
+	}
+	return ok ? DF_OK : df_no_memory(err);
+}
+
+static void
+merge_mixed_sums(MixedSum *into, const MixedSum *from)
+{
+	into->count += from->count;
+	into->whole += from->whole;
+	into->fraction += from->fraction;
+	into->scale = DF_MAX(into->scale, from->scale);
+}
+
+DfStatus
+df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
+			   DfArena *arena, DfError *err)
+{
+	/* Every state begins with a word that is zero while it is empty. */
+	int64_t count = *(const int64_t *) from;
+
+	if (count == 0)
+		return DF_OK;
+
+	switch (kind_of(aggregate))
+	{
+		case STATE_COUNT:
+			*(int64_t *) into += count;
+			break;
+		case STATE_FIXED_SUM:
+			((FixedSum *) into)->count += count;
+			((FixedSum *) into)->sum += ((const FixedSum *) from)->sum;
+			break;
+		case STATE_MIXED_SUM:
+			merge_mixed_sums(into, from);
+			break;
+		case STATE_REAL_SUM:
+			add_to_real_sum(into, count, ((const RealSum *) from)->sum);
+			break;
+		case STATE_EXTREME:
+			if (!offer_extreme(aggregate, into, from, arena))
+				return df_no_memory(err);
+			break;
+	}
+	return DF_OK;
+}
+
+static DfSubtotal
+fixed_subtotal(const FixedSum *state, const DfType *type)
+{
+	int scale = type->id == DF_TYPE_DECIMAL ? type->scale : 0;
+	int64_t unit = (int64_t) df_power_of_ten(scale);
+	DfInt128 whole = state->sum / unit;
+
+	return (DfSubtotal){.count = state->count,
+						.whole = whole,
+						.fraction =
+							(int64_t) (state->sum - whole * unit) *
+							(int64_t) df_power_of_ten(FRACTION_DIGITS - scale),
+						.scale = scale};
+}
+
+static DfSubtotal
+mixed_subtotal(const MixedSum *state)
+{
+	int64_t unit = (int64_t) df_power_of_ten(FRACTION_DIGITS);
+	DfSubtotal total = {.count = state->count,
+						.whole = state->whole + state->fraction / unit,
+						.fraction = (int64_t) (state->fraction % unit),
+						.scale = (int) state->scale};
+	int sign = COMPARE(total.whole, 0);
+
+	if (sign * COMPARE(total.fraction, 0) < 0)
+	{
+		total.whole -= sign;
+		total.fraction += sign * unit;
+	}
+	return total;
+}
+
+DfSubtotal
+df_state_subtotal(const DfAggregate *aggregate, const void *state)
+{
+	const RealSum *real = state;
+	const Extreme *extreme = state;
+
+	switch (kind_of(aggregate))
+	{
+		case STATE_FIXED_SUM:
+			return fixed_subtotal(state, &aggregate->type);
+		case STATE_MIXED_SUM:
+			return mixed_subtotal(state);
+		case STATE_REAL_SUM:
+			return (DfSubtotal){.count = real->count, .real = real->sum};
+		case STATE_EXTREME:
+			return (DfSubtotal){
+				.extreme = {extreme->value, extreme->size,
+							extreme->position != 0 ? DF_VALUE : DF_NULL}};
+		default:
+			return (DfSubtotal){.count = *(const int64_t *) state};
+	}
+}

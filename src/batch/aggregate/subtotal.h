@@ -1,0 +1,82 @@
+/*-------------------------------------------------------------------------
+ *
+ * subtotal.h
+ *	  The running state of one aggregate in one group.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_BATCH_AGGREGATE_SUBTOTAL_H
+#define DF_BATCH_AGGREGATE_SUBTOTAL_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "batch/vector.h"
+
+typedef enum DfFunction
+{
+	DF_COUNT_ROWS,
+	DF_COUNT_VALUES,
+	DF_SUM, /* counts the values too, so it serves for an average */
+	DF_MINIMUM,
+	DF_MAXIMUM /* text is in byte order */
+} DfFunction;
+
+typedef struct DfAggregate
+{
+	DfFunction function;
+	int column; /* unless it counts rows */
+	DfType type;
+} DfAggregate;
+
+/* Arenas do not align to more than eight bytes. */
+typedef __int128 DfInt128 __attribute__((aligned(8)));
+
+/* What a state amounts to. */
+typedef struct DfSubtotal
+{
+	int64_t count; /* COUNT and SUM */
+
+	/*
+	 * An exact SUM is whole + fraction / 10^18, the two having the same sign,
+	 * and the greatest scale of its values is "scale".
+	 */
+	DfInt128 whole;
+	int64_t fraction;
+	int scale;
+
+	double real;	  /* a SUM of floats */
+	DfScalar extreme; /* MINIMUM and MAXIMUM; DF_NULL if there is none */
+} DfSubtotal;
+
+/* Rows of a batch, and for each the state that it belongs to. */
+typedef struct DfStateUpdate
+{
+	const DfSelection *rows;
+	char *const *groups; /* parallel to rows->rows */
+	size_t offset;		 /* of the state within a group */
+	const DfVector *vector;
+
+	/* Plus the row, this orders the rows of a scan.  It is never zero. */
+	uint64_t position;
+} DfStateUpdate;
+
+/* A state is this many bytes, a multiple of eight, and starts as zeros. */
+extern size_t df_state_size(const DfAggregate *aggregate);
+
+/* Whether df_state_accepts() can refuse a value of this aggregate's. */
+extern bool df_state_is_choosy(const DfAggregate *aggregate);
+
+/* False for a DF_VALUE whose effect only the backend gets exactly right. */
+extern bool df_state_accepts(const DfAggregate *aggregate, DfScalar scalar);
+
+/* Text that a state keeps is copied to the arena. */
+extern DfStatus df_states_update(const DfAggregate *aggregate,
+								 const DfStateUpdate *update, DfArena *arena,
+								 DfError *err);
+extern DfStatus df_state_merge(const DfAggregate *aggregate, void *into,
+							   const void *from, DfArena *arena, DfError *err);
+
+extern DfSubtotal df_state_subtotal(const DfAggregate *aggregate,
+									const void *state);
+
+#endif

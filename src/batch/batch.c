@@ -1,0 +1,47 @@
+/*-------------------------------------------------------------------------
+ *
+ * batch.c
+ *	  A batch of rows whose columns are decoded only when someone asks.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/batch.h"
+
+/* False only if it is certain, and cheap to tell, that all are converted. */
+static bool
+may_be_unconverted(const DfVector *vector, const DfSelection *rows)
+{
+	uint8_t seen = 0;
+
+	if (vector->codes == NULL)
+	{
+		for (int i = 0; i < rows->count; i++)
+			seen |= vector->states[rows->rows[i]];
+	}
+	else if (vector->nentries <= (uint32_t) rows->count)
+	{
+		for (uint32_t entry = 0; entry < vector->nentries; entry++)
+			seen |= vector->states[entry];
+	}
+	else
+		return true;
+	return df_state_is_unconverted(seen);
+}
+
+DfStatus
+df_batch_converted_column(DfBatch *batch, int column, const DfSelection *rows,
+						  const DfVector **vector, DfError *err)
+{
+	DF_TRY(batch->column(batch, column, rows, vector, err));
+	if (!may_be_unconverted(*vector, rows))
+		return DF_OK;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32_t entry = df_vector_entry(*vector, rows->rows[i]);
+
+		if (df_state_is_unconverted((*vector)->states[entry]))
+			df_batch_set_undecided(batch, rows->rows[i]);
+	}
+	return DF_OK;
+}

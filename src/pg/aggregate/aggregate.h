@@ -1,0 +1,59 @@
+/*-------------------------------------------------------------------------
+ *
+ * aggregate.h
+ *	  Aggregation inside a scan.
+ *
+ * Such a scan returns subtotals, which an Agg node above it finishes: that node
+ * merges equal groups, applies HAVING, and spills.  A subtotal stands for any
+ * number of rows with identical keys, even one, so a row that the workers cannot
+ * deal with just becomes a subtotal of its own.
+ *
+ * The scan tuple has all the table's columns, so that Vars keep their numbers,
+ * and then a partial result for each aggregate.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_AGGREGATE_AGGREGATE_H
+#define DF_PG_AGGREGATE_AGGREGATE_H
+
+#include "executor/tuptable.h"
+#include "nodes/pathnodes.h"
+
+#include "batch/aggregate/groups.h"
+#include "pg/table.h"
+
+/* paths.c */
+extern void df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
+							   RelOptInfo *input, RelOptInfo *output,
+							   void *extra);
+
+/* The base relation that a path of an upper relation scans. */
+static inline RelOptInfo *
+df_aggregated_rel(const RelOptInfo *upper)
+{
+	return upper->fdw_private;
+}
+
+/* What a scan must group by to compute these expressions, as Vars. */
+extern List *df_grouping_columns(List *expressions);
+
+/* The fdw_scan_tlist of a scan that computes them. */
+extern List *df_subtotal_tlist(const RelOptInfo *rel, List *expressions);
+
+/* execute.c */
+typedef struct DfSubtotals DfSubtotals;
+
+extern DfSubtotals *df_subtotals_create(const DfTable *table,
+										const Bitmapset *keys, List *scan_tlist);
+extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
+
+/* These allocate in the current memory context. */
+
+/* Make the row in the slot a subtotal. */
+extern void df_subtotals_of_row(const DfSubtotals *state, TupleTableSlot *slot);
+
+/* Go through some groups, or forget the present ones if NULL. */
+extern void df_subtotals_load(DfSubtotals *state, DfGroups *groups);
+extern bool df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot);
+
+#endif

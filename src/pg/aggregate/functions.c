@@ -1,0 +1,111 @@
+/*-------------------------------------------------------------------------
+ *
+ * functions.c
+ *	  The aggregate functions that the workers can compute parts of.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/pg_namespace.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "pg/aggregate/functions.h"
+#include "pg/compat.h"
+
+static const struct
+{
+	Oid oid;
+	DfFunction function;
+	DfPartialForm form;
+} functions[] = {
+	{F_COUNT_, DF_COUNT_ROWS, DF_PARTIAL_COUNT},
+	{F_COUNT_ANY, DF_COUNT_VALUES, DF_PARTIAL_COUNT},
+	{F_SUM_INT2, DF_SUM, DF_PARTIAL_INT8_SUM},
+	{F_SUM_INT4, DF_SUM, DF_PARTIAL_INT8_SUM},
+	{F_SUM_INT8, DF_SUM, DF_PARTIAL_INT128_STATE},
+	{F_SUM_NUMERIC, DF_SUM, DF_PARTIAL_NUMERIC_STATE},
+	{F_SUM_FLOAT4, DF_SUM, DF_PARTIAL_FLOAT4_SUM},
+	{F_SUM_FLOAT8, DF_SUM, DF_PARTIAL_FLOAT8_SUM},
+	{F_AVG_INT2, DF_SUM, DF_PARTIAL_INT8_PAIR},
+	{F_AVG_INT4, DF_SUM, DF_PARTIAL_INT8_PAIR},
+	{F_AVG_INT8, DF_SUM, DF_PARTIAL_INT128_STATE},
+	{F_AVG_NUMERIC, DF_SUM, DF_PARTIAL_NUMERIC_STATE},
+	{F_AVG_FLOAT4, DF_SUM, DF_PARTIAL_FLOAT8_TRIPLE},
+	{F_AVG_FLOAT8, DF_SUM, DF_PARTIAL_FLOAT8_TRIPLE},
+	{F_BOOL_AND, DF_MINIMUM, DF_PARTIAL_EXTREME},
+	{F_EVERY, DF_MINIMUM, DF_PARTIAL_EXTREME},
+	{F_BOOL_OR, DF_MAXIMUM, DF_PARTIAL_EXTREME},
+};
+
+bool
+df_workers_know_column(const DfTable *table, const Var *var)
+{
+	int column = var->varattno - 1;
+
+	return column >= 0 && var->varlevelsup == 0 &&
+		   table->metadata[column] != DF_METADATA_ROW_NUMBER &&
+		   table->spec.columns[column].type.id < DF_TYPE_JSON;
+}
+
+static bool
+identify_function(Oid oid, DfPushedAggregate *pushed)
+{
+	const char *name;
+
+	for (size_t i = 0; i < lengthof(functions); i++)
+	{
+		if (functions[i].oid != oid)
+			continue;
+		pushed->aggregate.function = functions[i].function;
+		pushed->form = functions[i].form;
+		return true;
+	}
+
+	if (get_func_namespace(oid) != PG_CATALOG_NAMESPACE)
+		return false;
+	name = get_func_name(oid);
+	pushed->aggregate.function =
+		strcmp(name, "min") == 0 ? DF_MINIMUM : DF_MAXIMUM;
+	pushed->form = DF_PARTIAL_EXTREME;
+	return strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
+}
+
+/* The column that an argument is, or NULL. */
+static const Var *
+argument_column(const Aggref *call)
+{
+	const Expr *argument = linitial_node(TargetEntry, call->args)->expr;
+
+	/* varchar as text is the same value, but an integer as an oid is not. */
+	if (IsA(argument, RelabelType) && exprType((Node *) argument) == TEXTOID)
+		argument = ((const RelabelType *) argument)->arg;
+	return IsA(argument, Var) ? (const Var *) argument : NULL;
+}
+
+bool
+df_push_aggregate(const DfTable *table, const Aggref *call,
+				  DfPushedAggregate *pushed)
+{
+	DfAggregate *aggregate = &pushed->aggregate;
+	const Var *var;
+
+	*pushed = (DfPushedAggregate){0};
+	if (call->aggdistinct != NIL || call->aggorder != NIL ||
+		call->aggfilter != NULL || !identify_function(call->aggfnoid, pushed))
+		return false;
+	if (aggregate->function == DF_COUNT_ROWS)
+		return true;
+
+	var = argument_column(call);
+	if (var == NULL || !df_workers_know_column(table, var))
+		return false;
+	aggregate->column = var->varattno - 1;
+	aggregate->type = table->spec.columns[aggregate->column].type;
+
+	return pushed->form != DF_PARTIAL_EXTREME ||
+		   aggregate->type.id != DF_TYPE_TEXT ||
+		   df_collation_is_c(call->inputcollid);
+}

@@ -1,0 +1,46 @@
+/*-------------------------------------------------------------------------
+ *
+ * functions.h
+ *	  The aggregate functions that the workers can compute parts of.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_AGGREGATE_FUNCTIONS_H
+#define DF_PG_AGGREGATE_FUNCTIONS_H
+
+#include "nodes/primnodes.h"
+
+#include "batch/aggregate/subtotal.h"
+#include "pg/table.h"
+
+/* The form in which a function's combining step takes a partial result. */
+typedef enum DfPartialForm
+{
+	DF_PARTIAL_COUNT,
+	DF_PARTIAL_INT8_SUM,
+	DF_PARTIAL_INT8_PAIR,	  /* count and sum */
+	DF_PARTIAL_INT128_STATE,  /* as int8_avg_serialize() makes it */
+	DF_PARTIAL_NUMERIC_STATE, /* as numeric_avg_serialize() makes it */
+	DF_PARTIAL_FLOAT4_SUM,
+	DF_PARTIAL_FLOAT8_SUM,
+	DF_PARTIAL_FLOAT8_TRIPLE, /* count, sum and sum of squares */
+	DF_PARTIAL_EXTREME
+} DfPartialForm;
+
+typedef struct DfPushedAggregate
+{
+	DfAggregate aggregate;
+	DfPartialForm form;
+} DfPushedAggregate;
+
+/* Whether the workers have the values of this column, as the core's own. */
+extern bool df_workers_know_column(const DfTable *table, const Var *var);
+
+/*
+ * False unless the call gives exactly PostgreSQL's result that way.  Every Var
+ * in it must be of the table.
+ */
+extern bool df_push_aggregate(const DfTable *table, const Aggref *call,
+							  DfPushedAggregate *pushed);
+
+#endif

@@ -1,0 +1,231 @@
+/*-------------------------------------------------------------------------
+ *
+ * partials.c
+ *	  Make the partial results that PostgreSQL's Agg node combines.
+ *
+ * The states of sums over bigint and numeric are private to numeric.c, and come
+ * to the Agg node serialized.  That layout is the same in all the versions that
+ * compat.h admits: a count; the sum's digits; and for numeric, its scale and how
+ * many values were NaN or infinite.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/numeric.h"
+
+#include "pg/aggregate/partials.h"
+#include "pg/compat.h"
+#include "pg/types/types.h"
+
+#define NBASE 10000
+
+/* As numeric_send() has them. */
+#define SIGN_POSITIVE 0x0000
+#define SIGN_NEGATIVE 0x4000
+#define SIGN_NAN 0xC000
+#define SIGN_PLUS_INFINITY 0xD000
+#define SIGN_MINUS_INFINITY 0xF000
+
+/* Base-10000 digits in a subtotal's fraction, and in the whole of it. */
+#define FRACTION_DIGITS 5
+#define SUBTOTAL_DIGITS (10 + FRACTION_DIGITS)
+
+/* The bytes of a serialized state, apart from its digits. */
+#define STATE_OVERHEAD 64
+
+typedef struct Sum
+{
+	int64 count;
+	int ndigits;
+	int weight;
+	int sign;
+	int scale;
+	const char *digits; /* two bytes each, in network order */
+} Sum;
+
+static const NullableDatum no_result = {.isnull = true};
+
+static NullableDatum
+result(Datum datum)
+{
+	return (NullableDatum){.value = datum};
+}
+
+static NullableDatum
+serialize_sum(DfPartialForm form, const Sum *sum)
+{
+	bool finite = sum->sign == SIGN_POSITIVE || sum->sign == SIGN_NEGATIVE;
+	int size = STATE_OVERHEAD + 2 * sum->ndigits;
+
+	/* pq_begintypsend() would allocate ten times as much. */
+	StringInfoData state = {.data = palloc(size), .len = VARHDRSZ, .maxlen = size};
+
+	pq_writeint64(&state, finite ? sum->count : 0);
+	pq_writeint32(&state, sum->ndigits);
+	pq_writeint32(&state, sum->weight);
+	pq_writeint32(&state, finite ? sum->sign : SIGN_POSITIVE);
+	pq_writeint32(&state, finite ? sum->scale : 0);
+	memcpy(state.data + state.len, sum->digits, 2 * (size_t) sum->ndigits);
+	state.len += 2 * sum->ndigits;
+
+	if (form == DF_PARTIAL_NUMERIC_STATE)
+	{
+		pq_writeint32(&state, finite ? sum->scale : 0);
+		pq_writeint64(&state, finite);
+		pq_writeint64(&state, sum->sign == SIGN_NAN);
+		pq_writeint64(&state, sum->sign == SIGN_PLUS_INFINITY);
+		pq_writeint64(&state, sum->sign == SIGN_MINUS_INFINITY);
+	}
+	return result(PointerGetDatum(pq_endtypsend(&state)));
+}
+
+static NullableDatum
+serialize_subtotal(DfPartialForm form, const DfSubtotal *subtotal)
+{
+	bool negative = subtotal->whole < 0 || subtotal->fraction < 0;
+	unsigned __int128 whole = negative ? -subtotal->whole : subtotal->whole;
+	uint64 fraction = negative ? -subtotal->fraction : subtotal->fraction;
+	uint16 digits[SUBTOTAL_DIGITS];
+	int first = SUBTOTAL_DIGITS;
+	int end = SUBTOTAL_DIGITS;
+
+	/* Eighteen decimal digits leave the last base-10000 one half full. */
+	digits[--first] = pg_hton16(fraction % 100 * 100);
+	for (fraction /= 100; first > SUBTOTAL_DIGITS - FRACTION_DIGITS;
+		 fraction /= NBASE)
+		digits[--first] = pg_hton16(fraction % NBASE);
+	for (; whole > 0; whole /= NBASE)
+		digits[--first] = pg_hton16((uint16) (whole % NBASE));
+
+	while (first < end && digits[first] == 0)
+		first++;
+	while (first < end && digits[end - 1] == 0)
+		end--;
+
+	return serialize_sum(
+		form, &(Sum){.count = subtotal->count,
+					 .ndigits = end - first,
+					 .weight = first < end ? SUBTOTAL_DIGITS - FRACTION_DIGITS -
+												 1 - first :
+											 0,
+					 .sign = negative ? SIGN_NEGATIVE : SIGN_POSITIVE,
+					 .scale = subtotal->scale,
+					 .digits = (const char *) &digits[first]});
+}
+
+static NullableDatum
+serialize_numeric(Datum numeric)
+{
+	bytea *sent = DatumGetByteaP(DirectFunctionCall1(numeric_send, numeric));
+	StringInfoData message = {.data = VARDATA(sent),
+							  .len = (int) VARSIZE(sent) - VARHDRSZ};
+	Sum sum = {.count = 1};
+
+	sum.ndigits = (int) pq_getmsgint(&message, 2);
+	sum.weight = (int16) pq_getmsgint(&message, 2);
+	sum.sign = (int) pq_getmsgint(&message, 2);
+	sum.scale = (int) pq_getmsgint(&message, 2);
+	sum.digits = pq_getmsgbytes(&message, 2 * sum.ndigits);
+	return serialize_sum(DF_PARTIAL_NUMERIC_STATE, &sum);
+}
+
+static Datum
+int8_sum(const DfSubtotal *subtotal)
+{
+	if (subtotal->whole != (int64) subtotal->whole)
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("bigint out of range"));
+	return Int64GetDatum((int64) subtotal->whole);
+}
+
+static NullableDatum
+array_result(Oid element_type, Datum *elements, int count)
+{
+	return result(PointerGetDatum(construct_array(
+		elements, count, element_type, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE)));
+}
+
+/*
+ * An average starts from 0, not -0.  It ignores the sum of squares, which need
+ * only be NaN when PostgreSQL's would be, lest combining see an overflow.
+ */
+static NullableDatum
+float_average_state(const DfSubtotal *subtotal)
+{
+	return array_result(
+		FLOAT8OID,
+		(Datum[]){Float8GetDatum((double) subtotal->count),
+				  Float8GetDatum(subtotal->real + 0.0),
+				  Float8GetDatum(isfinite(subtotal->real) ? 0 : get_float8_nan())},
+		3);
+}
+
+NullableDatum
+df_partial_of_subtotal(const DfPushedAggregate *pushed,
+					   const DfSubtotal *subtotal)
+{
+	if (pushed->form == DF_PARTIAL_EXTREME)
+		return df_make_nullable_datum(pushed->aggregate.type.id, subtotal->extreme);
+	if (pushed->form != DF_PARTIAL_COUNT && subtotal->count == 0)
+		return no_result;
+
+	switch (pushed->form)
+	{
+		case DF_PARTIAL_INT8_SUM:
+			return result(int8_sum(subtotal));
+		case DF_PARTIAL_INT8_PAIR:
+			return array_result(
+				INT8OID,
+				(Datum[]){Int64GetDatum(subtotal->count), int8_sum(subtotal)}, 2);
+		case DF_PARTIAL_INT128_STATE:
+		case DF_PARTIAL_NUMERIC_STATE:
+			return serialize_subtotal(pushed->form, subtotal);
+		case DF_PARTIAL_FLOAT4_SUM:
+			return result(Float4GetDatum((float4) subtotal->real));
+		case DF_PARTIAL_FLOAT8_SUM:
+			return result(Float8GetDatum(subtotal->real));
+		case DF_PARTIAL_FLOAT8_TRIPLE:
+			return float_average_state(subtotal);
+		default:
+			return result(Int64GetDatum(subtotal->count));
+	}
+}
+
+NullableDatum
+df_partial_of_value(const DfPushedAggregate *pushed, NullableDatum value)
+{
+	DfSubtotal subtotal = {.count = !value.isnull};
+
+	if (pushed->form == DF_PARTIAL_EXTREME)
+		return value;
+	if (pushed->form == DF_PARTIAL_COUNT || value.isnull)
+		return df_partial_of_subtotal(pushed, &subtotal);
+
+	switch (pushed->aggregate.type.id)
+	{
+		case DF_TYPE_INT16:
+			subtotal.whole = DatumGetInt16(value.value);
+			break;
+		case DF_TYPE_INT32:
+			subtotal.whole = DatumGetInt32(value.value);
+			break;
+		case DF_TYPE_INT64:
+			subtotal.whole = DatumGetInt64(value.value);
+			break;
+		case DF_TYPE_FLOAT32:
+			subtotal.real = DatumGetFloat4(value.value);
+			break;
+		case DF_TYPE_FLOAT64:
+			subtotal.real = DatumGetFloat8(value.value);
+			break;
+		default:
+			return serialize_numeric(value.value);
+	}
+	return df_partial_of_subtotal(pushed, &subtotal);
+}

@@ -1,0 +1,310 @@
+/*-------------------------------------------------------------------------
+ *
+ * paths.c
+ *	  Offer the planner an Agg node over a scan that returns subtotals.
+ *
+ * The scan groups by every column that the query needs outside its aggregates.
+ * That may be finer than the query's own grouping, as for GROUP BY lower(name),
+ * which is harmless, since the Agg node groups again.
+ *
+ * Where duplicate rows make no difference, as to SELECT DISTINCT or
+ * count(DISTINCT x), the scan computes no aggregates and only drops duplicates.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
+
+#include "pg/aggregate/aggregate.h"
+#include "pg/aggregate/functions.h"
+#include "pg/compat.h"
+#include "pg/fdw/plan.h"
+#include "pg/settings.h"
+
+/* Of making and combining a subtotal, in units of cpu_tuple_cost. */
+#define SUBTOTAL_COST 2.0
+
+#define PULL_FLAGS \
+	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_INCLUDE_PLACEHOLDERS)
+
+/* The distinct aggregates in some expressions, or else the rest of their inputs. */
+static List *
+pull_inputs(List *expressions, bool aggregates)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	foreach (cell, pull_var_clause((Node *) expressions, PULL_FLAGS))
+	{
+		if (IsA(lfirst(cell), Aggref) == aggregates)
+			inputs = list_append_unique(inputs, lfirst(cell));
+	}
+	return inputs;
+}
+
+List *
+df_grouping_columns(List *expressions)
+{
+	return pull_inputs(expressions, false);
+}
+
+List *
+df_subtotal_tlist(const RelOptInfo *rel, List *expressions)
+{
+	TupleDesc tupdesc = df_rel_table(rel)->tupdesc;
+	List *tlist = NIL;
+
+	for (int i = 0; i < tupdesc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
+		Expr *column =
+			attribute->attisdropped ?
+				(Expr *) makeBoolConst(false, true) :
+				(Expr *) makeVar((int) rel->relid, attribute->attnum,
+								 attribute->atttypid, attribute->atttypmod,
+								 attribute->attcollation, 0);
+
+		tlist = lappend(tlist,
+						makeTargetEntry(column, attribute->attnum, NULL, false));
+	}
+	return add_to_flat_tlist(tlist, pull_inputs(expressions, true));
+}
+
+/* Whether the scan alone decides which rows there are. */
+static bool
+scan_is_exact(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(rel))
+		return false;
+	foreach (cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		DfClauseUse use = df_clause_use(df_rel_table(rel), rel, clause);
+
+		if (clause->pseudoconstant ||
+			(use != DF_CLAUSE_LISTING && use != DF_CLAUSE_FILTER))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A column under an expression is often a timestamp or the like, which differs
+ * in every row: too risky to group by, unless the planner can see how often.
+ */
+static bool
+can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key, List *expressions)
+{
+	const DfTable *table = df_rel_table(rel);
+	EstimationInfo estimation = {0};
+
+	if (!IsA(key, Var) || !df_workers_know_column(table, (Var *) key))
+		return false;
+	if (list_member(expressions, key) ||
+		df_column_is_per_object(table, ((Var *) key)->varattno - 1))
+		return true;
+	(void) estimate_num_groups(root, list_make1(key), rel->rows, NULL,
+							   &estimation);
+	return !(estimation.flags & SELFLAG_USED_DEFAULT);
+}
+
+/* A scan that returns subtotals with this target, or NULL if none can. */
+static Path *
+make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
+				   PathTarget *target)
+{
+	List *keys = df_grouping_columns(target->exprs);
+	List *aggregates = pull_inputs(target->exprs, true);
+	DfPushedAggregate pushed;
+	double nsubtotals;
+	Cost cost;
+	ListCell *cell;
+
+	if (list_length(keys) > DF_MAX_GROUP_KEYS ||
+		rel->max_attr == 0 || rel->max_attr + list_length(aggregates) > MaxTupleAttributeNumber ||
+		contain_volatile_functions((Node *) target->exprs))
+		return NULL;
+	foreach (cell, keys)
+	{
+		if (!can_group_by(root, rel, lfirst(cell), target->exprs))
+			return NULL;
+	}
+	foreach (cell, aggregates)
+	{
+		if (!df_push_aggregate(df_rel_table(rel), lfirst(cell), &pushed))
+			return NULL;
+	}
+
+	nsubtotals = estimate_num_groups(root, keys, rel->rows, NULL, NULL);
+	cost = df_estimate_scan(root, rel).workers +
+		   nsubtotals * SUBTOTAL_COST * cpu_tuple_cost;
+	upper->fdw_private = rel;
+	return df_create_upper_path(root, upper, target, nsubtotals, cost);
+}
+
+/* The query's grouping expressions, its other inputs, and partial aggregates. */
+static PathTarget *
+make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
+{
+	PathTarget *target = create_empty_pathtarget();
+	List *rest = list_make1(having);
+	ListCell *cell;
+
+	foreach (cell, grouped->exprs)
+	{
+		Index reference =
+			get_pathtarget_sortgroupref(grouped, foreach_current_index(cell));
+
+		if (reference != 0 &&
+			get_sortgroupref_clause_noerr(reference, df_group_clause(root)))
+			add_column_to_pathtarget(target, lfirst(cell), reference);
+		else
+			rest = lappend(rest, lfirst(cell));
+	}
+	add_new_columns_to_pathtarget(target, df_grouping_columns(rest));
+
+	foreach (cell, pull_inputs(rest, true))
+	{
+		Aggref *partial = copyObject((Aggref *) lfirst(cell));
+
+		mark_partial_aggref(partial, AGGSPLIT_INITIAL_SERIAL);
+		add_column_to_pathtarget(target, (Expr *) partial, 0);
+	}
+	return set_pathtarget_cost_width(root, target);
+}
+
+static void
+add_agg_path(PlannerInfo *root, RelOptInfo *upper, Path *input,
+			 PathTarget *target, AggStrategy strategy, AggSplit split,
+			 List *clause, Node *having)
+{
+	AggClauseCosts costs = {0};
+	List *expressions = get_sortgrouplist_exprs(clause, root->processed_tlist);
+
+	get_agg_clause_costs(root, split, &costs);
+	add_path(upper,
+			 (Path *) create_agg_path(
+				 root, upper, input, target, strategy, split, clause,
+				 (List *) having, &costs,
+				 estimate_num_groups(root, expressions, input->rows, NULL, NULL)));
+}
+
+static void
+add_finishing_paths(PlannerInfo *root, RelOptInfo *upper, Path *scan,
+					AggSplit split, const GroupPathExtraData *extra)
+{
+	List *clause = df_group_clause(root);
+
+	if (scan == NULL)
+		return;
+	if (clause != NIL && (extra->flags & GROUPING_CAN_USE_HASH))
+		add_agg_path(root, upper, scan, upper->reltarget, AGG_HASHED, split,
+					 clause, extra->havingQual);
+	if (!(extra->flags & GROUPING_CAN_USE_SORT))
+		return;
+
+	if (root->group_pathkeys != NIL)
+		scan = (Path *) create_sort_path(root, upper, scan, root->group_pathkeys,
+										 -1);
+	add_agg_path(root, upper, scan, upper->reltarget,
+				 root->parse->groupClause != NIL ? AGG_SORTED : AGG_PLAIN, split,
+				 clause, extra->havingQual);
+}
+
+static bool
+ignores_duplicates(const DfTable *table, List *aggregates)
+{
+	ListCell *cell;
+
+	foreach (cell, aggregates)
+	{
+		const Aggref *call = lfirst(cell);
+		DfPushedAggregate pushed;
+
+		if (contain_volatile_functions((Node *) call))
+			return false;
+		if (call->aggdistinct == NIL &&
+			!(df_push_aggregate(table, call, &pushed) &&
+			  pushed.form == DF_PARTIAL_EXTREME))
+			return false;
+	}
+	return true;
+}
+
+/* Reading one partition for min() or max() beats any pass over all. */
+static bool
+has_minmax_path(const RelOptInfo *upper)
+{
+	ListCell *cell;
+
+	foreach (cell, upper->pathlist)
+	{
+		if (IsA(lfirst(cell), MinMaxAggPath))
+			return true;
+	}
+	return false;
+}
+
+static void
+add_grouping_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
+				   const GroupPathExtraData *extra)
+{
+	List *aggregates = pull_inputs(
+		list_make2(upper->reltarget->exprs, extra->havingQual), true);
+
+	if (root->parse->groupingSets != NIL || has_minmax_path(upper))
+		return;
+
+	if (!root->hasNonPartialAggs && !root->hasNonSerialAggs)
+	{
+		PathTarget *target =
+			make_partial_target(root, upper->reltarget, extra->havingQual);
+
+		add_finishing_paths(root, upper,
+							make_subtotal_path(root, rel, upper, target),
+							AGGSPLIT_FINAL_DESERIAL, extra);
+	}
+	else if (ignores_duplicates(df_rel_table(rel), aggregates))
+		add_finishing_paths(root, upper,
+							make_subtotal_path(root, rel, upper, rel->reltarget),
+							AGGSPLIT_SIMPLE, extra);
+}
+
+static void
+add_distinct_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper)
+{
+	List *clause = root->parse->distinctClause;
+	PathTarget *target = rel->cheapest_total_path->pathtarget;
+	Path *scan;
+
+	if (root->parse->hasDistinctOn || !grouping_is_hashable(clause))
+		return;
+	scan = make_subtotal_path(root, rel, upper, target);
+	if (scan != NULL)
+		add_agg_path(root, upper, scan, target, AGG_HASHED, AGGSPLIT_SIMPLE,
+					 clause, NULL);
+}
+
+void
+df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
+				   RelOptInfo *input, RelOptInfo *output, void *extra)
+{
+	if (!df_enable_pushdown || root->parse->hasTargetSRFs ||
+		!scan_is_exact(input))
+		return;
+	if (stage == UPPERREL_GROUP_AGG)
+		add_grouping_paths(root, input, output, extra);
+	else if (stage == UPPERREL_DISTINCT)
+		add_distinct_path(root, input, output);
+}
