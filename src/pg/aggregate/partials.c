@@ -136,7 +136,7 @@ serialize_numeric(Datum numeric)
 }
 
 static Datum
-int8_sum(const DfSubtotal *subtotal)
+bigint_sum(const DfSubtotal *subtotal)
 {
 	if (subtotal->whole != (int64) subtotal->whole)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
@@ -178,11 +178,11 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 	switch (pushed->form)
 	{
 		case DF_PARTIAL_INT8_SUM:
-			return result(int8_sum(subtotal));
+			return result(bigint_sum(subtotal));
 		case DF_PARTIAL_INT8_PAIR:
 			return array_result(
 				INT8OID,
-				(Datum[]){Int64GetDatum(subtotal->count), int8_sum(subtotal)}, 2);
+				(Datum[]){Int64GetDatum(subtotal->count), bigint_sum(subtotal)}, 2);
 		case DF_PARTIAL_INT128_STATE:
 		case DF_PARTIAL_NUMERIC_STATE:
 			return serialize_subtotal(pushed->form, subtotal);
