@@ -18,6 +18,7 @@
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "utils/acl.h"
+#include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -79,6 +80,18 @@ df_pathkey_is_descending(const PathKey *key)
 #endif
 }
 
+/* Whether text sorts by its bytes under this collation. */
+static inline bool
+df_collation_is_c(Oid collation)
+{
+#if PG_VERSION_NUM >= 180000
+	return OidIsValid(collation) &&
+		   pg_newlocale_from_collation(collation)->collate_is_c;
+#else
+	return lc_collate_is_c(collation);
+#endif
+}
+
 /* GROUP BY without the items that the planner has found redundant. */
 static inline List *
 df_group_clause(const PlannerInfo *root)
@@ -118,9 +131,9 @@ static inline Path *
 df_create_upper_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 					 double rows, Cost cost)
 {
-	return (Path *) create_foreign_upper_path(root, rel, target, rows,
-											  DF_NO_DISABLED_NODES cost, cost,
-											  NIL, NULL, DF_NO_RESTRICTINFO NIL);
+	return (Path *) create_foreign_upper_path(
+		root, rel, target, rows, DF_NO_DISABLED_NODES cost, cost, NIL, NULL,
+		DF_NO_RESTRICTINFO NIL);
 }
 
 /* Before 16, input functions can only raise their errors. */

@@ -5,8 +5,8 @@
  *
  * Such a scan returns subtotals, which an Agg node above it finishes: that node
  * merges equal groups, applies HAVING, and spills.  A subtotal stands for any
- * number of rows with identical keys, even one, so a row that the workers cannot
- * deal with just becomes a subtotal of its own.
+ * number of rows with identical keys, even one, so a row that the workers
+ *cannot deal with just becomes a subtotal of its own.
  *
  * The scan tuple has all the table's columns, so that Vars keep their numbers,
  * and then a partial result for each aggregate.
@@ -44,7 +44,8 @@ extern List *df_subtotal_tlist(const RelOptInfo *rel, List *expressions);
 typedef struct DfSubtotals DfSubtotals;
 
 extern DfSubtotals *df_subtotals_create(const DfTable *table,
-										const Bitmapset *keys, List *scan_tlist);
+										const Bitmapset *keys,
+										List *scan_tlist);
 extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
 
 /* These allocate in the current memory context. */

@@ -114,9 +114,9 @@ df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot)
 	ExecClearTuple(slot);
 	memset(slot->tts_isnull, true, state->first_partial);
 	for (int i = 0; i < aggregation->nkeys; i++)
-		set_attribute(
-			slot, aggregation->keys[i].column,
-			df_make_nullable_datum(aggregation->keys[i].type, df_group_key(group, i)));
+		set_attribute(slot, aggregation->keys[i].column,
+					  df_make_nullable_datum(aggregation->keys[i].type,
+											 df_group_key(group, i)));
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{
 		DfSubtotal subtotal = df_group_subtotal(state->groups, group, i);

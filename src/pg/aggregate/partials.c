@@ -5,8 +5,8 @@
  *
  * The states of sums over bigint and numeric are private to numeric.c, and come
  * to the Agg node serialized.  That layout is the same in all the versions that
- * compat.h admits: a count; the sum's digits; and for numeric, its scale and how
- * many values were NaN or infinite.
+ * compat.h admits: a count; the sum's digits; and for numeric, its scale and
+ *how many values were NaN or infinite.
  *
  *-------------------------------------------------------------------------
  */
@@ -64,7 +64,8 @@ serialize_sum(DfPartialForm form, const Sum *sum)
 	int size = STATE_OVERHEAD + 2 * sum->ndigits;
 
 	/* pq_begintypsend() would allocate ten times as much. */
-	StringInfoData state = {.data = palloc(size), .len = VARHDRSZ, .maxlen = size};
+	StringInfoData state = {
+		.data = palloc(size), .len = VARHDRSZ, .maxlen = size};
 
 	pq_writeint64(&state, finite ? sum->count : 0);
 	pq_writeint32(&state, sum->ndigits);
@@ -160,9 +161,10 @@ float_average_state(const DfSubtotal *subtotal)
 {
 	return array_result(
 		FLOAT8OID,
-		(Datum[]){Float8GetDatum((double) subtotal->count),
-				  Float8GetDatum(subtotal->real + 0.0),
-				  Float8GetDatum(isfinite(subtotal->real) ? 0 : get_float8_nan())},
+		(Datum[]){
+			Float8GetDatum((double) subtotal->count),
+			Float8GetDatum(subtotal->real + 0.0),
+			Float8GetDatum(isfinite(subtotal->real) ? 0 : get_float8_nan())},
 		3);
 }
 
@@ -171,7 +173,8 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 					   const DfSubtotal *subtotal)
 {
 	if (pushed->form == DF_PARTIAL_EXTREME)
-		return df_make_nullable_datum(pushed->aggregate.type.id, subtotal->extreme);
+		return df_make_nullable_datum(pushed->aggregate.type.id,
+									  subtotal->extreme);
 	if (pushed->form != DF_PARTIAL_COUNT && subtotal->count == 0)
 		return no_result;
 
@@ -182,7 +185,8 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 		case DF_PARTIAL_INT8_PAIR:
 			return array_result(
 				INT8OID,
-				(Datum[]){Int64GetDatum(subtotal->count), bigint_sum(subtotal)}, 2);
+				(Datum[]){Int64GetDatum(subtotal->count), bigint_sum(subtotal)},
+				2);
 		case DF_PARTIAL_INT128_STATE:
 		case DF_PARTIAL_NUMERIC_STATE:
 			return serialize_subtotal(pushed->form, subtotal);

@@ -34,9 +34,11 @@
 #define SUBTOTAL_COST 2.0
 
 #define PULL_FLAGS \
-	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_INCLUDE_PLACEHOLDERS)
+	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | \
+	 PVC_INCLUDE_PLACEHOLDERS)
 
-/* The distinct aggregates in some expressions, or else the rest of their inputs. */
+/* The distinct aggregates in some expressions, or else the rest of their
+ * inputs. */
 static List *
 pull_inputs(List *expressions, bool aggregates)
 {
@@ -73,8 +75,8 @@ df_subtotal_tlist(const RelOptInfo *rel, List *expressions)
 								 attribute->atttypid, attribute->atttypmod,
 								 attribute->attcollation, 0);
 
-		tlist = lappend(tlist,
-						makeTargetEntry(column, attribute->attnum, NULL, false));
+		tlist = lappend(
+			tlist, makeTargetEntry(column, attribute->attnum, NULL, false));
 	}
 	return add_to_flat_tlist(tlist, pull_inputs(expressions, true));
 }
@@ -131,8 +133,8 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 	Cost cost;
 	ListCell *cell;
 
-	if (list_length(keys) > DF_MAX_GROUP_KEYS ||
-		rel->max_attr == 0 || rel->max_attr + list_length(aggregates) > MaxTupleAttributeNumber ||
+	if (list_length(keys) > DF_MAX_GROUP_KEYS || rel->max_attr == 0 ||
+		rel->max_attr + list_length(aggregates) > MaxTupleAttributeNumber ||
 		contain_volatile_functions((Node *) target->exprs))
 		return NULL;
 	foreach (cell, keys)
@@ -153,7 +155,8 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 	return df_create_upper_path(root, upper, target, nsubtotals, cost);
 }
 
-/* The query's grouping expressions, its other inputs, and partial aggregates. */
+/* The query's grouping expressions, its other inputs, and partial aggregates.
+ */
 static PathTarget *
 make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 {
@@ -193,11 +196,11 @@ add_agg_path(PlannerInfo *root, RelOptInfo *upper, Path *input,
 	List *expressions = get_sortgrouplist_exprs(clause, root->processed_tlist);
 
 	get_agg_clause_costs(root, split, &costs);
-	add_path(upper,
-			 (Path *) create_agg_path(
-				 root, upper, input, target, strategy, split, clause,
-				 (List *) having, &costs,
-				 estimate_num_groups(root, expressions, input->rows, NULL, NULL)));
+	add_path(upper, (Path *) create_agg_path(
+						root, upper, input, target, strategy, split, clause,
+						(List *) having, &costs,
+						estimate_num_groups(root, expressions, input->rows,
+											NULL, NULL)));
 }
 
 static void
@@ -215,11 +218,11 @@ add_finishing_paths(PlannerInfo *root, RelOptInfo *upper, Path *scan,
 		return;
 
 	if (root->group_pathkeys != NIL)
-		scan = (Path *) create_sort_path(root, upper, scan, root->group_pathkeys,
-										 -1);
+		scan = (Path *) create_sort_path(root, upper, scan,
+										 root->group_pathkeys, -1);
 	add_agg_path(root, upper, scan, upper->reltarget,
-				 root->parse->groupClause != NIL ? AGG_SORTED : AGG_PLAIN, split,
-				 clause, extra->havingQual);
+				 root->parse->groupClause != NIL ? AGG_SORTED : AGG_PLAIN,
+				 split, clause, extra->havingQual);
 }
 
 static bool
@@ -276,9 +279,9 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 							AGGSPLIT_FINAL_DESERIAL, extra);
 	}
 	else if (ignores_duplicates(df_rel_table(rel), aggregates))
-		add_finishing_paths(root, upper,
-							make_subtotal_path(root, rel, upper, rel->reltarget),
-							AGGSPLIT_SIMPLE, extra);
+		add_finishing_paths(
+			root, upper, make_subtotal_path(root, rel, upper, rel->reltarget),
+			AGGSPLIT_SIMPLE, extra);
 }
 
 static void

@@ -142,7 +142,8 @@ df_iterate_scan(ForeignScanState *node)
 
 	if (unlikely(state->reader == NULL))
 		begin_pass(node);
-	if (state->subtotals != NULL ? next_subtotal(node, slot) : next_row(node, slot))
+	if (state->subtotals != NULL ? next_subtotal(node, slot) :
+								   next_row(node, slot))
 		return slot;
 	return ExecClearTuple(slot);
 }

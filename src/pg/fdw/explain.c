@@ -31,7 +31,8 @@ show_clauses(const char *label, List *clauses, ForeignScanState *node,
 			 ExplainState *es)
 {
 	if (clauses != NIL)
-		ExplainPropertyText(label, deparse(make_ands_explicit(clauses), node, es), es);
+		ExplainPropertyText(label,
+							deparse(make_ands_explicit(clauses), node, es), es);
 }
 
 static void

@@ -92,9 +92,10 @@ df_estimate_scan(PlannerInfo *root, RelOptInfo *rel)
 	tuples =
 		records * clauselist_selectivity(root, pushed, 0, JOIN_INNER, NULL);
 	cost_qual_eval(&local_cost, local, root);
-	return (DfScanCost){
-		.workers = STARTUP_COST + REQUESTS_COST + records * RECORD_COST * cpu_tuple_cost,
-		.backend = tuples * (cpu_tuple_cost + local_cost.per_tuple)};
+	return (DfScanCost){.workers = STARTUP_COST + REQUESTS_COST +
+								   records * RECORD_COST * cpu_tuple_cost,
+						.backend =
+							tuples * (cpu_tuple_cost + local_cost.per_tuple)};
 }
 
 /* Whether a class sorts by this column, just as the listing would. */
@@ -190,5 +191,7 @@ df_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	add_path(rel,
 			 df_create_scan_path(root, rel, STARTUP_COST, total, NIL, NIL));
 	if (pathkeys != NIL)
-		add_path(rel, df_create_scan_path(root, rel, STARTUP_COST, total * SORTED_COST_FACTOR, pathkeys, order));
+		add_path(rel, df_create_scan_path(root, rel, STARTUP_COST,
+										  total * SORTED_COST_FACTOR, pathkeys,
+										  order));
 }

@@ -182,7 +182,8 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 
 	rel = df_aggregated_rel(rel);
 	return make_scan(root, rel, path, tlist, rel->baserestrictinfo, target,
-					 df_grouping_columns(target), df_subtotal_tlist(rel, target));
+					 df_grouping_columns(target),
+					 df_subtotal_tlist(rel, target));
 }
 
 DfScanPlan
