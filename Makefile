@@ -28,5 +28,12 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# Before 16, PG_FUNCTION_INFO_V1 does not export the function that it declares.
+ifeq ($(PG_MAJOR),15)
+PG_OBJS = $(filter src/pg/%,$(OBJS))
+$(PG_OBJS): override CFLAGS += -fvisibility=default
+$(PG_OBJS): Makefile
+endif
+
 -include $(OBJS:.o=.d)
 -include test/core.mk
