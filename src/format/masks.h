@@ -96,7 +96,7 @@ lowest_bit_bmi(uint64_t mask)
 }
 
 static inline DF_TARGET_AVX512 void
-list_bits_avx512(uint64_t mask, uint32_t base, uint32_t *list)
+list_bits_avx512(uint64_t mask, uint32_t usual, uint32_t base, uint32_t *list)
 {
 	const __m512i numbers = _mm512_set_epi64(
 		0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928,
@@ -113,7 +113,7 @@ list_bits_avx512(uint64_t mask, uint32_t base, uint32_t *list)
 										  _mm512_set1_epi32((int) base)));
 		packed = _mm512_alignr_epi32(packed, packed, 4);
 		done += 16;
-	} while (done < count_bits(mask));
+	} while (done < usual || done < count_bits(mask));
 }
 #endif
 
@@ -156,16 +156,18 @@ lowest_bit(DfSimdLevel level, uint64_t mask)
 }
 
 /*
- * Store base plus the number of each bit that is set, and up to 16 entries of
- * rubbish after them: a loop that stopped exactly would be mispredicted.
+ * Store base plus the number of each bit that is set, and up to "usual" entries
+ * of rubbish after them: a loop that stopped exactly would be mispredicted.
+ * "usual" is a multiple of 16 that few masks have more bits than.
  */
 static inline void
-list_bits(DfSimdLevel level, uint64_t mask, uint32_t base, uint32_t *list)
+list_bits(DfSimdLevel level, uint64_t mask, uint32_t usual, uint32_t base,
+		  uint32_t *list)
 {
 #ifdef DF_HAVE_X86_SIMD
 	if (level == DF_SIMD_AVX512)
 	{
-		list_bits_avx512(mask, base, list);
+		list_bits_avx512(mask, usual, base, list);
 		return;
 	}
 #endif

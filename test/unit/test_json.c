@@ -320,6 +320,8 @@ test_all_short_numbers_and_strings(void)
 		(void) snprintf(prefix, sizeof(prefix), "%*s[", indent, "");
 		CHECK(all_sequences_agree(prefix, "01.-e", 5, "]"));
 		CHECK(all_sequences_agree(prefix, "\\\"n", 6, "]"));
+		(void) snprintf(prefix, sizeof(prefix), "%*s\"\\u", indent - 1, "");
+		CHECK(all_sequences_agree(prefix, "0Fdg\"", 4, "\""));
 	}
 }
 

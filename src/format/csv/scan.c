@@ -210,7 +210,7 @@ build_index(DfSimdLevel level, const DfCsvDialect *dialect, DfString text,
 	{
 		Block block = next_block(level, &scanner, offset);
 
-		list_bits(level, block.separators, (uint32_t) offset,
+		list_bits(level, block.separators, 16, (uint32_t) offset,
 				  (uint32_t *) &index->separators[nseparators]);
 		list_ranks(block.record_ends, block.separators, nseparators,
 				   &index->bounds[nrecords + 1]);

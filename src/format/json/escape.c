@@ -12,7 +12,7 @@
 #define UNICODE_ESCAPE_BYTES ((size_t) 6)
 
 /* The code of a "\uXXXX" at this offset, or -1. */
-static int32_t
+static inline int32_t
 read_code_unit(DfString text, size_t offset)
 {
 	const char *escape = text.data + offset;
@@ -21,6 +21,7 @@ read_code_unit(DfString text, size_t offset)
 	if (text.len - offset < UNICODE_ESCAPE_BYTES || escape[0] != '\\' ||
 		escape[1] != 'u')
 		return -1;
+#pragma GCC unroll 4
 	for (size_t i = 2; i < UNICODE_ESCAPE_BYTES; i++)
 	{
 		/* One more than each digit's value. */
@@ -61,13 +62,6 @@ df_json_read_escape(DfString text, int32_t *code)
 	return *code < 0 ? 0 : UNICODE_ESCAPE_BYTES;
 }
 
-static void
-advance(DfString *text, size_t len)
-{
-	text->data += len;
-	text->len -= len;
-}
-
 /*
  * Take a piece off the text: an escape, whose bytes go in "decoded" and whose
  * code in *code, or else all that precedes the next, with a code of -1.
@@ -90,7 +84,7 @@ take_piece(DfString *text, utf8proc_uint8_t decoded[4], int32_t *code)
 		len = piece.len;
 		*code = -1;
 	}
-	advance(text, len);
+	df_string_advance(text, len);
 	return piece;
 }
 
@@ -140,7 +134,7 @@ df_json_string_equal(DfString escaped, DfString plain)
 
 		if (!df_string_starts_with(plain, piece))
 			return false;
-		advance(&plain, piece.len);
+		df_string_advance(&plain, piece.len);
 	}
 	return plain.len == 0;
 }

@@ -15,6 +15,9 @@
 /* The tape grows by the most that this much text could need. */
 #define SLICE_BYTES (8 * DF_KB)
 
+/* Few blocks have more. */
+#define USUAL_TOKENS 32
+
 #define NO_FAULT SIZE_MAX
 
 /* What the masks leave open in a block. */
@@ -33,8 +36,9 @@ typedef struct Tokenizer
 
 	size_t start; /* of the slice */
 	size_t end;
-	size_t checked; /* scalars and escapes before this offset are done */
-	size_t fault;	/* an offset within the first bad token */
+	size_t scalars_end; /* of the last scalar that was checked */
+	size_t escapes_end; /* likewise; a surrogate pair is one escape */
+	size_t fault;		/* an offset within the first bad token */
 
 	DfJsonStrings strings;
 	uint64_t scalar_carry;
@@ -113,13 +117,13 @@ check_scalar(Tokenizer *tokenizer, size_t offset)
 	size_t start = offset;
 	size_t end = offset + 1;
 
-	if (offset < tokenizer->checked)
+	if (offset < tokenizer->scalars_end)
 		return;
 	while (start > 0 && !ends_scalar(text.data[start - 1]))
 		start--;
 	while (end < text.len && !ends_scalar(text.data[end]))
 		end++;
-	tokenizer->checked = end;
+	tokenizer->scalars_end = end;
 
 	if ((end < text.len || tokenizer->whole) &&
 		literal_length(text.data + start) != end - start &&
@@ -133,7 +137,6 @@ static void
 check_escapes(Tokenizer *tokenizer, size_t block, uint64_t escaped)
 {
 	DfJsonTape *tape = tokenizer->tape;
-	size_t paired = 0;
 
 	for (; escaped != 0; escaped &= escaped - 1)
 	{
@@ -142,13 +145,13 @@ check_escapes(Tokenizer *tokenizer, size_t block, uint64_t escaped)
 		int32_t code;
 		size_t len;
 
-		if (offset < paired)
+		if (offset < tokenizer->escapes_end)
 			continue;
 		len = df_json_read_escape(rest, &code);
 		if (len == 0 && (tokenizer->whole || rest.len >= strlen("\\u0000")))
 			tokenizer->fault = DF_MIN(tokenizer->fault, offset);
 		tape->has_unstorable |= !df_json_code_is_storable(code);
-		paired = offset + len;
+		tokenizer->escapes_end = offset + len;
 	}
 }
 
@@ -219,6 +222,33 @@ gather_kinds_avx512(const char *block, uint64_t tokens, char *kinds)
 }
 #endif
 
+/*
+ * Of the characters that backslashes escape, those that are not plainly part
+ * of a valid escape for a character that text can hold.
+ */
+static DF_ALWAYS_INLINE uint64_t
+doubtful_escapes(DfSimdLevel level, const char *block, uint64_t present,
+				 uint64_t escaped)
+{
+	uint64_t unicode = match(level, block, 'u') & escaped;
+
+	if (unicode != 0)
+	{
+		uint64_t zeros = match(level, block, '0');
+		uint64_t hex = (df_json_between(level, block, '0', '9') |
+						df_json_between(level, block, 'a', 'f') |
+						df_json_between(level, block, 'A', 'F')) &
+					   present;
+
+		/* Every surrogate starts with a D. */
+		unicode &= (hex & hex >> 1 & hex >> 2 & hex >> 3) >> 1;
+		unicode &= ~(zeros & zeros >> 1 & zeros >> 2 & zeros >> 3) >> 1;
+		unicode &= ~(match(level, block, 'd') | match(level, block, 'D')) >> 1;
+	}
+	return escaped &
+		   ~(unicode | df_json_any_of(level, block, '"', '\\', '/', 'n'));
+}
+
 /* Return where the tokens of a block start. */
 static DF_ALWAYS_INLINE uint64_t
 tokenize_block(DfSimdLevel level, const char *block, uint64_t present,
@@ -239,9 +269,10 @@ tokenize_block(DfSimdLevel level, const char *block, uint64_t present,
 	doubts->scalars = doubtful_scalars(level, block, scalars, starts);
 	doubts->controls =
 		df_json_between(level, block, 0, 0x1F) & strings->inside & present;
-	doubts->escaped = strings->escaped;
-	if (strings->escaped != 0)
-		doubts->escaped &= ~df_json_any_of(level, block, '"', '\\', '/', 'n');
+	doubts->escaped =
+		strings->escaped == 0 ?
+			0 :
+			doubtful_escapes(level, block, present, strings->escaped);
 
 	return (punctuation & outside) | (strings->quotes & strings->inside) |
 		   starts;
@@ -271,7 +302,8 @@ tokenize_blocks(DfSimdLevel level, Tokenizer *tokenizer)
 		if (strings.escaped != 0)
 			tape->has_escapes = true;
 
-		list_bits(level, tokens, (uint32_t) offset, offsets + ntokens);
+		list_bits(level, tokens, USUAL_TOKENS, (uint32_t) offset,
+				  offsets + ntokens);
 #ifdef DF_HAVE_X86_SIMD
 		if (level == DF_SIMD_AVX512)
 			gather_kinds_avx512(text + offset, tokens, kinds + ntokens);
