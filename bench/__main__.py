@@ -83,6 +83,7 @@ def report(bench: Bench, sections: Mapping[str, list[Case]]) -> bool:
         for case in cases:
             print(f"running {case.name}", file=sys.stderr)
             try:
+                bench.create_tables(case)
                 rows.append({"Case": case.name, **case.run(bench)})
             except (WrongAnswer, psycopg.Error) as error:
                 if bench.db.connection.closed:
@@ -126,9 +127,11 @@ def main() -> int:
         minio = stack.enter_context(start_minio(TMPDIR=str(datasets.cache_folder())))
         bench = Bench(cluster, minio, stack.enter_context(Proxy(minio.endpoint)), options)
         for dataset in dict.fromkeys(dataset for case in cases for dataset in case.datasets):
-            bench.add(dataset)
+            datasets.serve(dataset, bench.duckdb.connection, minio)
 
         if arguments.exec:
+            for case in cases:
+                bench.create_tables(case)
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the command
             return subprocess.call(arguments.exec, shell=True, env=cluster.environment)
         if arguments.perf:

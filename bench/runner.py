@@ -9,7 +9,6 @@ from decimal import Decimal
 from functools import cached_property, partial
 from pathlib import Path
 
-from bench import datasets
 from bench.datasets import Dataset
 from bench.engines import DuckDB, Polars, Query, Rows, create_foreign_table, usable_cores
 from support.proxy import Proxy
@@ -89,10 +88,11 @@ class Bench:
     def duckdb(self) -> DuckDB:
         return DuckDB(self.minio, self.minio.endpoint, usable_cores())
 
-    def add(self, dataset: Dataset) -> None:
-        datasets.serve(dataset, self.duckdb.connection, self.minio)
-        create_foreign_table(self.db, dataset, "public", "near")
-        create_foreign_table(self.db, dataset, "distant", "distant")
+    def create_tables(self, case: Case) -> None:
+        for dataset in case.datasets:
+            if self.db.value("SELECT to_regclass(%s)", [dataset.name]) is None:
+                create_foreign_table(self.db, dataset, "public", "near")
+                create_foreign_table(self.db, dataset, "distant", "distant")
 
     def contenders(self, query: Query, *, distant: bool = False) -> dict[str, Contender]:
         """dynframe, and the peers that can put the query."""

@@ -4,7 +4,7 @@
 CREATE FOREIGN TABLE sales (id bigint, customer text, amount numeric(12,2), d date)
   SERVER lake OPTIONS (location :'location', format 'csv', partition_by 'd');
 
-SELECT * FROM dynframe.partitions('sales');
+SELECT partition_values, objects, size FROM dynframe.partitions('sales');
 
 CREATE TABLE warehouse_sales (LIKE sales);
 

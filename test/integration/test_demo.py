@@ -1,0 +1,21 @@
+"""The demo runs, and shows the right rows."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.servers import ROOT
+
+
+@pytest.mark.parametrize("options", [[], ["--s3"]], ids=["folder", "s3"])
+def test_demo(options, request):
+    if options:
+        request.getfixturevalue("minio")  # skips where there is none
+    output = subprocess.check_output([ROOT / "scripts" / "demo", *options], text=True)
+
+    loaded = re.findall(r"^ +(\d) \|.*\| (2024-\S+)$", output, re.MULTILINE)
+    assert loaded == [("5", "2024-03-03"), ("6", "2024-03-03"), ("7", "2024-03-03")]
+    assert "Objects Read: 2" in output
+    users = re.findall(r"^ +(100\d) \|", output, re.MULTILINE)
+    assert users == ["1002", "1004", "1001", "1003"]
