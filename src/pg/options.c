@@ -28,6 +28,7 @@
 #include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/options.h"
+#include "pg/types/types.h"
 #include "pg/table.h"
 #include "store/glob.h"
 #include "store/layout.h"
@@ -271,15 +272,11 @@ pg_tz *
 df_option_timezone(List *options)
 {
 	const char *value = find_value(options, "timezone");
-	pg_tz *zone = pg_tzset(value != NULL ? value : "UTC");
+	const char *remedy;
+	pg_tz *zone = df_find_zone(value != NULL ? value : "UTC", &remedy);
 
-	/* As a POSIX zone, +02:00 would be two hours west of Greenwich. */
-	if (value != NULL && (value[0] == '+' || value[0] == '-'))
-		refuse_value("timezone", value,
-					 "The sign of a bare offset is ambiguous.  Use a name such "
-					 "as Europe/Berlin, or Etc/GMT-2 for two hours east.");
-	if (zone == NULL || !pg_tz_acceptable(zone))
-		refuse_value("timezone", value, "Use a name from pg_timezone_names.");
+	if (zone == NULL)
+		refuse_value("timezone", value, remedy);
 	return zone;
 }
 

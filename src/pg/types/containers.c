@@ -22,7 +22,7 @@
 #include "base/names.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
-#include "pg/types/reader.h"
+#include "pg/types/type_reader.h"
 
 typedef struct Shape
 {
@@ -32,7 +32,8 @@ typedef struct Shape
 } Shape;
 
 static bool
-malformed(const DfReader *reader, const char *detail, DfInputFailure *failure)
+malformed(const DfTypeReader *reader, const char *detail,
+		  DfInputFailure *failure)
 {
 	failure->detail = (char *) detail;
 	return df_refuse(failure, ERRCODE_INVALID_TEXT_REPRESENTATION,
@@ -41,7 +42,7 @@ malformed(const DfReader *reader, const char *detail, DfInputFailure *failure)
 }
 
 static bool
-split_json(const DfReader *reader, DfPiece piece, DfPieces *pieces,
+split_json(const DfTypeReader *reader, DfPiece piece, DfPieces *pieces,
 		   DfInputFailure *failure)
 {
 	return df_split_json(piece.text, pieces) ||
@@ -58,12 +59,12 @@ skip_spaces(char *text)
 
 /* Arrays */
 
-static bool read_array(DfReader *reader, DfPiece piece, Datum *datum,
+static bool read_array(DfTypeReader *reader, DfPiece piece, Datum *datum,
 					   DfInputFailure *failure);
 
 /* Replace JSON arrays by their elements, as one more dimension. */
 static bool
-add_dimension(const DfReader *reader, DfPieces *pieces, Shape *shape,
+add_dimension(const DfTypeReader *reader, DfPieces *pieces, Shape *shape,
 			  DfInputFailure *failure)
 {
 	DfPieces elements = {0};
@@ -95,10 +96,10 @@ add_dimension(const DfReader *reader, DfPieces *pieces, Shape *shape,
 }
 
 static bool
-split_json_array(const DfReader *reader, DfPiece piece, DfPieces *pieces,
+split_json_array(const DfTypeReader *reader, DfPiece piece, DfPieces *pieces,
 				 Shape *shape, DfInputFailure *failure)
 {
-	const DfReader *element = reader->children[0];
+	const DfTypeReader *element = reader->children[0];
 	bool holds_arrays =
 		element->core.id == DF_TYPE_JSON || element->read == read_array;
 
@@ -114,7 +115,7 @@ split_json_array(const DfReader *reader, DfPiece piece, DfPieces *pieces,
 
 /* Let PostgreSQL read the literal as an array of text. */
 static bool
-split_array_literal(DfReader *reader, DfPiece piece, DfPieces *pieces,
+split_array_literal(DfTypeReader *reader, DfPiece piece, DfPieces *pieces,
 					Shape *shape, DfInputFailure *failure)
 {
 	ErrorData *error;
@@ -145,7 +146,7 @@ split_array_literal(DfReader *reader, DfPiece piece, DfPieces *pieces,
 }
 
 static bool
-read_array(DfReader *reader, DfPiece piece, Datum *datum,
+read_array(DfTypeReader *reader, DfPiece piece, Datum *datum,
 		   DfInputFailure *failure)
 {
 	const TypeCacheEntry *element = reader->cache;
@@ -169,8 +170,8 @@ read_array(DfReader *reader, DfPiece piece, Datum *datum,
 	nulls = (bool *) (values + pieces.count);
 	for (int i = 0; i < pieces.count; i++)
 	{
-		if (!df_read(reader->children[0], pieces.items[i], &values[i],
-					 &nulls[i], failure))
+		if (!df_read_piece(reader->children[0], pieces.items[i], &values[i],
+						   &nulls[i], failure))
 			return false;
 	}
 	*datum = PointerGetDatum(construct_md_array(
@@ -184,7 +185,7 @@ read_array(DfReader *reader, DfPiece piece, Datum *datum,
 
 /* The field with this name, else the first that matches it loosely, or -1. */
 static int
-find_field(const DfReader *reader, DfString name, int guess, bool *exact)
+find_field(const DfTypeReader *reader, DfString name, int guess, bool *exact)
 {
 	int natts = reader->tupdesc->natts;
 
@@ -209,7 +210,7 @@ find_field(const DfReader *reader, DfString name, int guess, bool *exact)
 
 /* A field that no member names stays NULL. */
 static bool
-match_members(const DfReader *reader, DfPiece piece, DfPiece *fields,
+match_members(const DfTypeReader *reader, DfPiece piece, DfPiece *fields,
 			  DfInputFailure *failure)
 {
 	bool *named_exactly = palloc0(reader->tupdesc->natts * sizeof(bool));
@@ -238,7 +239,7 @@ match_members(const DfReader *reader, DfPiece piece, DfPiece *fields,
 }
 
 static bool
-split_record_literal(const DfReader *reader, DfPiece piece, DfPiece *fields,
+split_record_literal(const DfTypeReader *reader, DfPiece piece, DfPiece *fields,
 					 DfInputFailure *failure)
 {
 	char *text = skip_spaces(df_piece_cstring(piece));
@@ -264,7 +265,7 @@ split_record_literal(const DfReader *reader, DfPiece piece, DfPiece *fields,
 }
 
 static bool
-read_composite(DfReader *reader, DfPiece piece, Datum *datum,
+read_composite(DfTypeReader *reader, DfPiece piece, Datum *datum,
 			   DfInputFailure *failure)
 {
 	int natts = reader->tupdesc->natts;
@@ -284,8 +285,8 @@ read_composite(DfReader *reader, DfPiece piece, Datum *datum,
 	{
 		nulls[i] = true;
 		if (reader->children[i] != NULL &&
-			!df_read(reader->children[i], fields[i], &values[i], &nulls[i],
-					 failure))
+			!df_read_piece(reader->children[i], fields[i], &values[i],
+						   &nulls[i], failure))
 			return false;
 	}
 	*datum = HeapTupleGetDatum(heap_form_tuple(reader->tupdesc, values, nulls));
@@ -295,19 +296,19 @@ read_composite(DfReader *reader, DfPiece piece, Datum *datum,
 /* Ranges */
 
 static bool
-read_bound(DfReader *reader, DfPiece piece, RangeBound *bound,
+read_bound(DfTypeReader *reader, DfPiece piece, RangeBound *bound,
 		   DfInputFailure *failure)
 {
 	bool isnull;
 
 	bound->infinite = piece.kind == DF_PIECE_NULL;
-	return bound->infinite ||
-		   df_read(reader->children[0], piece, &bound->val, &isnull, failure);
+	return bound->infinite || df_read_piece(reader->children[0], piece,
+											&bound->val, &isnull, failure);
 }
 
 /* Read the range at *text, and move past it and the spaces around it. */
 static bool
-take_range(DfReader *reader, char **text, RangeType **range,
+take_range(DfTypeReader *reader, char **text, RangeType **range,
 		   DfInputFailure *failure)
 {
 	char *next = skip_spaces(*text);
@@ -336,7 +337,7 @@ take_range(DfReader *reader, char **text, RangeType **range,
 }
 
 static bool
-read_range(DfReader *reader, DfPiece piece, Datum *datum,
+read_range(DfTypeReader *reader, DfPiece piece, Datum *datum,
 		   DfInputFailure *failure)
 {
 	char *text = df_piece_cstring(piece);
@@ -349,10 +350,10 @@ read_range(DfReader *reader, DfPiece piece, Datum *datum,
 }
 
 static bool
-read_multirange(DfReader *reader, DfPiece piece, Datum *datum,
+read_multirange(DfTypeReader *reader, DfPiece piece, Datum *datum,
 				DfInputFailure *failure)
 {
-	DfReader *child = reader->children[0];
+	DfTypeReader *child = reader->children[0];
 	char *text = skip_spaces(df_piece_cstring(piece));
 	RangeType **ranges =
 		palloc(piece.text.len / strlen("(,)") * sizeof(RangeType *));
@@ -377,22 +378,23 @@ read_multirange(DfReader *reader, DfPiece piece, Datum *datum,
 /* Setting up */
 
 static void
-add_child(DfReader *reader, int index, Oid typid, int32 typmod)
+add_child(DfTypeReader *reader, int index, Oid typid, int32 typmod)
 {
-	reader->children[index] = df_reader_create(typid, typmod, &reader->core);
+	reader->children[index] =
+		df_type_reader_create(typid, typmod, &reader->core);
 	reader->runs_user_code |= reader->children[index]->runs_user_code;
 }
 
 static void
-add_only_child(DfReader *reader, DfReadFunction read, Oid typid)
+add_only_child(DfTypeReader *reader, DfReadFunction read, Oid typid)
 {
 	reader->read = read;
-	reader->children = palloc(sizeof(DfReader *));
+	reader->children = palloc(sizeof(DfTypeReader *));
 	add_child(reader, 0, typid, reader->typmod);
 }
 
 static void
-init_array(DfReader *reader)
+init_array(DfTypeReader *reader)
 {
 	Oid element = get_element_type(reader->typid);
 	int16 len;
@@ -410,13 +412,13 @@ init_array(DfReader *reader)
 }
 
 static void
-init_composite(DfReader *reader)
+init_composite(DfTypeReader *reader)
 {
 	TupleDesc tupdesc = lookup_rowtype_tupdesc_copy(reader->typid, -1);
 
 	reader->read = read_composite;
 	reader->tupdesc = tupdesc;
-	reader->children = palloc0(tupdesc->natts * sizeof(DfReader *));
+	reader->children = palloc0(tupdesc->natts * sizeof(DfTypeReader *));
 	reader->names = palloc0(tupdesc->natts * sizeof(DfString));
 	for (int i = 0; i < tupdesc->natts; i++)
 	{
@@ -430,7 +432,7 @@ init_composite(DfReader *reader)
 }
 
 bool
-df_init_container_reader(DfReader *reader)
+df_init_container_reader(DfTypeReader *reader)
 {
 	switch (reader->input.fn_oid)
 	{

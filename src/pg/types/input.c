@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 
 #include "pg/bridge.h"
-#include "pg/types/reader.h"
+#include "pg/types/type_reader.h"
 #include "pg/types/types.h"
 
 /* An input function may quote all of a value, however long. */
@@ -20,12 +20,12 @@
 struct DfInput
 {
 	const DfType *type;
-	DfReader *reader;
+	DfTypeReader *reader;
 };
 
 typedef struct Conversion
 {
-	DfReader *reader;
+	DfTypeReader *reader;
 	DfScalar scalar;
 	Datum *datum;
 	bool *isnull;
@@ -47,7 +47,7 @@ df_input_create(Oid typid, int32 typmod, const DfType *type, pg_tz *timezone)
 		spelling.zone = df_core_zone(timezone, df_context_arena());
 
 	input->type = type;
-	input->reader = df_reader_create(typid, typmod, &spelling);
+	input->reader = df_type_reader_create(typid, typmod, &spelling);
 	return input;
 }
 
@@ -81,8 +81,8 @@ convert(void *argument, DfInputFailure *failure)
 			piece.kind =
 				piece.text.data[0] == '{' ? DF_PIECE_OBJECT : DF_PIECE_ARRAY;
 	}
-	return df_read(conversion->reader, piece, conversion->datum,
-				   conversion->isnull, failure);
+	return df_read_piece(conversion->reader, piece, conversion->datum,
+						 conversion->isnull, failure);
 }
 
 static char *

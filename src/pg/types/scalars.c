@@ -15,11 +15,11 @@
 #include "batch/time_pattern.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
-#include "pg/types/reader.h"
+#include "pg/types/type_reader.h"
 #include "pg/types/types.h"
 
 bool
-df_call_type_input(DfReader *reader, char *text, Datum *datum,
+df_call_type_input(DfTypeReader *reader, char *text, Datum *datum,
 				   DfInputFailure *failure)
 {
 	ErrorData *error;
@@ -55,7 +55,7 @@ convert_in_core(const DfType *type, DfString text, Datum *datum)
 }
 
 static bool
-read_plain(DfReader *reader, DfPiece piece, Datum *datum,
+read_plain(DfTypeReader *reader, DfPiece piece, Datum *datum,
 		   DfInputFailure *failure)
 {
 	return convert_in_core(&reader->core, piece.text, datum) ||
@@ -63,7 +63,7 @@ read_plain(DfReader *reader, DfPiece piece, Datum *datum,
 }
 
 static bool
-read_fractional(DfReader *reader, DfPiece piece, Datum *datum,
+read_fractional(DfTypeReader *reader, DfPiece piece, Datum *datum,
 				DfInputFailure *failure)
 {
 	DfType type = reader->core;
@@ -96,7 +96,7 @@ read_fractional(DfReader *reader, DfPiece piece, Datum *datum,
 }
 
 static bool
-read_temporal(DfReader *reader, DfPiece piece, Datum *datum,
+read_temporal(DfTypeReader *reader, DfPiece piece, Datum *datum,
 			  DfInputFailure *failure)
 {
 	/* The pattern is in UTF-8. */
@@ -114,7 +114,7 @@ read_temporal(DfReader *reader, DfPiece piece, Datum *datum,
  * constraints call may well need it.
  */
 static bool
-read_object_name(DfReader *reader, DfPiece piece, Datum *datum,
+read_object_name(DfTypeReader *reader, DfPiece piece, Datum *datum,
 				 DfInputFailure *failure)
 {
 	int level = NewGUCNestLevel();
@@ -127,7 +127,7 @@ read_object_name(DfReader *reader, DfPiece piece, Datum *datum,
 }
 
 void
-df_init_scalar_reader(DfReader *reader)
+df_init_scalar_reader(DfTypeReader *reader)
 {
 	switch (reader->typid)
 	{

@@ -19,7 +19,7 @@
 
 #include "batch/calendar.h"
 #include "pg/compat.h"
-#include "pg/types/reader.h"
+#include "pg/types/type_reader.h"
 
 typedef struct Tokens
 {
@@ -153,7 +153,7 @@ call_unconstrained(PGFunction input, const char *text)
 }
 
 static bool
-shift_time(DfReader *reader, const char *text, Datum *datum,
+shift_time(DfTypeReader *reader, const char *text, Datum *datum,
 		   DfInputFailure *failure)
 {
 	TimeTzADT *time = DatumGetTimeTzADTP(call_unconstrained(timetz_in, text));
@@ -176,7 +176,7 @@ shift_time(DfReader *reader, const char *text, Datum *datum,
 }
 
 static bool
-apply_offset(DfReader *reader, const char *text, Datum *datum,
+apply_offset(DfTypeReader *reader, const char *text, Datum *datum,
 			 DfInputFailure *failure)
 {
 	Datum instant;
@@ -196,7 +196,7 @@ apply_offset(DfReader *reader, const char *text, Datum *datum,
 }
 
 bool
-df_read_temporal(DfReader *reader, char *text, Datum *datum,
+df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 				 DfInputFailure *failure)
 {
 	bool time_only = reader->typid == TIMEOID || reader->typid == TIMETZOID;

@@ -96,6 +96,23 @@ df_set_time_patterns(DfType *type, const struct DfTimePattern *date_pattern,
 		type->time_pattern = timestamp_pattern;
 }
 
+pg_tz *
+df_find_zone(const char *name, const char **remedy)
+{
+	const char *sign = strpbrk(name, "+-");
+	pg_tz *zone = pg_tzset(name);
+
+	/* As POSIX zones, +02:00 and UTC+2 would be two hours west of Greenwich. */
+	if (sign != NULL && df_is_digit(sign[1]) && strchr(name, '/') == NULL)
+	{
+		*remedy = "The sign of a bare offset is ambiguous.  Use a name such "
+				  "as Europe/Berlin, or Etc/GMT-2 for two hours east.";
+		return NULL;
+	}
+	*remedy = "Use a name from pg_timezone_names.";
+	return zone != NULL && pg_tz_acceptable(zone) ? zone : NULL;
+}
+
 /* The period that includes an instant, in seconds since 2000. */
 static DfZonePeriod
 period_at(pg_tz *timezone, int64 seconds)

@@ -26,6 +26,9 @@ extern void df_set_time_patterns(DfType *type,
 								 const struct DfTimePattern *date_pattern,
 								 const struct DfTimePattern *timestamp_pattern);
 
+/* The zone with this name; or NULL, and a sentence that says what to do. */
+extern pg_tz *df_find_zone(const char *name, const char **remedy);
+
 /* A time zone in the form that the core can use; NULL for UTC. */
 extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
 

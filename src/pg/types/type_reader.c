@@ -1,6 +1,6 @@
 /*-------------------------------------------------------------------------
  *
- * reader.c
+ * type_reader.c
  *	  Build and run the reader of a type, and check domains.
  *
  *-------------------------------------------------------------------------
@@ -15,7 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "pg/types/reader.h"
+#include "pg/types/type_reader.h"
 #include "pg/types/types.h"
 
 static bool
@@ -34,7 +34,7 @@ calls_user_function(Node *node, void *context)
 }
 
 static void
-init_domain(DfReader *reader, Oid domain)
+init_domain(DfTypeReader *reader, Oid domain)
 {
 	ListCell *cell;
 
@@ -54,10 +54,10 @@ init_domain(DfReader *reader, Oid domain)
 	}
 }
 
-DfReader *
-df_reader_create(Oid typid, int32 typmod, const DfType *spelling)
+DfTypeReader *
+df_type_reader_create(Oid typid, int32 typmod, const DfType *spelling)
 {
-	DfReader *reader = palloc0(sizeof(DfReader));
+	DfTypeReader *reader = palloc0(sizeof(DfTypeReader));
 	Oid input;
 
 	check_stack_depth();
@@ -82,7 +82,7 @@ df_reader_create(Oid typid, int32 typmod, const DfType *spelling)
 
 /* domain_check() would raise an error, which costs far more than this. */
 static bool
-check_domain(DfReader *reader, Datum datum, bool isnull,
+check_domain(DfTypeReader *reader, Datum datum, bool isnull,
 			 DfInputFailure *failure)
 {
 	ListCell *cell;
@@ -111,8 +111,8 @@ check_domain(DfReader *reader, Datum datum, bool isnull,
 }
 
 bool
-df_read(DfReader *reader, DfPiece piece, Datum *datum, bool *isnull,
-		DfInputFailure *failure)
+df_read_piece(DfTypeReader *reader, DfPiece piece, Datum *datum, bool *isnull,
+			  DfInputFailure *failure)
 {
 	CHECK_FOR_INTERRUPTS();
 	check_stack_depth();
