@@ -183,7 +183,8 @@ df_cursor_skip_to(DfWalkCursor *cursor, DfString key)
 	/* A rolled-up folder that "start-after" lies in would not be listed. */
 	if (!cursor->flat)
 		key.len =
-			cursor->prefix.len + df_path_part(key, cursor->prefix.len).len;
+			DF_MIN(key.len, cursor->prefix.len +
+								df_path_part(key, cursor->prefix.len).len + 1);
 	key.len = df_valid_text_length(key);
 	if (key.len > 0)
 		append_predecessor(&before, key);

@@ -166,7 +166,7 @@ def test_key_hash_never_changes(db, s3):
 def test_key_conditions_decide_what_is_listed(db, lake):
     keys = [f"t/{n:04}.csv" for n in range(4000)] + ["t/x/a.csv", "t/y/a.csv"]
     put_ids(lake, keys)
-    table = lake.table("id int, key text COLLATE \"C\" OPTIONS (metadata 'key')", "t/")
+    table = lake.table("id int, key text OPTIONS (metadata 'key') COLLATE \"C\"", "t/")
     top = lake.url("t/")[1:]
     for condition, expected, requests in [
         (f"key = '{top}3456.csv'", [3456], 1),
@@ -228,7 +228,8 @@ def test_ten_years_of_days(db, lake):
 )
 def test_one_day_in_three_levels(db, lake, key, location, options, condition):
     put_ids(lake, [f"t/{day.strftime(key)}/a.csv" for day in DAYS])
-    table = lake.table("id int, d date, y int, m int, day int", location, format="csv", **options)
+    columns = "id int, d date, y int, m int, day int"
+    table = lake.table(columns, location, missing_columns="null", **options)
     day = DAYS.index(datetime.date(2019, 7, 4))
     assert cost(db, f"SELECT id FROM {table} WHERE {condition}") == ([(day,)], 4, 1)
     rows, lists, _ = cost(db, f"SELECT count(*) FROM {table} WHERE id >= 0")

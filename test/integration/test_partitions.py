@@ -327,12 +327,13 @@ def test_pushdown_never_changes_an_answer(
     """The first level has several pages, so that it is narrowed."""
     rng = random.Random(f"{type_} {location}")
     rows = []
-    for n in range(3000):
+    for n in range(2400):
         is_null = n % 500 == 0 and make_value is not random_day
         value, spelt = (None, NULL) if is_null else make_value(rng)
         j = rng.randint(1, 3)
         name = rng.choice("kkkkkkkK")
-        url = lake.put(f"t/{folder.format(spelt, name=name)}/j={j}/{n}.csv", f"id\n{n}\n")
+        below = f"j={j}/" if "j" in (partition_by or "") or n % 4 == 0 else ""
+        url = lake.put(f"t/{folder.format(spelt, name=name)}/{below}{n}.csv", f"id,j\n{n},{j}\n")
         rows.append((n, value, j, url[1:]))
 
     db.execute("SET TimeZone = 'Pacific/Auckland'")

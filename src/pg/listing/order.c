@@ -261,7 +261,10 @@ peek_entry(const DfOrderedWalk *ordered)
 	entry =
 		pairingheap_container(Entry, node, pairingheap_first(ordered->heap));
 	if (ordered->has_dates && entry->is_settled && !entry->keys[0].is_date)
+	{
+		ordered->guide->pruned = true;
 		return NULL;
+	}
 	return entry;
 }
 
