@@ -68,7 +68,8 @@ def describe_run(bench: Bench, scale: float) -> str:
 
 
 def markdown_table(rows: list[Figures]) -> str:
-    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    fullest_first = sorted(rows, key=len, reverse=True)
+    headings = list(dict.fromkeys(heading for row in fullest_first for heading in row))
     lines = [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
