@@ -19,10 +19,15 @@
 /* A window is at least this many times the text that it scans again. */
 #define WINDOW_GROWTH 8
 
+/* A tape that a huge record has stretched past this is not kept. */
+#define KEPT_TOKENS (256 * 1024)
+
 void
 df_json_records_begin(DfJsonRecords *records, const DfJsonRoute *route,
 					  const DfChunk *chunk)
 {
+	if (records->tape.kind_buffer.capacity > KEPT_TOKENS)
+		df_json_tape_free(&records->tape);
 	*records = (DfJsonRecords){.tape = records->tape,
 							   .route = *route,
 							   .chunk = chunk->text,

@@ -267,8 +267,9 @@ static DfStatus
 cut_if_malformed(DfString text, DfJsonNesting enclosing, size_t *cut,
 				 DfError *err)
 {
+	DfString start = {text.data, SUSPICIOUS_BYTES};
 	DfJsonTape tape = {0};
-	DfStatus status = df_json_scan(&tape, text, false, enclosing, err);
+	DfStatus status = df_json_scan(&tape, start, false, enclosing, err);
 
 	if (status == DF_OK && tape.fault != DF_JSON_NO_FAULT)
 		*cut = text.len;
