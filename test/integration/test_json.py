@@ -154,7 +154,8 @@ def test_json_path(rows, indent):
         return [id for (id,) in rows(lines(documents, indent=indent), "id int", json_path=path)]
 
     one, two, three = RECORDS
-    assert ids("$.Records[*]", {"x": RECORDS, "Records": [one, two], "y": {"Records": [one]}}) == [1, 2]
+    among_others = {"x": RECORDS, "Records": [one, two], "y": {"Records": [one]}}
+    assert ids("$.Records[*]", among_others) == [1, 2]
     assert ids("$.data", {"data": one}, {"other": two}, {"data": three}) == [1, 3]
     assert ids("$.a[*].b[*]", {"a": [{"b": [one, two]}, {}, {"b": [three]}]}) == [1, 2, 3]
     assert ids("$[1]", RECORDS, RECORDS[1:]) == [2, 3]
@@ -246,6 +247,10 @@ def test_other_encodings(rows, error, encoding):
         data = lines(RECORDS, ensure_ascii=False, indent=indent).encode(encoding)
         assert '"encoding"' in error(data).hint
         assert rows(data, encoding=encoding) == ROWS
+        if encoding == "WINDOWS-1252":
+            assert rows(data, on_error="ignore") == [ROWS[0], ROWS[2]]
+        else:
+            assert '"encoding"' in error(data, on_error="ignore").hint
 
 
 @pytest.mark.parametrize(

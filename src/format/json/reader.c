@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "format/json/matcher.h"
 #include "format/json/records.h"
 #include "format/text_chunk.h"
@@ -265,8 +266,7 @@ report_broken(JsonDecoder *decoder, DfError *err)
 		bad.data = chunk.data + chunk.len;
 	}
 
-	/* UTF-16 has a NUL in its first two bytes. */
-	if (memchr(bad.data, '\0', DF_MIN(bad.len, 2)) != NULL)
+	if (bad.len > 0 && df_valid_text_length(bad) == 0)
 		(void) df_require_valid_text(bad, err);
 	else if (df_json_report(error, err) != DF_NO_MEMORY &&
 			 decoder->spec->ignore_errors)

@@ -142,6 +142,10 @@ choose_layout(const DfJsonRoute *route, DfString text, bool last)
 	if (rest.len == 0 && !whole)
 		return unsure;
 
+	/* In UTF-16 every line would be bad, and none should be skipped. */
+	if (line.len >= 4 && (line.data[2] == '\0') != (line.data[3] == '\0'))
+		return DF_JSON_DOCUMENT;
+
 	/* An only line may be skipped as one bad record if it is no more. */
 	if (rest.len == 0)
 		return route->is_default && line.data[0] != '[' &&
