@@ -266,7 +266,8 @@ report_broken(JsonDecoder *decoder, DfError *err)
 		bad.data = chunk.data + chunk.len;
 	}
 
-	if (bad.len > 0 && df_valid_text_length(bad) == 0)
+	if (decoder->records.state.layout == DF_JSON_DOCUMENT && bad.len > 0 &&
+		df_valid_text_length(bad) == 0)
 		(void) df_require_valid_text(bad, err);
 	else if (df_json_report(error, err) != DF_NO_MEMORY &&
 			 decoder->spec->ignore_errors)

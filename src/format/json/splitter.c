@@ -27,6 +27,8 @@
 /* A document that cannot be cut within this many bytes may be malformed. */
 #define SUSPICIOUS_BYTES DF_MB
 
+#define UTF16_SIGN_BYTES 4
+
 typedef struct PackedState
 {
 	uint32_t index;
@@ -126,6 +128,17 @@ take_line(DfString *text)
 	return df_json_trim_end(line);
 }
 
+/* By a byte-order mark, or the NULs of two ASCII characters. */
+static bool
+is_utf16(const char *start)
+{
+	if (memcmp(start, "\xFF\xFE", 2) == 0 || memcmp(start, "\xFE\xFF", 2) == 0)
+		return true;
+	return (start[0] == '\0') != (start[1] == '\0') &&
+		   (start[0] == '\0') == (start[2] == '\0') &&
+		   (start[1] == '\0') == (start[3] == '\0');
+}
+
 /*
  * An object is lines if its first line stands alone, or else its second does,
  * in case the first is cut off.  The text starts with no white space.
@@ -139,11 +152,11 @@ choose_layout(const DfJsonRoute *route, DfString text, bool last)
 	DfString rest = {text.data, DF_MIN(text.len, LAYOUT_BYTES)};
 	DfString line = take_line(&rest);
 
-	if (rest.len == 0 && !whole)
+	if (!whole && (rest.len == 0 || text.len < UTF16_SIGN_BYTES))
 		return unsure;
 
-	/* In UTF-16 every line would be bad, and none should be skipped. */
-	if (line.len >= 4 && (line.data[2] == '\0') != (line.data[3] == '\0'))
+	/* Every line would be bad, and that is no reason to skip them all. */
+	if (text.len >= UTF16_SIGN_BYTES && is_utf16(text.data))
 		return DF_JSON_DOCUMENT;
 
 	/* An only line may be skipped as one bad record if it is no more. */
