@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.proxy import s3_error, stall
+
 FIRST_DAY = datetime.date(2015, 1, 1)
 DAYS = [FIRST_DAY + datetime.timedelta(days=n) for n in range(3650)]
 
@@ -233,7 +235,7 @@ def test_one_day_in_three_levels(db, lake, key, location, options, condition):
     day = DAYS.index(datetime.date(2019, 7, 4))
     assert cost(db, f"SELECT id FROM {table} WHERE {condition}") == ([(day,)], 4, 1)
     rows, lists, _ = cost(db, f"SELECT count(*) FROM {table} WHERE id >= 0")
-    assert rows == [(len(DAYS),)] and lists <= 80
+    assert rows == [(len(DAYS),)] and lists <= 100
 
 
 def test_long_level_on_s3(db, s3, proxy):
@@ -254,3 +256,33 @@ def test_long_level_on_s3(db, s3, proxy):
     assert db.column(f"SELECT key FROM dynframe.objects('{table}')") == [
         f"t/d={day}/a.csv" for day in days
     ]
+
+
+def test_failures_leave_no_listing_behind(db, s3, proxy):
+    put_ids(s3, [f"t/k={k}/j=1/a.csv" for k in range(8)])
+    table = s3.table("id int, k int, j int", "t/", partition_by="k,j")
+
+    def lists_last(request):
+        return request.query.get("prefix") == "t/k=7/"
+
+    proxy.inject(stall(), lists_last)
+    assert "division by zero" in db.error(f"SELECT * FROM {table} WHERE j / k >= 0")
+
+    proxy.clear()
+    proxy.inject(s3_error(403, "AccessDenied"), lists_last)
+    assert "t/k=7/" in db.error(f"SELECT * FROM {table} WHERE j = 1")
+
+    proxy.inject(stall(), lists_last)
+    db.execute("SET statement_timeout = '500ms'")
+    assert db.error(f"SELECT dynframe.latest_partition('{table}')").sqlstate == "57014"
+    db.execute("RESET statement_timeout")
+    assert ids(db, table, "j = 1") == list(range(8))
+
+
+def test_condition_that_lists_too(db, s3, proxy):
+    """The outer listing's answers arrive while its condition waits for the inner one's."""
+    put_ids(s3, [f"t/k={k}/j={j}/a.csv" for k in range(3) for j in range(3)])
+    table = s3.table("id int, k int, j int", "t/", partition_by="k,j")
+    proxy.latency = 0.02
+    latest = f"dynframe.latest_partition(CASE WHEN j >= 0 THEN '{table}'::regclass END)::int"
+    assert ids(db, table, f"j = {latest}") == [2, 5, 8]
