@@ -19,6 +19,7 @@ packages with pytest.importorskip, so that the other tests run without them.
 
 import os
 import shutil
+from collections import Counter
 
 import psycopg
 import pytest
@@ -29,6 +30,13 @@ from support.servers import ROOT, start_cluster, start_minio
 
 # So that a hang fails one test instead of stopping them all.
 STATEMENT_TIMEOUT = "120s"
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Give each reason for skipping once, not once for each test."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_line(f"{reason} ({count})")
 
 
 @pytest.fixture(scope="session")
