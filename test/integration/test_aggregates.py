@@ -1,0 +1,145 @@
+"""Aggregates inside the scan give what a heap table with the same rows gives."""
+
+import csv
+import io
+import random
+
+import pytest
+
+COLUMNS = {
+    "flag boolean": ["t", "f", "yes"],
+    "small smallint": ["0", "-32768", "32767", " 7 ", "+3"],
+    "medium integer": ["1", "2", "-2147483648", "2147483647"],
+    "big bigint": ["0", "-1", "9223372036854775807", "-9223372036854775808", "12"],
+    "price numeric(12,2)": ["0", "-0.01", "2.505", "9999999999.99", "-7", "1e2"],
+    "wide numeric(40,20)": ["0.001", "-1.5", "12345678901234567890.5"],
+    "amount numeric": ["1", "1.0", "1.00", "-0.000000000000000001", "999999999999999999", "-2.75"],
+    "odd numeric": ["0.5", "1e-30", "1e40", "NaN", "Infinity", "-Infinity", "-3", "0.00", "10000"],
+    # Sums of these are exact, in any order.
+    "single real": ["0", "-0", "1.5", "-2.25", "8"],
+    "double float8": ["0", "-0", "0.5", "-1024.125", "3"],
+    "special float8": ["1", "NaN", "Infinity", "-Infinity", "-2"],
+    "day date": ["2024-01-05", "1999-12-31", "5 Jan 2024", "infinity"],
+    "moment timestamptz": ["2024-01-05 10:00:00", "2024-01-05 12:00:00+02", "1970-01-01"],
+    "name text": ["", "a", "A", "é", "exactly 15 long", "exactly 16 long.", "exactly 16 long!"],
+    "code varchar(3)": ["a", "ab", "ab  ", "b"],
+}
+NAMES = [column.split()[0] for column in COLUMNS]
+NUMBERS = NAMES[1:11]
+# Equal values of these differ in spelling, and a group may show any of them.
+SHOWN = {"amount": "trim_scale(amount)", "single": "single + 0", "double": "double + 0"}
+
+
+def pushed(db, query):
+    scan = db.explain(query)
+    return "Pushed Aggregates" in scan or "Pushed Group Key" in scan
+
+
+def as_text(db, query):
+    return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
+
+
+def random_table(db, lake, rng):
+    """A foreign table `t` of three partitions, and its copy `heap`."""
+    pools = [rng.sample(values, rng.randint(1, len(values))) for values in COLUMNS.values()]
+    pools = [pool + ["NULL"] * rng.choice([0, 1, 20]) for pool in pools]
+    for part in range(3):
+        text = io.StringIO()
+        rows = [[rng.choice(pool) for pool in pools] for _ in range(rng.choice([0, 1, 50, 1500]))]
+        csv.writer(text).writerows([NAMES, *rows])
+        lake.put(f"t/part={part}/a.csv", text.getvalue())
+    lake.table(", ".join([*COLUMNS, "part int"]), "t/", name="t", null="NULL", partition_by="part")
+    db.execute("CREATE TABLE heap AS SELECT * FROM t")
+
+
+def random_aggregate(rng):
+    function = rng.choice(["count", "sum", "avg", "min", "max"])
+    if function == "count":
+        return f"count({rng.choice(['*', *NAMES])})"
+    if function in ("sum", "avg"):
+        return f"{function}({rng.choice(NUMBERS)})"
+    column = rng.choice(NAMES)
+    if column == "flag":
+        return f"{'bool_and' if function == 'min' else 'bool_or'}(flag)"
+    return f"{function}({column}{' COLLATE \"C\"' if column in ('name', 'code') else ''})"
+
+
+def random_query(rng):
+    keys = rng.sample([*NAMES, "part"], rng.choice([0, 1, 1, 2, 4]))
+    shown = [SHOWN.get(key, key) for key in keys]
+    where = rng.choice(["true", "true", "part > 0", "big > 0", "day < '2024-01-06'", "medium = 5"])
+    if keys and rng.random() < 0.15:
+        inner = f"SELECT DISTINCT {', '.join(keys)} FROM {{}} WHERE {where}"
+        return f"SELECT {', '.join(shown)} FROM ({inner}) s"
+
+    aggregates = [random_aggregate(rng) for _ in range(rng.randint(1, 4))]
+    if rng.random() < 0.1:
+        aggregates = [f"count(DISTINCT {rng.choice(NAMES)})", "max(big)"]
+    query = f"SELECT {', '.join(shown + aggregates)} FROM {{}} WHERE {where}"
+    if keys:
+        query += f" GROUP BY {', '.join(keys)}"
+    return query + (" HAVING min(small) < 5" if rng.random() < 0.2 else "")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_aggregates_equal_a_heap_tables(db, lake, seed):
+    rng = random.Random(seed)
+    random_table(db, lake, rng)
+    queries = [random_query(rng) for _ in range(40)]
+    for query in queries:
+        db.set(
+            threads=rng.choice([1, 2, 5]),
+            chunk_size=rng.choice([256, 4096, 262144]),
+            memory_limit=rng.choice(["1MB", "256MB"]),
+        )
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+    assert sum(pushed(db, query.format("t")) for query in queries) > 30
+
+
+@pytest.mark.parametrize("memory_limit", ["1MB", "256MB"])
+def test_more_groups_than_fit_in_memory(db, lake, memory_limit):
+    lake.put("t/a.csv", "k,s\n" + "".join(f"{n % 50000},{n:020}\n" for n in range(150000)))
+    lake.table('k int, s text COLLATE "C"', "t/", name="t")
+    db.set(memory_limit=memory_limit)
+    query = "SELECT k, count(*), max(s) FROM t GROUP BY k"
+    assert sorted(db.rows(query)) == [(k, 3, f"{k + 100000:020}") for k in range(50000)]
+    subtotals = db.explain(query)["Actual Rows"]
+    assert subtotals == 50000 if memory_limit == "256MB" else subtotals > 50000
+
+
+def test_groups_follow_the_collation(db, lake):
+    lake.put("t/a.csv", "s\nb\nA\na\nB\nc\n")
+    db.execute("""CREATE COLLATION anycase
+                  (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")
+    lake.table("s text COLLATE anycase", "t/", name="t")
+    query = "SELECT s, count(*) FROM t GROUP BY s"
+    assert pushed(db, query)
+    assert sorted((s.lower(), n) for s, n in db.rows(query)) == [("a", 2), ("b", 2), ("c", 1)]
+    assert not pushed(db, "SELECT min(s) FROM t")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "function"),
+    [("float8", "1e308", "sum"), ("real", "3e38", "sum"), ("float8", "1e200", "avg")],
+)
+def test_float_overflow_is_postgresqls_error(db, lake, column, value, function):
+    lake.put("t/a.csv", f"x\n1\n{value}\n{value}\n")
+    table = lake.table(f"x {column}", "t/")
+    assert db.error(f"SELECT {function}(x) FROM {table}").message == "value out of range: overflow"
+
+
+def test_a_bad_value_is_reported_with_its_line(db, lake):
+    lake.put("t/a.csv", "k,n\na,1\nb,two\n")
+    error = db.error(f"SELECT k, sum(n) FROM {lake.table('k text, n int', 't/')} GROUP BY k")
+    assert '"two"' in error.message
+    assert "line 3 " in error.detail
+
+
+def test_expressions_are_grouped_by_their_columns_once_analyzed(db, lake):
+    lake.put("t/a.csv", "s,n\n" + "a,1\nA,2\nb,3\n" * 2000)
+    lake.table("s text, n int", "t/", name="t")
+    query = "SELECT upper(lower(s)), sum(n) FROM t GROUP BY lower(s) ORDER BY 1"
+    assert not pushed(db, query)
+    db.execute("ANALYZE t")
+    assert pushed(db, query)
+    assert db.rows(query) == [("A", 6000), ("B", 6000)]
