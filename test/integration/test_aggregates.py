@@ -27,7 +27,11 @@ COLUMNS = {
 NAMES = [column.split()[0] for column in COLUMNS]
 NUMBERS = NAMES[1:11]
 # Equal values of these differ in spelling, and a group may show any of them.
-SHOWN = {"amount": "trim_scale(amount)", "single": "single + 0", "double": "double + 0"}
+CANONICAL = {"amount": "trim_scale({})", "single": "{} + 0", "double": "{} + 0"}
+
+
+def canonical(column, expression):
+    return CANONICAL.get(column, "{}").format(expression)
 
 
 def pushed(db, query):
@@ -61,12 +65,13 @@ def random_aggregate(rng):
     column = rng.choice(NAMES)
     if column == "flag":
         return f"{'bool_and' if function == 'min' else 'bool_or'}(flag)"
-    return f"{function}({column}{' COLLATE \"C\"' if column in ('name', 'code') else ''})"
+    collate = ' COLLATE "C"' if column in ("name", "code") else ""
+    return canonical(column, f"{function}({column}{collate})")
 
 
 def random_query(rng):
     keys = rng.sample([*NAMES, "part"], rng.choice([0, 1, 1, 2, 4]))
-    shown = [SHOWN.get(key, key) for key in keys]
+    shown = [canonical(key, key) for key in keys]
     where = rng.choice(["true", "true", "part > 0", "big > 0", "day < '2024-01-06'", "medium = 5"])
     if keys and rng.random() < 0.15:
         inner = f"SELECT DISTINCT {', '.join(keys)} FROM {{}} WHERE {where}"
@@ -105,6 +110,16 @@ def test_more_groups_than_fit_in_memory(db, lake, memory_limit):
     assert sorted(db.rows(query)) == [(k, 3, f"{k + 100000:020}") for k in range(50000)]
     subtotals = db.explain(query)["Actual Rows"]
     assert subtotals == 50000 if memory_limit == "256MB" else subtotals > 50000
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_of_equal_extremes_the_last_is_kept(db, lake, threads):
+    lake.put("t/a.csv", "n,x\n" + "1,0\n1.000,0\n" * 3000 + "1.00,-0\n")
+    lake.table("n numeric, x float8", "t/", name="t")
+    db.set(threads=threads, chunk_size=256)
+    query = "SELECT min(n), max(n), min(x), max(x) FROM t"
+    assert pushed(db, query)
+    assert as_text(db, query) == ["(1.00,1.00,-0,-0)"]
 
 
 def test_groups_follow_the_collation(db, lake):

@@ -101,19 +101,42 @@ scan_is_exact(RelOptInfo *rel)
 	return true;
 }
 
+/* Whether the query groups by an expression of a column, but not by itself. */
+static bool
+is_under_expression(Node *column, const PathTarget *target)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, target->exprs)
+	{
+		Node *expression = lfirst(cell);
+
+		if (!IsA(expression, Var))
+			found |= list_member(df_grouping_columns(list_make1(expression)),
+								 column);
+		else if (equal(expression, column) &&
+				 get_pathtarget_sortgroupref(target,
+											 foreach_current_index(cell)) != 0)
+			return false;
+	}
+	return found;
+}
+
 /*
  * A column under an expression is often a timestamp or the like, which differs
  * in every row: too risky to group by, unless the planner can see how often.
  */
 static bool
-can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key, List *expressions)
+can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
+			 const PathTarget *target)
 {
 	const DfTable *table = df_rel_table(rel);
 	EstimationInfo estimation = {0};
 
 	if (!IsA(key, Var) || !df_workers_know_column(table, (Var *) key))
 		return false;
-	if (list_member(expressions, key) ||
+	if (!is_under_expression(key, target) ||
 		df_column_is_per_object(table, ((Var *) key)->varattno - 1))
 		return true;
 	(void) estimate_num_groups(root, list_make1(key), rel->rows, NULL,
@@ -139,7 +162,7 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 		return NULL;
 	foreach (cell, keys)
 	{
-		if (!can_group_by(root, rel, lfirst(cell), target->exprs))
+		if (!can_group_by(root, rel, lfirst(cell), target))
 			return NULL;
 	}
 	foreach (cell, aggregates)
