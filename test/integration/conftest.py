@@ -113,6 +113,18 @@ def tls_proxy(s3, cluster):
 
 
 @pytest.fixture
+def rows(db, table):
+    """Read all of a table that the test module's own `table` fixture makes."""
+    return lambda *args, **options: db.rows(f"SELECT * FROM {table(*args, **options)}")
+
+
+@pytest.fixture
+def error(db, table):
+    """As `rows`, where the reading must fail."""
+    return lambda *args, **options: db.error(f"SELECT * FROM {table(*args, **options)}")
+
+
+@pytest.fixture
 def collation(db):
     names = db.column(
         "SELECT quote_ident(collname) FROM pg_collation"

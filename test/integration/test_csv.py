@@ -61,16 +61,6 @@ def table(lake):
 
 
 @pytest.fixture
-def rows(db, table):
-    return lambda *args, **options: db.rows(f"SELECT * FROM {table(*args, **options)}")
-
-
-@pytest.fixture
-def error(db, table):
-    return lambda *args, **options: db.error(f"SELECT * FROM {table(*args, **options)}")
-
-
-@pytest.fixture
 def records(db, lake):
     def read(data, **options):
         location = lake.put("t/a.csv", data)

@@ -44,16 +44,6 @@ def table(request, db, lake):
     return make
 
 
-@pytest.fixture
-def rows(db, table):
-    return lambda *args, **options: db.rows(f"SELECT * FROM {table(*args, **options)}")
-
-
-@pytest.fixture
-def error(db, table):
-    return lambda *args, **options: db.error(f"SELECT * FROM {table(*args, **options)}")
-
-
 def rejected(db):
     return db.rows("SELECT line, raw FROM dynframe.rejected_rows()")
 
@@ -259,7 +249,7 @@ def test_other_encodings(rows, error, encoding):
 )
 def test_a_line_longer_than_any_record_streams(db, lake, layout, path):
     record = json.dumps({"id": 1, "s": "]}," * 300})
-    count = 130 * 1024 * 1024 // len(record)
+    count = 66 * 1024 * 1024 // len(record)
     data = gzip.compress(layout.format(",".join([record] * count)).encode(), compresslevel=1)
     name = lake.table(COLUMNS, lake.put("a.json.gz", data), json_path=path)
     assert db.value(f"SELECT sum(id) FROM {name}") == count

@@ -4,9 +4,9 @@
  *	  Find the values of a table's columns in JSON records.
  *
  * The columns' paths form a tree.  Finding the node that a field's name leads
- *to takes unescaping and case folding, so the answer is remembered under the
- *name's raw bytes.  A field then costs one probe of a hash table, whatever the
- *order of the fields and however many there are.
+ * to takes unescaping and case folding, so the answer is remembered under the
+ * name's raw bytes.  A field then costs one probe of a hash table, whatever
+ * the order of the fields and however many there are.
  *
  *-------------------------------------------------------------------------
  */

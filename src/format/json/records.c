@@ -3,9 +3,9 @@
  * records.c
  *	  Find the records of a chunk, checked and ready to be walked.
  *
- * The chunk is scanned a window at a time, so that the tape stays in the cache.
- * Each window starts just after the last value that the one before it
- *completed.
+ * The chunk is scanned a window at a time, so that the tape stays in the
+ * cache.  Each window starts just after the last value that the one before it
+ * completed.
  *
  *-------------------------------------------------------------------------
  */

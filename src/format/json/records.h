@@ -4,7 +4,7 @@
  *	  Find the records of a chunk, checked and ready to be walked.
  *
  * Zero a DfJsonRecords before its first chunk, and free its tape after the
- *last.
+ * last.
  *
  *-------------------------------------------------------------------------
  */

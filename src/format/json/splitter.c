@@ -4,14 +4,14 @@
  *	  Cut a JSON object into chunks that can be read by themselves.
  *
  * JSON lines are cut at a seam: a line end with no comma, colon or bracket to
- *tie its two sides together.  No string holds a line end, so in valid JSON a
- *seam is at the top level, and one can be found without reading what precedes
- *it. It is also where reading is back in step after a malformed line.
+ * tie its two sides together.  No string holds a line end, so in valid JSON a
+ * seam is at the top level, and one can be found without reading what precedes
+ * it.  It is also where reading is back in step after a malformed line.
  *
  * Anything else is a document, whose brackets have to be counted.  It is cut
- * between top-level values, or before a comma that is in no record.  Nothing is
- * checked here: if a cut is wrong, then the text before it is malformed, and
- *its decoder ends the reading.
+ * between top-level values, or before a comma that is in no record.  Nothing
+ * is checked here: if a cut is wrong, then the text before it is malformed,
+ * and its decoder ends the reading.
  *
  *-------------------------------------------------------------------------
  */

@@ -3,10 +3,10 @@
  * tape.c
  *	  Check the order of JSON tokens, and pair their brackets.
  *
- * The tokens' first characters form a short text of their own, which is checked
- * 64 tokens at a time.  Only brackets are visited one by one, to learn what
- *each token lies in.  After that, every rule of the grammar is about
- *neighbours, and so is a shift of a mask.
+ * The tokens' first characters form a short text of their own, which is
+ * checked 64 tokens at a time.  Only brackets are visited one by one, to learn
+ * what each token lies in.  After that, every rule of the grammar is about
+ * neighbours, and so is a shift of a mask.
  *
  *-------------------------------------------------------------------------
  */

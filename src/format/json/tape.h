@@ -4,9 +4,8 @@
  *	  Check JSON text, and index it so that it can be walked without checks.
  *
  * A token is a bracket, colon or comma, a string, or a scalar (a number or
- * literal), and is known by its number.  So the members of a valid object at
- * token t have their names at t + 1, at one past df_json_skip(t + 3), and so
- *on.
+ * literal), and is known by its number.  A container's first element or name is
+ * the token after its bracket, and a name's value is two tokens after it.
  *
  * A zeroed DfJsonTape is ready, and can be used for one text after another.
  *
