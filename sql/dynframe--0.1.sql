@@ -91,3 +91,58 @@ LANGUAGE C PARALLEL RESTRICTED;
 
 COMMENT ON FUNCTION dynframe.stats() IS
 'what this session has requested and read, by table';
+
+-- Transforms.  No setting of the session changes their results.
+
+CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,
+                                       on_error text DEFAULT 'error')
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'dynframe_apply_mapping'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.apply_mapping(jsonb, jsonb, text) IS
+'pick, rename and cast fields by [source path, source type, target path, target type]';
+
+CREATE FUNCTION dynframe.resolve_choice(record jsonb, specs jsonb,
+                                        on_error text DEFAULT 'error')
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'dynframe_resolve_choice'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.resolve_choice(jsonb, jsonb, text) IS
+'settle fields of mixed type by cast:T, project:T, make_cols or make_struct';
+
+CREATE FUNCTION dynframe.flatten(record jsonb, separator text DEFAULT '.')
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'dynframe_flatten'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.flatten(jsonb, text) IS
+'lift the fields of nested objects to the top, joining their names';
+
+CREATE FUNCTION dynframe.drop_fields(record jsonb, paths text[])
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'dynframe_drop_fields'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.drop_fields(jsonb, text[]) IS
+'remove the fields at paths, also inside arrays';
+
+CREATE FUNCTION dynframe.to_timestamp(value text, kind text DEFAULT 'auto',
+                                      zone text DEFAULT 'UTC',
+                                      on_error text DEFAULT 'error')
+RETURNS timestamptz
+AS 'MODULE_PATHNAME', 'dynframe_to_timestamp'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.to_timestamp(text, text, text, text) IS
+'read an ISO timestamp, a count since 1970, or a Spark or strftime pattern';
+
+CREATE FUNCTION dynframe.format_timestamp(value timestamptz, pattern text,
+                                          zone text DEFAULT 'UTC')
+RETURNS text
+AS 'MODULE_PATHNAME', 'dynframe_format_timestamp'
+LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION dynframe.format_timestamp(timestamptz, text, text) IS
+'spell a timestamp by a Spark or strftime pattern';

@@ -134,6 +134,12 @@ period_at(pg_tz *timezone, int64 seconds)
 						  (int32) offset};
 }
 
+int
+df_zone_offset(pg_tz *timezone, int64 seconds)
+{
+	return period_at(timezone, seconds).offset;
+}
+
 const DfZone *
 df_core_zone(pg_tz *timezone, DfArena *arena)
 {

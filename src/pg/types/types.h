@@ -29,6 +29,9 @@ extern void df_set_time_patterns(DfType *type,
 /* The zone with this name; or NULL, and a sentence that says what to do. */
 extern pg_tz *df_find_zone(const char *name, const char **remedy);
 
+/* Seconds east of UTC at an instant, which is in seconds since 2000. */
+extern int df_zone_offset(pg_tz *timezone, int64 seconds);
+
 /* A time zone in the form that the core can use; NULL for UTC. */
 extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
 
