@@ -5,8 +5,8 @@
  *
  * Negation is pushed down to the leaves, so all that matters of any node is
  * whether it is true.  Constants have the representation of their column's
- * type, whatever type they had in SQL.  A condition is immutable: threads
- * share it.
+ * type, whatever type they had in SQL, but may lie outside its range.  A
+ * condition is immutable: threads share it.
  *
  *-------------------------------------------------------------------------
  */
@@ -14,6 +14,9 @@
 #define DF_BATCH_CONDITION_H
 
 #include "batch/vector.h"
+
+/* ANDs and ORs within one another, which bounds a worker's recursion. */
+#define DF_MAX_CONDITION_DEPTH 32
 
 typedef enum DfConditionKind
 {
@@ -51,7 +54,28 @@ typedef struct DfCondition
 	bool negated;			 /* IS NULL, IN and LIKE */
 	DfComparison comparison; /* COMPARE */
 	int nconstants;
-	const DfScalar *constants; /* all DF_VALUE */
+	const DfScalar *constants;	/* all DF_VALUE */
+	const struct DfKeySet *set; /* IN: the same constants, for looking up */
 } DfCondition;
+
+static inline bool
+df_condition_is_branch(const DfCondition *condition)
+{
+	return condition->kind == DF_COND_AND || condition->kind == DF_COND_OR;
+}
+
+/* The outcome that a negative, zero or positive order stands for. */
+static inline DfComparison
+df_comparison_outcome(int order)
+{
+	return (DfComparison) (1 << ((order >= 0) + (order > 0)));
+}
+
+/*
+ * Whether the condition can be true of a row that has these values, whatever
+ * its other columns hold.  Cheap enough to ask for every folder and object.
+ */
+extern bool df_condition_may_hold(const DfCondition *condition,
+								  const DfConstant *constants, int nconstants);
 
 #endif

@@ -13,6 +13,7 @@
 
 #include "access/tupdesc.h"
 #include "foreign/foreign.h"
+#include "nodes/primnodes.h"
 #include "pgtime.h"
 #include "utils/relcache.h"
 
@@ -68,5 +69,11 @@ extern DfTable *df_table_from_options(ForeignServer *server, const char *name,
 
 /* Whether the column has one value for all rows of any one object. */
 extern bool df_column_is_per_object(const DfTable *table, int column);
+
+/* Whether the workers have the values of this column, as the core's own. */
+extern bool df_workers_know_column(const DfTable *table, const Var *var);
+
+/* The column that an expression is, perhaps relabeled; or NULL. */
+extern const Var *df_bare_column(const Expr *expression);
 
 #endif

@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_namespace.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -40,16 +39,6 @@ static const struct
 	{F_BOOL_OR, DF_MAXIMUM, DF_PARTIAL_EXTREME},
 };
 
-bool
-df_workers_know_column(const DfTable *table, const Var *var)
-{
-	int column = var->varattno - 1;
-
-	return column >= 0 && var->varlevelsup == 0 &&
-		   table->metadata[column] != DF_METADATA_ROW_NUMBER &&
-		   table->spec.columns[column].type.id < DF_TYPE_JSON;
-}
-
 static bool
 identify_function(Oid oid, DfPushedAggregate *pushed)
 {
@@ -73,18 +62,6 @@ identify_function(Oid oid, DfPushedAggregate *pushed)
 	return strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
 }
 
-/* The column that an argument is, or NULL. */
-static const Var *
-argument_column(const Aggref *call)
-{
-	const Expr *argument = linitial_node(TargetEntry, call->args)->expr;
-
-	/* varchar as text is the same value, but an integer as an oid is not. */
-	if (IsA(argument, RelabelType) && exprType((Node *) argument) == TEXTOID)
-		argument = ((const RelabelType *) argument)->arg;
-	return IsA(argument, Var) ? (const Var *) argument : NULL;
-}
-
 bool
 df_push_aggregate(const DfTable *table, const Aggref *call,
 				  DfPushedAggregate *pushed)
@@ -99,7 +76,7 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 	if (aggregate->function == DF_COUNT_ROWS)
 		return true;
 
-	var = argument_column(call);
+	var = df_bare_column(linitial_node(TargetEntry, call->args)->expr);
 	if (var == NULL || !df_workers_know_column(table, var))
 		return false;
 	aggregate->column = var->varattno - 1;

@@ -33,9 +33,6 @@ typedef struct DfPushedAggregate
 	DfPartialForm form;
 } DfPushedAggregate;
 
-/* Whether the workers have the values of this column, as the core's own. */
-extern bool df_workers_know_column(const DfTable *table, const Var *var);
-
 /*
  * False unless the call gives exactly PostgreSQL's result that way.  Every Var
  * in it must be of the table.

@@ -17,11 +17,18 @@
 #include "pg/table.h"
 
 /*
- * Whether the core can evaluate the whole of a clause on the relation with
- * this range table index, just as PostgreSQL would.
+ * Whether the core can evaluate the whole of a clause, just as PostgreSQL
+ * would. It must not be volatile, and every Var in it must be a column of the
+ * table.
  */
-extern bool df_clause_is_pushable(const DfTable *table, Index varno,
-								  Expr *clause);
+extern bool df_clause_is_pushable(const DfTable *table, Expr *clause);
+
+/*
+ * What an operator accepts, if the core compares as it does; otherwise 0.  One
+ * of its arguments is a column, of these types in the core and in SQL.
+ */
+extern DfComparison df_core_comparison(Oid opno, Oid collation, DfTypeId type,
+									   Oid typid);
 
 typedef struct DfConditionPlan DfConditionPlan;
 
@@ -36,5 +43,9 @@ extern DfConditionPlan *df_prepare_condition(const DfTable *table,
 /* The condition for the parameters' present values, palloc'd. */
 extern const DfCondition *df_build_condition(DfConditionPlan *plan,
 											 ExprContext *econtext);
+
+/* The AND or OR of a list of conditions. */
+extern const DfCondition *df_join_conditions(DfConditionKind kind,
+											 List *children);
 
 #endif

@@ -87,9 +87,8 @@ df_clause_use(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
 	if (per_object)
 		return DF_CLAUSE_LISTING;
 
-	return df_clause_is_pushable(table, rel->relid, clause->clause) ?
-			   DF_CLAUSE_FILTER :
-			   DF_CLAUSE_HINT;
+	return df_clause_is_pushable(table, clause->clause) ? DF_CLAUSE_FILTER :
+														  DF_CLAUSE_HINT;
 }
 
 /* Whether the query may be content with the scan's first rows. */

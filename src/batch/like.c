@@ -1,0 +1,148 @@
+/*-------------------------------------------------------------------------
+ *
+ * like.c
+ *	  SQL's LIKE on UTF-8 text.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/like.h"
+
+#include "base/cpu.h"
+
+#ifdef DF_HAVE_X86_SIMD
+#include <emmintrin.h>
+#endif
+
+DfLikeShape
+df_like_analyze(DfString pattern, char *room, DfString *literal)
+{
+	DfString part = {room, 0};
+	int nparts = 0;
+	bool open_start = pattern.len > 0 && pattern.data[0] == '%';
+	bool open_end = false;
+	bool counts = false;
+
+	*literal = part;
+	for (size_t i = 0; i < pattern.len; i++)
+	{
+		char c = pattern.data[i];
+
+		open_end = c == '%';
+		counts |= c == '_';
+		if (c == '%' || c == '_')
+		{
+			part = (DfString){room, 0};
+			continue;
+		}
+		if (c == '\\')
+			c = pattern.data[++i];
+		*room++ = c;
+		nparts += part.len++ == 0;
+		if (part.len > literal->len)
+			*literal = part;
+	}
+
+	if (counts || nparts > 1 || (!open_start && !open_end))
+		return DF_LIKE_GENERAL;
+	if (!open_start || nparts == 0)
+		return DF_LIKE_PREFIX;
+	return open_end ? DF_LIKE_SUBSTRING : DF_LIKE_SUFFIX;
+}
+
+static inline size_t
+next_character(DfString text, size_t offset)
+{
+	do
+		offset++;
+	while (offset < text.len && (text.data[offset] & 0xC0) == 0x80);
+	return offset;
+}
+
+/*
+ * After a mismatch only the latest % needs to take one more character: whatever
+ * an earlier one could take instead, it can take too.
+ */
+bool
+df_like_match(DfString pattern, DfString text)
+{
+	size_t p = 0;
+	size_t t = 0;
+	size_t retry_p = 0; /* just after the latest %, or 0 if there is none */
+	size_t retry_t = 0;
+
+	while (t < text.len)
+	{
+		/* Text has no NULs, so nothing matches the end of the pattern. */
+		int c = p < pattern.len ? pattern.data[p++] : '\0';
+
+		if (c == '%')
+		{
+			if (p == pattern.len)
+				return true;
+			retry_p = p;
+			retry_t = t;
+		}
+		else if (c == '_')
+			t = next_character(text, t);
+		else if ((c == '\\' ? pattern.data[p++] : c) == text.data[t])
+			t++;
+		else if (retry_p == 0)
+			return false;
+		else
+		{
+			p = retry_p;
+			t = retry_t = next_character(text, retry_t);
+		}
+	}
+	while (p < pattern.len && pattern.data[p] == '%')
+		p++;
+	return p == pattern.len;
+}
+
+#ifdef DF_HAVE_X86_SIMD
+
+/* memmem() spends longer preparing than a typical value takes to search. */
+#define MAX_SHORT_TEXT 256
+
+static inline unsigned
+find_byte(const char *data, char byte)
+{
+	return (unsigned) _mm_movemask_epi8(_mm_cmpeq_epi8(
+		_mm_loadu_si128((const __m128i *) data), _mm_set1_epi8(byte)));
+}
+
+/* Look closer only where both the first and the last byte are in place. */
+static bool
+short_text_contains(DfString text, DfString part)
+{
+	size_t last = part.len - 1;
+
+	for (size_t start = 0; start + last < text.len; start += sizeof(__m128i))
+	{
+		unsigned places = find_byte(text.data + start, part.data[0]) &
+						  find_byte(text.data + start + last, part.data[last]);
+
+		for (; places != 0; places &= places - 1)
+		{
+			size_t offset = start + (size_t) __builtin_ctz(places);
+
+			if (offset + last < text.len &&
+				memcmp(text.data + offset, part.data, last) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+#endif
+
+bool
+df_text_contains(DfString text, DfString part)
+{
+	if (part.len == 0)
+		return true;
+#ifdef DF_HAVE_X86_SIMD
+	if (text.len <= MAX_SHORT_TEXT)
+		return short_text_contains(text, part);
+#endif
+	return memmem(text.data, text.len, part.data, part.len) != NULL;
+}

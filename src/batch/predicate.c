@@ -1,0 +1,484 @@
+/*-------------------------------------------------------------------------
+ *
+ * predicate.c
+ *	  Apply one leaf of a condition to one vector.
+ *
+ * Whether a row passes is hard to predict, so the loops do not branch on it:
+ * they store every row, and advance past those that stay.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/predicate.h"
+
+#include "base/buffer.h"
+#include "base/cpu.h"
+#include "batch/keyset.h"
+#include "batch/like.h"
+#include "batch/order.h"
+
+#ifdef DF_HAVE_X86_SIMD
+#include <immintrin.h>
+#endif
+
+/* Bits that a DfState has only if it is unconverted. */
+#define UNCONVERTED_BITS (~(unsigned) DF_NULL)
+
+#define HEAD_WORDS 2
+#define HEAD_BYTES (HEAD_WORDS * sizeof(uint64_t))
+
+/*
+ * The integers from "first" to "first + span", wrapping around.  Any comparison
+ * with a constant is one of these, <> included.
+ */
+typedef struct Range
+{
+	uint64_t first;
+	uint64_t span;
+} Range;
+
+/* What a loop needs at hand; passed by value, so that it is in registers. */
+typedef struct Operand
+{
+	bool negated;
+	DfComparison comparison;
+	Range range;
+	const Range *ranges; /* for decimals, by scale */
+	DfString text;
+	uint64_t head[HEAD_WORDS]; /* the first bytes of the text, then zeros */
+	uint64_t head_mask[HEAD_WORDS];
+	DfString pattern;
+	const DfKeySet *set;
+	const uint8_t *found;
+} Operand;
+
+/*
+ * Narrows a selection of a vector without codes.  Returns true if it may have
+ * kept some entries just because they are unconverted.
+ */
+typedef bool (*Kernel)(const Operand *operand, const DfVector *vector,
+					   DfSelection *rows);
+
+/* Whether an entry satisfies the leaf, if it is a value. */
+typedef bool (*Test)(const Operand *operand, DfValue value, uint32_t size,
+					 int row);
+
+struct DfPredicate
+{
+	Kernel kernel;
+	Operand operand;
+
+	uint64_t dictionary_id;
+	DfBuffer verdicts; /* 1 for each of its entries that is kept */
+	bool any_doubtful; /* among them */
+};
+
+/* "guarded" keeps the test from what is no value, at the price of a branch. */
+static DF_ALWAYS_INLINE bool
+keep_rows(Operand operand, DfVector vector, DfSelection *rows, Test test,
+		  bool guarded)
+{
+	int count = rows->count;
+	int kept = 0;
+	unsigned seen = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint16_t row = rows->rows[i];
+		uint8_t state = vector.states[row];
+		bool passes =
+			(!guarded || state == DF_VALUE) &&
+			test(&operand, vector.values[row], vector.sizes[row], row);
+
+		rows->rows[kept] = row;
+		kept += (passes & (state == DF_VALUE)) | df_state_is_unconverted(state);
+		seen |= state;
+	}
+	rows->count = kept;
+	return (seen & UNCONVERTED_BITS) != 0;
+}
+
+/* Define the kernel keep_NAME from the body of its test. */
+#define KERNEL(name, guarded, expression) \
+	static DF_ALWAYS_INLINE bool test_##name( \
+		const Operand *operand, DfValue value, uint32_t size, int row) \
+	{ \
+		return (expression); \
+	} \
+	static bool keep_##name(const Operand *operand, const DfVector *vector, \
+							DfSelection *rows) \
+	{ \
+		return keep_rows(*operand, *vector, rows, test_##name, (guarded)); \
+	}
+
+static inline bool
+in_range(Range range, int64_t number)
+{
+	return (uint64_t) number - range.first <= range.span;
+}
+
+/* Whether padded bytes start with the operand's text, if "fits" holds. */
+static DF_ALWAYS_INLINE bool
+starts_with(const Operand *operand, const char *data, bool fits)
+{
+	uint64_t head[HEAD_WORDS];
+	bool same;
+
+	memcpy(head, data, sizeof(head));
+	same = fits & ((head[0] & operand->head_mask[0]) == operand->head[0]) &
+		   ((head[1] & operand->head_mask[1]) == operand->head[1]);
+	if (DF_LIKELY(operand->text.len <= HEAD_BYTES))
+		return same;
+	return same && memcmp(data, operand->text.data, operand->text.len) == 0;
+}
+
+static DF_ALWAYS_INLINE bool
+ends_with(const Operand *operand, const char *data, size_t size)
+{
+	return starts_with(operand, data + size - DF_MIN(size, operand->text.len),
+					   size >= operand->text.len);
+}
+
+static DF_ALWAYS_INLINE bool
+is_like(const Operand *operand, DfString text)
+{
+	return df_text_contains(text, operand->text) &&
+		   df_like_match(operand->pattern, text);
+}
+
+KERNEL(integers, false, in_range(operand->range, value.integer))
+KERNEL(floats, false, in_range(operand->range, df_float_ordinal(value)))
+KERNEL(decimals, true, in_range(operand->ranges[size], value.integer))
+KERNEL(found, false, operand->found[row] != operand->negated)
+KERNEL(equal, true,
+	   starts_with(operand, value.text, size == operand->text.len) !=
+		   operand->negated)
+KERNEL(ordered, true,
+	   operand->comparison &df_comparison_outcome(
+		   df_string_compare((DfString){value.text, size}, operand->text)))
+KERNEL(prefix, true,
+	   starts_with(operand, value.text, size >= operand->text.len) !=
+		   operand->negated)
+KERNEL(suffix, true, ends_with(operand, value.text, size) != operand->negated)
+KERNEL(substring, true,
+	   df_text_contains((DfString){value.text, size}, operand->text) !=
+		   operand->negated)
+KERNEL(like, true,
+	   is_like(operand, (DfString){value.text, size}) != operand->negated)
+
+static bool
+keep_members(const Operand *operand, const DfVector *vector, DfSelection *rows)
+{
+	uint8_t found[DF_BATCH_ROWS];
+
+	df_keyset_probe(operand->set, &vector, rows, found);
+	return keep_found(&(Operand){.negated = operand->negated, .found = found},
+					  vector, rows);
+}
+
+/* "wanted" has a bit for each DfState to keep. */
+static unsigned
+keep_states(unsigned wanted, const DfVector *vector, DfSelection *rows)
+{
+	const uint8_t *states = vector->states;
+	int count = rows->count;
+	int kept = 0;
+	unsigned seen = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint16_t row = rows->rows[i];
+
+		rows->rows[kept] = row;
+		kept += (int) (wanted >> states[row] & 1);
+		seen |= states[row];
+	}
+	rows->count = kept;
+	return seen;
+}
+
+/* Text that did not convert may be a bad value, which the backend reports. */
+static bool
+keep_nulls(const Operand *operand, const DfVector *vector, DfSelection *rows)
+{
+	unsigned unwanted = 1U << (operand->negated ? DF_NULL : DF_VALUE);
+
+	return (keep_states(~unwanted, vector, rows) & UNCONVERTED_BITS) != 0;
+}
+
+/* For the types that never convert, whose text is as good as a value. */
+static bool
+keep_absent(const Operand *operand, const DfVector *vector, DfSelection *rows)
+{
+	keep_states(operand->negated ? ~(1U << DF_NULL) : 1U << DF_NULL, vector,
+				rows);
+	return false;
+}
+
+#ifdef DF_HAVE_X86_SIMD
+
+/* The first condition on a batch sees all of its rows, which needs no gather.
+ */
+static DF_TARGET_AVX512 bool
+keep_integers_avx512(const Operand *operand, const DfVector *vector,
+					 DfSelection *rows)
+{
+	__m512i first = _mm512_set1_epi64((int64_t) operand->range.first);
+	__m512i span = _mm512_set1_epi64((int64_t) operand->range.span);
+	int count = rows->count;
+	int kept = 0;
+	uint32_t seen = 0;
+
+	if (count == 0 || rows->rows[count - 1] != count - 1)
+		return keep_integers(operand, vector, rows);
+
+	for (int i = 0; i < count; i += 32)
+	{
+		uint32_t live = _bzhi_u32(UINT32_MAX, (unsigned) DF_MIN(count - i, 32));
+		__m256i states = _mm256_maskz_loadu_epi8(live, vector->states + i);
+		uint32_t unconverted =
+			_mm256_cmpge_epu8_mask(states, _mm256_set1_epi8(DF_RAW));
+		uint32_t keep = 0;
+
+		for (int lane = 0; lane < 32; lane += 8)
+		{
+			__m512i values = _mm512_maskz_loadu_epi64(
+				(__mmask8) (live >> lane), vector->values + i + lane);
+
+			keep |= (uint32_t) _mm512_cmple_epu64_mask(
+						_mm512_sub_epi64(values, first), span)
+					<< lane;
+		}
+		keep &= _mm256_mask_testn_epi8_mask(live, states, states);
+		keep |= unconverted;
+		seen |= unconverted;
+
+		/* The store ends before the rows that the next round loads. */
+		_mm512_storeu_si512(rows->rows + kept,
+							_mm512_maskz_compress_epi16(
+								keep, _mm512_loadu_si512(rows->rows + i)));
+		kept += __builtin_popcount(keep);
+	}
+	rows->count = kept;
+	return seen != 0;
+}
+#endif
+
+/*
+ * The integers that stand in this relation to a number, which is "floor" or, if
+ * not exact, a little more.  Returns false if there are none.
+ */
+static bool
+make_range(DfComparison comparison, __int128 floor, bool exact, Range *range)
+{
+	__int128 last_less = exact ? floor - 1 : floor;
+	__int128 first = comparison & DF_EQUAL ? last_less + 1 : floor + 1;
+	__int128 last = comparison & DF_EQUAL ? floor : last_less;
+
+	if (comparison == DF_NOT_EQUAL && exact && floor == (int64_t) floor)
+	{
+		*range = (Range){(uint64_t) first, UINT64_MAX - 1};
+		return true;
+	}
+	first = comparison & DF_LESS ? INT64_MIN : DF_MAX(first, INT64_MIN);
+	last = comparison & DF_GREATER ? INT64_MAX : DF_MIN(last, INT64_MAX);
+	*range = (Range){(uint64_t) first, (uint64_t) (last - first)};
+	return first <= last;
+}
+
+static bool
+keep_unconverted(const Operand *operand, const DfVector *vector,
+				 DfSelection *rows)
+{
+	keep_states(~(1U << DF_VALUE | 1U << DF_NULL), vector, rows);
+	return true;
+}
+
+static Kernel
+prepare_ordinals(const DfCondition *leaf, Operand *operand)
+{
+	int64_t ordinal = df_ordinal(leaf->type, leaf->constants[0].value);
+
+	if (!make_range(leaf->comparison, ordinal, true, &operand->range))
+		return keep_unconverted;
+	if (df_type_is_float(leaf->type))
+		return keep_floats;
+#ifdef DF_HAVE_X86_SIMD
+	if (df_simd_level() == DF_SIMD_AVX512)
+		return keep_integers_avx512;
+#endif
+	return keep_integers;
+}
+
+/* Rescale the constant for each scale that a value may have. */
+static Kernel
+prepare_decimals(const DfCondition *leaf, Operand *operand, DfArena *arena)
+{
+	Range *ranges =
+		df_arena_alloc(arena, (DF_MAX_DECIMAL_DIGITS + 1) * sizeof(Range));
+
+	if (ranges == NULL)
+		return NULL;
+	for (uint32_t scale = 0; scale <= DF_MAX_DECIMAL_DIGITS; scale++)
+	{
+		bool exact;
+		__int128 floor = df_decimal_floor(leaf->constants[0], scale, &exact);
+
+		/* No decimal has as many digits as INT64_MAX. */
+		if (!make_range(leaf->comparison, floor, exact, &ranges[scale]))
+			ranges[scale] = (Range){INT64_MAX, 0};
+	}
+	operand->ranges = ranges;
+	return keep_decimals;
+}
+
+static void
+set_text(Operand *operand, DfString text)
+{
+	size_t len = DF_MIN(text.len, HEAD_BYTES);
+
+	operand->text = text;
+	memcpy(operand->head, text.data, len);
+	memset(operand->head_mask, 0xFF, len);
+}
+
+static Kernel
+prepare_like(const DfCondition *leaf, Operand *operand, DfArena *arena)
+{
+	static const Kernel kernels[] = {[DF_LIKE_PREFIX] = keep_prefix,
+									 [DF_LIKE_SUFFIX] = keep_suffix,
+									 [DF_LIKE_SUBSTRING] = keep_substring,
+									 [DF_LIKE_GENERAL] = keep_like};
+	char *room = df_arena_alloc(arena, leaf->constants[0].size);
+	DfString literal;
+	DfLikeShape shape;
+
+	if (room == NULL)
+		return NULL;
+	operand->pattern = df_scalar_text(leaf->constants[0]);
+	shape = df_like_analyze(operand->pattern, room, &literal);
+	set_text(operand, literal);
+	return kernels[shape];
+}
+
+static Kernel
+prepare_text(const DfCondition *leaf, Operand *operand)
+{
+	set_text(operand, df_scalar_text(leaf->constants[0]));
+	operand->comparison = leaf->comparison;
+	operand->negated = leaf->comparison == DF_NOT_EQUAL;
+	return operand->negated || leaf->comparison == DF_EQUAL ? keep_equal :
+															  keep_ordered;
+}
+
+/* Returns NULL if memory runs out. */
+static Kernel
+prepare(const DfCondition *leaf, Operand *operand, DfArena *arena)
+{
+	operand->negated = leaf->negated;
+	operand->set = leaf->set;
+	if (leaf->kind == DF_COND_IS_NULL)
+		return leaf->type > DF_TYPE_TEXT ? keep_absent : keep_nulls;
+	if (leaf->kind == DF_COND_IN)
+		return keep_members;
+	if (leaf->kind == DF_COND_LIKE)
+		return prepare_like(leaf, operand, arena);
+	if (leaf->type == DF_TYPE_TEXT)
+		return prepare_text(leaf, operand);
+	if (leaf->type == DF_TYPE_DECIMAL)
+		return prepare_decimals(leaf, operand, arena);
+	return prepare_ordinals(leaf, operand);
+}
+
+DfPredicate *
+df_predicate_create(const DfCondition *leaf, DfArena *arena)
+{
+	DfPredicate *predicate = df_arena_alloc_zero(arena, sizeof(DfPredicate));
+
+	if (predicate == NULL)
+		return NULL;
+	predicate->kernel = prepare(leaf, &predicate->operand, arena);
+	return predicate->kernel != NULL ? predicate : NULL;
+}
+
+void
+df_predicate_free(DfPredicate *predicate)
+{
+	df_buffer_free(&predicate->verdicts);
+}
+
+/* Judge each entry of a dictionary, a batch's worth at a time. */
+static DfStatus
+judge_entries(DfPredicate *predicate, const DfVector *vector, DfError *err)
+{
+	uint8_t *verdicts;
+	DfSelection kept;
+
+	if (!df_buffer_reserve(&predicate->verdicts, vector->nentries))
+		return df_no_memory(err);
+	verdicts = memset(predicate->verdicts.data, 0, vector->nentries);
+	predicate->any_doubtful = false;
+
+	for (size_t first = 0; first < vector->nentries; first += DF_BATCH_ROWS)
+	{
+		DfVector part = {.values = vector->values + first,
+						 .sizes = vector->sizes + first,
+						 .states = vector->states + first};
+
+		df_select_all(&kept,
+					  (int) DF_MIN(vector->nentries - first, DF_BATCH_ROWS));
+		predicate->any_doubtful |=
+			predicate->kernel(&predicate->operand, &part, &kept);
+		for (int i = 0; i < kept.count; i++)
+			verdicts[first + kept.rows[i]] = 1;
+	}
+	predicate->dictionary_id = vector->dictionary_id;
+	return DF_OK;
+}
+
+static void
+keep_by_code(const uint8_t *verdicts, const DfVector *vector, DfSelection *rows)
+{
+	const uint32_t *codes = vector->codes;
+	int count = rows->count;
+	int kept = 0;
+
+	if (vector->nentries == 1)
+	{
+		rows->count = verdicts[0] ? count : 0;
+		return;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		uint16_t row = rows->rows[i];
+
+		rows->rows[kept] = row;
+		kept += verdicts[codes[row]];
+	}
+	rows->count = kept;
+}
+
+DfStatus
+df_predicate_apply(DfPredicate *predicate, const DfVector *vector,
+				   DfSelection *rows, DfDoubts *doubts, DfError *err)
+{
+	bool doubtful;
+
+	if (vector->codes == NULL)
+		doubtful = predicate->kernel(&predicate->operand, vector, rows);
+	else
+	{
+		if (predicate->dictionary_id != vector->dictionary_id)
+			DF_TRY(judge_entries(predicate, vector, err));
+		keep_by_code(DF_ITEMS(&predicate->verdicts, uint8_t), vector, rows);
+		doubtful = predicate->any_doubtful;
+	}
+
+	for (int i = 0; doubtful && i < rows->count; i++)
+	{
+		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
+
+		if (df_state_is_unconverted(vector->states[entry]))
+			df_doubt(doubts, rows->rows[i]);
+	}
+	return DF_OK;
+}
