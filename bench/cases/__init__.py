@@ -1,6 +1,6 @@
 """The sections of the report.  Each is a function from the scale to its cases."""
 
-from bench.cases import groups, joins, listing, load, memory, scan, session
+from bench.cases import groups, joins, listing, load, memory, scan, session, transforms
 
 SECTIONS = {
     "Scans": scan.cases,
@@ -10,4 +10,5 @@ SECTIONS = {
     "Many objects, with 20 ms added to each request": listing.cases,
     "Peak memory": memory.cases,
     "A new session": session.cases,
+    "Transforms": transforms.cases,
 }

@@ -73,7 +73,7 @@ def random_number(rng):
         text += "." + digits(rng, most)
     if rng.random() < 0.2:
         text += rng.choice(["e", "E-", "e+"]) + str(rng.randint(0, rng.choice([5, 50, 330])))
-    return rng.choice(["{}"] * 12 + [" {}\t", "{}x", "{} 1"]).format(text)
+    return rng.choice(["{}"] * 12 + [" {}\t", "{}x", "{} 1"]).format(text or " ")
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ CREATE TYPE words AS RANGE (subtype = text, collation = "C");
 def test_every_family_of_types(db, lake):
     db.execute(USER_TYPES)
     for column_type, texts in {
-        "bool": ["t", "TRUE", " no ", "of", "o", "On", "1", "0", "2", "fals", "ye", ""],
+        "bool": ["t", "TRUE", " no ", "of", "o", "On", "1", "0", "2", "fals", "ye", " "],
         "text": ["", " a ", "é" * 40, "x" * 32, "x" * 33, "y" * 100_000],
         "uuid": ["A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", "a0eebc99"],
         "bytea": ["\\x00ff", "a\\001", "\\xg"],
@@ -193,8 +193,8 @@ def test_every_family_of_types(db, lake):
         "positive[]": ["{1,2}", "{1,0}"],
         "small[]": ["{1}", "{NULL}"],
         "item": ["(a,1.50,2024-03-04)", ' ("a ""b\\"",,) ', '("",,)', "(a,1)", "(,,,)", "(,,)x"],
-        "basket": ['("{""(a,1,)""}","{""k"": 1}",3)', "(,,0)", '(",,)', "(\\", ""],
-        "int4range": ["[1,5]", " empty ", "(,)", "[5,1]", "[1,2,3]", "[1,2", "[1,2]x", ""],
+        "basket": ['("{""(a,1,)""}","{""k"": 1}",3)', "(,,0)", '(",,)', "(\\", " "],
+        "int4range": ["[1,5]", " empty ", "(,)", "[5,1]", "[1,2,3]", "[1,2", "[1,2]x", " "],
         "tsrange": ['["2024-03-04 10:00",2024-03-05)', "[-infinity,]"],
         "words": ['["a,b","c]")', '["",z]'],
         "datemultirange": ["{}", "{ [2024-01-01,2024-02-01] , empty,(2024-01-15,) }", "{,}", "{"],
@@ -275,6 +275,10 @@ def test_no_value_depends_on_when_it_is_read(lake):
     check(lake, "timestamptz", dict.fromkeys(["now", "Today", "yesterday 10:00"], REFUSED))
     for column_type, text in {"time": "now", "date[]": "{tomorrow}", "tsrange": "[now,)"}.items():
         check(lake, column_type, {text: REFUSED})
+
+
+def test_a_count_since_1970_is_not_taken_for_a_far_year(lake):
+    assert "to_timestamp" in error(lake, "timestamptz", "1741351209").detail
 
 
 def test_offsets_are_applied(lake):

@@ -64,6 +64,14 @@ is_relative(const Tokens *tokens)
 	return false;
 }
 
+/* PostgreSQL takes 1741351209 for 9 December of the year 174135. */
+static bool
+is_count(const Tokens *tokens)
+{
+	return tokens->count == 1 && tokens->kinds[0] == DTK_NUMBER &&
+		   strspn(tokens->fields[0], "0123456789") > strlen("yyyymmdd");
+}
+
 /* Decoding spoils the tokens, so it starts from the text each time. */
 static Decoded
 decode(const char *text, bool time_only, bool allow_offset)
@@ -217,6 +225,14 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 		failure->hint =
 			"Set the option \"timestamp_format\" to the spelling of the timestamps, such as dd/MM/yyyy HH:mm:ss.";
 
+	if (is_count(&tokens) && !time_only)
+	{
+		failure->detail =
+			"A count since 1970 can be read as text, and converted by dynframe.to_timestamp().";
+		return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
+						 "invalid input syntax for type %s",
+						 format_type_be(reader->typid));
+	}
 	if (depends_on_field_order(text, time_only))
 		return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
 						 "order of day, month and year is unknown");
