@@ -16,6 +16,10 @@
 /* Objects and arrays within one another. */
 #define DF_MAX_NESTING 1000
 
+/* Different paths that inference keeps apart, and the steps in one. */
+#define DF_MAX_SHAPE_PATHS 100000
+#define DF_MAX_SHAPE_DEPTH 100
+
 /* Steps in the option "json_path". */
 #define DF_MAX_RECORD_PATH_STEPS 16
 

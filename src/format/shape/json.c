@@ -1,0 +1,156 @@
+/*-------------------------------------------------------------------------
+ *
+ * json.c
+ *	  Add JSON values to a shape.
+ *
+ * Records mostly have the fields of the one before, in its order, so a field is
+ * usually found by one comparison with the one that came next last time.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "format/json/escape.h"
+#include "format/shape/shape.h"
+
+static DfStatus add_container(DfShape *shape, DfShapeNode *node,
+							  const DfJsonTape *tape, uint32_t value,
+							  DfError *err);
+
+static inline DfString
+scalar_text(const DfJsonTape *tape, uint32_t token)
+{
+	return df_json_trim_end(df_json_span(tape, token, token + 1));
+}
+
+static inline bool
+is_escaped(const DfJsonTape *tape, DfString text)
+{
+	return tape->has_escapes && memchr(text.data, '\\', text.len) != NULL;
+}
+
+static inline bool
+is_storable(const DfJsonTape *tape, DfString text)
+{
+	DfString escape;
+
+	return !tape->has_unstorable || df_json_is_storable(text, &escape);
+}
+
+/* The result lasts until the next call. */
+static DfStatus
+unescape(DfShape *shape, DfString *text, DfError *err)
+{
+	DfBuffer *plain = &shape->unescaped;
+
+	if (!df_buffer_reserve(plain, text->len))
+		return df_no_memory(err);
+	*text = (DfString){plain->data, df_json_unescape(*text, plain->data)};
+	return DF_OK;
+}
+
+static DF_ALWAYS_INLINE DfStatus
+classify_string(DfShape *shape, const DfJsonTape *tape, uint32_t token,
+				DfKind *kind, DfError *err)
+{
+	DfString text = df_json_unquote(scalar_text(tape, token));
+
+	if (!is_storable(tape, text))
+		*kind = DF_KIND_UNSTORABLE;
+	else if (!df_is_digit(text.data[0]))
+		*kind = DF_KIND_TEXT;
+	else
+	{
+		if (is_escaped(tape, text))
+			DF_TRY(unescape(shape, &text, err));
+		*kind = df_kind_of_string(text);
+	}
+	return DF_OK;
+}
+
+static DF_ALWAYS_INLINE DfStatus
+add_value(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
+		  uint32_t value, DfError *err)
+{
+	char first = tape->kinds[value];
+	DfKind kind;
+
+	if (first == '"')
+		DF_TRY(classify_string(shape, tape, value, &kind, err));
+	else if (df_json_is_open(first))
+		return add_container(shape, node, tape, value, err);
+	else if (first == 'n')
+		kind = DF_KIND_NULL;
+	else if (first == 't' || first == 'f')
+		kind = DF_KIND_BOOLEAN;
+	else
+		kind = df_kind_of_number(scalar_text(tape, value));
+	node->counts[kind]++;
+	return DF_OK;
+}
+
+static DfStatus
+look_up_field(DfShape *shape, DfShapeNode *parent, DfString name,
+			  DfShapeNode **field, DfError *err)
+{
+	DfString escape;
+
+	if (!df_json_is_storable(name, &escape))
+		return df_fail(
+			err, DF_BAD_DATA,
+			"key \"%.*s%s\" has an escape that cannot be converted to text",
+			DF_SHOWN(name));
+	DF_TRY(unescape(shape, &name, err));
+	return df_shape_field(shape, parent, name, field, err);
+}
+
+static DfStatus
+add_fields(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
+		   uint32_t object, DfError *err)
+{
+	DfShapeNode **likely = &node->likely_first;
+
+	for (uint32_t key = object + 1; tape->kinds[key] != '}';
+		 key = df_json_next(tape, key + 2))
+	{
+		DfString name = df_json_unquote(scalar_text(tape, key));
+		DfShapeNode *field = *likely;
+
+		if (DF_UNLIKELY(field == NULL || !df_string_equal(field->name, name) ||
+						is_escaped(tape, name)))
+		{
+			DF_TRY(look_up_field(shape, node, name, &field, err));
+			*likely = field;
+		}
+		DF_TRY(add_value(shape, field, tape, key + 2, err));
+		likely = &field->likely_next;
+	}
+	return DF_OK;
+}
+
+static DfStatus
+add_container(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
+			  uint32_t value, DfError *err)
+{
+	DfKind kind = tape->kinds[value] == '{' ? DF_KIND_OBJECT : DF_KIND_ARRAY;
+	DfShapeNode *element;
+
+	if (node->closed && !is_storable(tape, df_json_text(tape, value)))
+		kind = DF_KIND_UNSTORABLE;
+	node->counts[kind]++;
+	if (node->closed || tape->closes[value] == value + 1)
+		return DF_OK;
+	if (kind == DF_KIND_OBJECT)
+		return add_fields(shape, node, tape, value, err);
+
+	DF_TRY(df_shape_element(shape, node, &element, err));
+	for (uint32_t item = value + 1; tape->kinds[item] != ']';
+		 item = df_json_next(tape, item))
+		DF_TRY(add_value(shape, element, tape, item, err));
+	return DF_OK;
+}
+
+DfStatus
+df_shape_add_json(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
+				  uint32_t value, DfError *err)
+{
+	return add_value(shape, node, tape, value, err);
+}

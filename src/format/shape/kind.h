@@ -1,0 +1,77 @@
+/*-------------------------------------------------------------------------
+ *
+ * kind.h
+ *	  The kinds of value that inference tells apart, and the types that hold
+ *them.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_SHAPE_KIND_H
+#define DF_FORMAT_SHAPE_KIND_H
+
+#include "base/common.h"
+
+typedef enum DfKind
+{
+	DF_KIND_NULL,
+	DF_KIND_BOOLEAN,
+	DF_KIND_INTEGER, /* that fits in 64 bits */
+	DF_KIND_NUMBER,	 /* any other that numeric holds exactly */
+	DF_KIND_DATE,
+	DF_KIND_TIMESTAMP,
+	DF_KIND_TIMESTAMPTZ,
+	DF_KIND_TEXT,
+	DF_KIND_OBJECT,
+	DF_KIND_ARRAY,
+
+	/* Only in JSON: what jsonb refuses, such as "\u0000" or 1e999999. */
+	DF_KIND_UNSTORABLE,
+
+	/* Only in untyped fields, such as CSV's. */
+	DF_KIND_EMPTY,		   /* "", which is NULL in any type but text */
+	DF_KIND_COMMA_NUMBER,  /* 2,5 */
+	DF_KIND_COMMA_GROUPED, /* 1,234: a fraction, or thousands */
+	DF_NKINDS
+} DfKind;
+
+/* A set of kinds. */
+typedef uint32_t DfKinds;
+
+#define DF_KINDS(name) ((DfKinds) 1 << DF_KIND_##name)
+#define DF_NUMBER_KINDS (DF_KINDS(INTEGER) | DF_KINDS(NUMBER))
+#define DF_STRING_KINDS \
+	(DF_KINDS(DATE) | DF_KINDS(TIMESTAMP) | DF_KINDS(TIMESTAMPTZ) | \
+	 DF_KINDS(TEXT))
+
+typedef enum DfInferredType
+{
+	DF_INFERRED_UNKNOWN, /* only nulls were seen; text will do */
+	DF_INFERRED_BOOLEAN,
+	DF_INFERRED_BIGINT,
+	DF_INFERRED_NUMERIC,
+	DF_INFERRED_COMMA_NUMERIC, /* numeric, with a decimal comma */
+	DF_INFERRED_DATE,
+	DF_INFERRED_TIMESTAMP,
+	DF_INFERRED_TIMESTAMPTZ,
+	DF_INFERRED_TEXT,
+	DF_INFERRED_JSONB,
+	DF_INFERRED_JSON
+} DfInferredType;
+
+/* The kinds of padded text: a valid JSON number, and a string's contents. */
+extern DfKind df_kind_of_number(DfString text);
+extern DfKind df_kind_of_string(DfString text);
+
+/* The kind of a padded field that has only its spelling to go by. */
+extern DfKind df_kind_of_field(DfString text);
+
+/*
+ * The narrowest type that holds values of all these kinds with nothing lost.
+ * For a mixture that is text if they were "untyped" fields, and else jsonb.
+ */
+extern DfInferredType df_infer_type(DfKinds kinds, bool untyped);
+
+/* As SQL spells it. */
+extern const char *df_inferred_type_name(DfInferredType type);
+
+#endif

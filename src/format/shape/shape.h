@@ -1,0 +1,108 @@
+/*-------------------------------------------------------------------------
+ *
+ * shape.h
+ *	  The field paths of some records, with the kinds of value seen at each.
+ *
+ * One thread at a time may change a shape; any number may read one.  Threads
+ * each fill their own, and these are merged.  Fields keep the order in which
+ * they were first seen, so merging in the order of the records gives the same
+ * shape however the work was divided.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_SHAPE_SHAPE_H
+#define DF_FORMAT_SHAPE_SHAPE_H
+
+#include "base/arena.h"
+#include "format/json/tape.h"
+#include "format/shape/kind.h"
+
+typedef struct DfShapeNode
+{
+	DfString name; /* of a field: UTF-8, unescaped, terminated and padded */
+	int id;		   /* from 0, for the root; greater than its parent's */
+	int depth;	   /* 0 for the root */
+
+	/* Set this to count objects and arrays here without looking into them. */
+	bool closed;
+
+	struct DfShapeNode *parent;
+	struct DfShapeNode *element; /* of the arrays here; NULL if all are empty */
+	struct DfShapeNode *fields;	 /* the first, of the objects here */
+	struct DfShapeNode *next;	 /* the parent's next field */
+	int nfields;
+
+	/* Private. */
+	struct DfShapeNode *last_field;
+	struct DfShapeNode *likely_first; /* field, going by the last object */
+	struct DfShapeNode *likely_next;
+	struct DfShapeNode *same_bucket;
+
+	int64_t counts[DF_NKINDS];
+} DfShapeNode;
+
+typedef struct DfShape
+{
+	DfShapeNode *root;
+	DfBuffer nodes; /* of DfShapeNode *, by id */
+
+	/* If not 0, nodes of this depth start out closed. */
+	int closed_depth;
+
+	/* Private. */
+	DfArena arena;
+	DfBuffer buckets;
+	DfBuffer unescaped;
+} DfShape;
+
+extern DfStatus df_shape_create(DfShape **shape, DfError *err);
+extern void df_shape_free(DfShape *shape);
+
+/*
+ * A node's field, or its arrays' element, which is added if it is new.  Past
+ * DF_MAX_SHAPE_DEPTH or DF_MAX_SHAPE_PATHS these fail with DF_TOO_LARGE, naming
+ * the path to blame; the hint is the caller's to give.
+ */
+extern DfStatus df_shape_field(DfShape *shape, DfShapeNode *parent,
+							   DfString name, DfShapeNode **field,
+							   DfError *err);
+extern DfStatus df_shape_element(DfShape *shape, DfShapeNode *parent,
+								 DfShapeNode **element, DfError *err);
+
+/* A node's field, or NULL. */
+extern DfShapeNode *df_shape_find(const DfShape *shape,
+								  const DfShapeNode *parent, DfString name);
+
+/* Count a valid value of a tape, and all that is in it, at a node. */
+extern DfStatus df_shape_add_json(DfShape *shape, DfShapeNode *node,
+								  const DfJsonTape *tape, uint32_t value,
+								  DfError *err);
+
+/* Add the paths and counts of another shape; what is closed there is here. */
+extern DfStatus df_shape_merge(DfShape *shape, const DfShape *other,
+							   DfError *err);
+
+extern DfKinds df_shape_kinds(const DfShapeNode *node);
+
+/* Append a node's path: items[*].sku, ['a.b'].c, or $ for the root. */
+extern void df_shape_append_path(DfBuffer *buffer, const DfShapeNode *node);
+
+static inline int
+df_shape_size(const DfShape *shape)
+{
+	return (int) DF_COUNT(&shape->nodes, DfShapeNode *);
+}
+
+static inline DfShapeNode *
+df_shape_node(const DfShape *shape, int id)
+{
+	return DF_ITEMS(&shape->nodes, DfShapeNode *)[id];
+}
+
+static inline bool
+df_shape_is_element(const DfShapeNode *node)
+{
+	return node->parent != NULL && node->parent->element == node;
+}
+
+#endif
