@@ -10,6 +10,7 @@
  */
 #include "batch/convert.h"
 
+#include "batch/convert_avx2.h"
 #include "batch/parse_number.h"
 #include "batch/parse_time.h"
 #include "batch/time_pattern.h"
@@ -53,11 +54,9 @@ static DF_ALWAYS_INLINE bool
 parse_fractional(DfTypeId id, const DfType *type, DfString text, DfValue *value,
 				 uint32_t *size)
 {
-	char separator =
-		(char) (type->decimal_separator ? type->decimal_separator : '.');
 	DfNumber number;
 
-	if (!df_parse_number(text, separator, &number))
+	if (!df_parse_number(text, df_decimal_separator(type), &number))
 		return false;
 	if (id == DF_TYPE_DECIMAL)
 		return df_number_to_decimal(&number, type, &value->integer, size);
@@ -179,8 +178,7 @@ df_convert_scalar(const DfType *type, DfScalar *scalar)
 static bool
 has_other_separator(const DfType *type)
 {
-	return is_fractional(type->id) && type->decimal_separator != 0 &&
-		   type->decimal_separator != '.';
+	return is_fractional(type->id) && df_decimal_separator(type) != '.';
 }
 
 bool
@@ -270,6 +268,12 @@ df_convert(const DfType *type, DfVector *vector, const DfSelection *rows,
 	case id: \
 		return convert_rows(id, type, vector, rows, arena) ? DF_OK : \
 															 df_no_memory(err)
+
+#ifdef DF_HAVE_X86_SIMD
+	if (df_simd_level() >= DF_SIMD_AVX2 &&
+		df_convert_numbers_avx2(type, vector, rows))
+		return DF_OK;
+#endif
 
 	switch (type->id)
 	{

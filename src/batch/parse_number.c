@@ -124,26 +124,6 @@ df_parse_any_number(DfString text, char separator, DfNumber *number)
 		   number->exponent >= MIN_EXPONENT && number->exponent <= MAX_EXPONENT;
 }
 
-bool
-df_number_rescale(const DfNumber *number, int scale, uint64_t limit,
-				  uint64_t *digits)
-{
-	int shift = number->exponent + scale;
-
-	/* Digits that were cut off cannot matter: 19 are past any limit. */
-	if (shift >= 0)
-		return shift <= DF_MAX_WORD_DIGITS &&
-			   !__builtin_mul_overflow(number->digits, df_power_of_ten(shift),
-									   digits) &&
-			   *digits < limit;
-
-	/* Nor here, since the first digit that is dropped decides the rounding. */
-	*digits = -shift > DF_MAX_WORD_DIGITS ?
-				  0 :
-				  (number->digits / df_power_of_ten(-shift - 1) + 5) / 10;
-	return *digits < limit;
-}
-
 /* Round nonzero digits * 10^exponent to a double with "precision" bits. */
 static DF_ALWAYS_INLINE bool
 round_to_bits(uint64_t digits, int exponent, int precision, int max_exponent,

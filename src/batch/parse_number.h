@@ -23,6 +23,13 @@ typedef struct DfNumber
 	bool truncated; /* it has more than DF_MAX_WORD_DIGITS significant digits */
 } DfNumber;
 
+static inline char
+df_decimal_separator(const DfType *type)
+{
+	return (char) (type->decimal_separator != 0 ? type->decimal_separator :
+												  '.');
+}
+
 /* Any [sign] digits [separator digits] [e [sign] digits]. */
 extern bool df_parse_any_number(DfString text, char separator,
 								DfNumber *number);
@@ -36,8 +43,25 @@ extern bool df_number_to_float(const DfNumber *number, double *result);
 
 /* The digits at another scale, rounded half away from zero, if below "limit".
  */
-extern bool df_number_rescale(const DfNumber *number, int scale, uint64_t limit,
-							  uint64_t *digits);
+static DF_ALWAYS_INLINE bool
+df_number_rescale(const DfNumber *number, int scale, uint64_t limit,
+				  uint64_t *digits)
+{
+	int shift = number->exponent + scale;
+
+	/* Digits that were cut off cannot matter: 19 are past any limit. */
+	if (shift >= 0)
+		return shift <= DF_MAX_WORD_DIGITS &&
+			   !__builtin_mul_overflow(number->digits, df_power_of_ten(shift),
+									   digits) &&
+			   *digits < limit;
+
+	/* Nor here, since the first digit that is dropped decides the rounding. */
+	*digits = -shift > DF_MAX_WORD_DIGITS ?
+				  0 :
+				  (number->digits / df_power_of_ten(-shift - 1) + 5) / 10;
+	return *digits < limit;
+}
 
 /* Up to 19 digits, after an optional minus, within -max - 1 to max. */
 static DF_ALWAYS_INLINE bool
@@ -112,11 +136,10 @@ df_number_to_decimal(const DfNumber *number, const DfType *type, int64_t *value,
 	uint64_t limit =
 		df_power_of_ten(bare ? DF_MAX_DECIMAL_DIGITS :
 							   DF_MIN(type->precision, DF_MAX_DECIMAL_DIGITS));
-	uint64_t digits = number->digits;
+	uint64_t digits;
 
 	if (wanted > DF_MAX_DECIMAL_DIGITS ||
-		((wanted != -number->exponent || digits >= limit) &&
-		 !df_number_rescale(number, wanted, limit, &digits)))
+		!df_number_rescale(number, wanted, limit, &digits))
 		return false;
 	*value = number->negative ? -(int64_t) digits : (int64_t) digits;
 	*scale = (uint32_t) wanted;

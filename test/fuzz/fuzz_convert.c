@@ -7,6 +7,7 @@
  */
 #include "../unit/convert_reference.h"
 
+#include "base/cpu.h"
 #include "batch/time_pattern.h"
 
 /* The input is a pattern, a NUL, and text for it. */
@@ -37,6 +38,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	DfString input = {(const char *) data, DF_MIN(size, MAX_TEXT_BYTES)};
 
+	df_simd_set_cap(size > 0 && data[size - 1] % 2 ? DF_SIMD_AVX2 :
+													 DF_SIMD_PORTABLE);
 	for (DfTypeId id = DF_TYPE_BOOL; id <= DF_TYPE_TEXT; id++)
 	{
 		DfType constrained = {id, .precision = 4, .scale = 2};

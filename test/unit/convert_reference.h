@@ -25,11 +25,20 @@ static inline bool
 convert_text(const DfType *type, DfString text, DfScalar *scalar)
 {
 	static char padded[MAX_TEXT_BYTES + DF_PADDING];
+	static const DfSelection first_row = {.count = 1};
+	uint8_t state = DF_RAW;
+	DfArena arena = {0};
+	DfError err;
 
 	memset(padded, '7', sizeof(padded));
 	memcpy(padded, text.data, text.len);
 	*scalar = (DfScalar){{.text = padded}, (uint32_t) text.len, DF_RAW};
-	return df_convert_scalar(type, scalar);
+	df_convert(type,
+			   &(DfVector){&scalar->value, &scalar->size, .states = &state},
+			   &first_row, &arena, &err);
+	df_arena_free(&arena);
+	scalar->state = (DfState) state;
+	return state == DF_VALUE;
 }
 
 static inline bool

@@ -11,6 +11,7 @@
 #include "check.h"
 #include "convert_reference.h"
 
+#include "base/cpu.h"
 #include "batch/zone.h"
 
 #define ROUNDS 100000
@@ -269,6 +270,12 @@ main(void)
 	RUN(test_calendar_against_library);
 	RUN(test_timestamps);
 	RUN(test_zone);
+	RUN(test_column_with_decimal_comma);
+
+	df_simd_set_cap(DF_SIMD_PORTABLE);
+	RUN(test_integer_limits);
+	RUN(test_random_text_against_library);
+	RUN(test_constrained_decimals_round_away_from_zero);
 	RUN(test_column_with_decimal_comma);
 	return finish_tests();
 }

@@ -54,7 +54,7 @@ df_value_reader_create(const DfTable *table, int column)
 	reader->type.decimal_separator = 0;
 	reader->base_type = df_core_type(getBaseType(attribute->atttypid), -1).id;
 	reader->input = df_input_create(attribute->atttypid, attribute->atttypmod,
-									&reader->type, table->timezone);
+									&reader->type);
 	reader->context = AllocSetContextCreate(
 		CurrentMemoryContext, "dynframe path value", ALLOCSET_SMALL_SIZES);
 	return reader;

@@ -106,9 +106,9 @@ prepare_input(DfTuples *tuples, Column *column)
 		Form_pg_attribute attribute = attribute_of(tuples, column);
 		MemoryContext old = MemoryContextSwitchTo(tuples->context);
 
-		column->input = df_input_create(
-			attribute->atttypid, attribute->atttypmod,
-			&table->spec.columns[column->index].type, table->timezone);
+		column->input =
+			df_input_create(attribute->atttypid, attribute->atttypmod,
+							&table->spec.columns[column->index].type);
 		MemoryContextSwitchTo(old);
 	}
 	if (tuples->settings_token < 0)

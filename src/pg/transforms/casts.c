@@ -120,8 +120,7 @@ df_cast_create(DfString type_name, const char *path, bool null_on_error)
 	{
 		cast->utc = pg_tzset("GMT");
 		cast->core = df_core_type(cast->type->typid, typmod);
-		cast->input =
-			df_input_create(cast->type->typid, typmod, &cast->core, cast->utc);
+		cast->input = df_input_create(cast->type->typid, typmod, &cast->core);
 	}
 	return cast;
 }

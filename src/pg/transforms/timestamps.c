@@ -137,8 +137,7 @@ compile_parser(FunctionCallInfo fcinfo)
 		parser->pattern = compile_pattern(
 			parser->kind == KIND_AUTO ? "yyyyMMddHHmmss" : kind);
 	parser->type = df_core_type(TIMESTAMPTZOID, -1);
-	parser->input =
-		df_input_create(TIMESTAMPTZOID, -1, &parser->type, pg_tzset("GMT"));
+	parser->input = df_input_create(TIMESTAMPTZOID, -1, &parser->type);
 	return parser;
 }
 
@@ -249,8 +248,8 @@ dynframe_to_timestamp(PG_FUNCTION_ARGS)
 
 	if (outcome == REFUSED)
 		failure.message = psprintf(
-			"\"%s\" is not a timestamp of the kind \"%s\"", df_shown_text(value),
-			text_to_cstring(PG_GETARG_TEXT_PP(1)));
+			"\"%s\" is not a timestamp of the kind \"%s\"",
+			df_shown_text(value), text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	else
 		failure.detail =
 			"Other spellings need a pattern, such as dd/MM/yyyy HH:mm, as their kind.";

@@ -32,7 +32,7 @@ typedef struct Conversion
 } Conversion;
 
 DfInput *
-df_input_create(Oid typid, int32 typmod, const DfType *type, pg_tz *timezone)
+df_input_create(Oid typid, int32 typmod, const DfType *type)
 {
 	DfInput *input = palloc(sizeof(DfInput));
 	DfType spelling = *type;
@@ -43,8 +43,6 @@ df_input_create(Oid typid, int32 typmod, const DfType *type, pg_tz *timezone)
 		df_set_time_patterns(&spelling, NULL, NULL);
 		spelling.decimal_separator = 0;
 	}
-	if (spelling.zone == NULL)
-		spelling.zone = df_core_zone(timezone, df_context_arena());
 
 	input->type = type;
 	input->reader = df_type_reader_create(typid, typmod, &spelling);

@@ -24,8 +24,7 @@ typedef struct DfInputFailure
 } DfInputFailure;
 
 /* "type" is the column's in the core, for its spelling; it must stay alive. */
-extern DfInput *df_input_create(Oid typid, int32 typmod, const DfType *type,
-								pg_tz *timezone);
+extern DfInput *df_input_create(Oid typid, int32 typmod, const DfType *type);
 
 /*
  * Calls of df_input() go between these two, which put aside the session's
