@@ -18,17 +18,10 @@
 
 /*
  * Whether the core can evaluate the whole of a clause, just as PostgreSQL
- * would. It must not be volatile, and every Var in it must be a column of the
+ * would.  It must not be volatile, and every Var in it must be a column of the
  * table.
  */
 extern bool df_clause_is_pushable(const DfTable *table, Expr *clause);
-
-/*
- * What an operator accepts, if the core compares as it does; otherwise 0.  One
- * of its arguments is a column, of these types in the core and in SQL.
- */
-extern DfComparison df_core_comparison(Oid opno, Oid collation, DfTypeId type,
-									   Oid typid);
 
 typedef struct DfConditionPlan DfConditionPlan;
 
@@ -40,12 +33,20 @@ typedef struct DfConditionPlan DfConditionPlan;
 extern DfConditionPlan *df_prepare_condition(const DfTable *table,
 											 List *clauses, PlanState *parent);
 
-/* The condition for the parameters' present values, palloc'd. */
+/*
+ * The condition for the parameters' present values.  It lasts until the current
+ * memory context is reset, as do those below.
+ */
 extern const DfCondition *df_build_condition(DfConditionPlan *plan,
 											 ExprContext *econtext);
 
-/* The AND or OR of a list of conditions. */
-extern const DfCondition *df_join_conditions(DfConditionKind kind,
-											 List *children);
+/* The AND or OR of a list of conditions, without those that change nothing. */
+extern const DfCondition *df_combine_conditions(DfConditionKind kind,
+												List *conditions);
+
+/* The column equals one of the constants, which are not copied. */
+extern const DfCondition *df_make_in_condition(int column, DfTypeId type,
+											   const DfScalar *constants,
+											   int nconstants);
 
 #endif
