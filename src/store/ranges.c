@@ -12,6 +12,13 @@
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
+/* The column whose ranges are wanted. */
+typedef struct Subject
+{
+	int column;
+	DfString prefix;
+} Subject;
+
 static const DfString beginning = {"", 0};
 static const DfString no_end = {NULL, 0};
 
@@ -224,19 +231,28 @@ add_comparison(DfRangeBuilder *builder, DfTypeId type, DfScalar constant,
 		add_range(builder, next, no_end);
 }
 
-/* Whatever starts with the text before a LIKE pattern's first wildcard. */
+/*
+ * Whatever starts with the text before a LIKE pattern's first wildcard.  Paths
+ * are full of underscores, so one within the known prefix does not count.
+ */
 static void
-add_like(DfRangeBuilder *builder, DfScalar pattern)
+add_like(DfRangeBuilder *builder, DfScalar pattern, DfString known)
 {
 	const char *text = pattern.value.text;
 	DfBuffer prefix = {0};
 
-	for (size_t i = 0; i < pattern.size && text[i] != '%' && text[i] != '_';
-		 i++)
+	for (size_t i = 0; i < pattern.size && text[i] != '%'; i++)
 	{
-		if (text[i] == '\\' && ++i == pattern.size)
+		char c = text[i];
+
+		if (c == '_' && prefix.len < known.len &&
+			(unsigned char) known.data[prefix.len] < 0x80)
+			c = known.data[prefix.len];
+		else if (c == '\\' && i + 1 < pattern.size)
+			c = text[++i];
+		else if (c == '_' || c == '\\')
 			break;
-		df_buffer_append_char(&prefix, text[i]);
+		df_buffer_append_char(&prefix, c);
 	}
 	df_ranges_add_prefix(builder, df_buffer_string(&prefix));
 	builder->ranges.failed |= prefix.failed;
@@ -244,9 +260,10 @@ add_like(DfRangeBuilder *builder, DfScalar pattern)
 }
 
 static void
-add_leaf(DfRangeBuilder *builder, const DfCondition *leaf, int column)
+add_leaf(DfRangeBuilder *builder, const DfCondition *leaf,
+		 const Subject *subject)
 {
-	if (leaf->kind == DF_COND_UNKNOWN || leaf->column != column)
+	if (leaf->kind == DF_COND_UNKNOWN || leaf->column != subject->column)
 	{
 		builder->has_null = true;
 		add_range(builder, beginning, no_end);
@@ -259,7 +276,7 @@ add_leaf(DfRangeBuilder *builder, const DfCondition *leaf, int column)
 	else if (leaf->kind == DF_COND_IS_NULL)
 		builder->has_null = true;
 	else if (leaf->kind == DF_COND_LIKE)
-		add_like(builder, leaf->constants[0]);
+		add_like(builder, leaf->constants[0], subject->prefix);
 	else
 	{
 		for (int i = 0; i < leaf->nconstants; i++)
@@ -285,12 +302,12 @@ add_intersection(DfRangeBuilder *builder, const DfRanges *a, const DfRanges *b)
 }
 
 static void add_condition(DfRangeBuilder *builder, const DfCondition *condition,
-						  int column);
+						  const Subject *subject);
 
 /* By halves, so that many conditions on one column take n log n. */
 static void
 add_conjunction(DfRangeBuilder *builder, const DfCondition **children,
-				int count, int column)
+				int count, const Subject *subject)
 {
 	static const DfCondition anything = {.kind = DF_COND_UNKNOWN};
 	DfRangeBuilder left = {.arena = builder->arena};
@@ -299,37 +316,38 @@ add_conjunction(DfRangeBuilder *builder, const DfCondition **children,
 
 	if (count <= 1)
 	{
-		add_condition(builder, count == 1 ? children[0] : &anything, column);
+		add_condition(builder, count == 1 ? children[0] : &anything, subject);
 		return;
 	}
-	add_conjunction(&left, children, count / 2, column);
-	add_conjunction(&right, children + count / 2, count - count / 2, column);
+	add_conjunction(&left, children, count / 2, subject);
+	add_conjunction(&right, children + count / 2, count - count / 2, subject);
 	builder->ranges.failed |= !merge_ranges(&left, &halves[0]);
 	builder->ranges.failed |= !merge_ranges(&right, &halves[1]);
 	add_intersection(builder, &halves[0], &halves[1]);
 }
 
 static void
-add_condition(DfRangeBuilder *builder, const DfCondition *condition, int column)
+add_condition(DfRangeBuilder *builder, const DfCondition *condition,
+			  const Subject *subject)
 {
 	if (condition->kind == DF_COND_AND)
 		add_conjunction(builder, condition->children, condition->nchildren,
-						column);
+						subject);
 	else if (condition->kind != DF_COND_OR)
-		add_leaf(builder, condition, column);
+		add_leaf(builder, condition, subject);
 	else
 	{
 		for (int i = 0; i < condition->nchildren; i++)
-			add_condition(builder, condition->children[i], column);
+			add_condition(builder, condition->children[i], subject);
 	}
 }
 
 DfStatus
-df_condition_ranges(const DfCondition *condition, int column, DfArena *arena,
-					DfRanges *ranges, DfError *err)
+df_condition_ranges(const DfCondition *condition, int column, DfString prefix,
+					DfArena *arena, DfRanges *ranges, DfError *err)
 {
 	DfRangeBuilder builder = {.arena = arena};
 
-	add_condition(&builder, condition, column);
+	add_condition(&builder, condition, &(Subject){column, prefix});
 	return df_ranges_finish(&builder, ranges, err);
 }

@@ -59,11 +59,11 @@ extern DfRanges df_ranges_under(const DfRanges *ranges, DfString prefix);
 
 /*
  * The values that a column may have in a row that satisfies the condition, and
- * perhaps others.
+ * perhaps others.  All its values start with "prefix", which may be empty.
  */
 extern DfStatus df_condition_ranges(const DfCondition *condition, int column,
-									DfArena *arena, DfRanges *ranges,
-									DfError *err);
+									DfString prefix, DfArena *arena,
+									DfRanges *ranges, DfError *err);
 
 #define DF_ENCODED_INTEGER_SIZE 8
 

@@ -208,7 +208,8 @@ take_page(DfWalk *walk, DfWalkTask **link, DfError *err)
 	DF_TRY(df_cursor_receive(cursor, err));
 	if (cursor->run_length > 0)
 		return df_walk_finish_run(walk, link, err);
-	if (cursor->flat && cursor->npages == 1 && task->folder.position != 0)
+	if (page->nfolders == 0 && cursor->npages == 1 &&
+		task->folder.position != 0)
 		df_walk_note_density(walk, 1, page->nobjects);
 	DF_TRY(unpack_page(walk, &link, err));
 	if (page->next_token == NULL)

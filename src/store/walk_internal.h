@@ -73,7 +73,7 @@ struct DfWalk
 
 	uint64_t positions; /* the last that was given to a folder */
 
-	/* Moving totals of flat pages, for how many folders fill one. */
+	/* Moving totals, for how many folders fill a flat page. */
 	size_t recent_folders;
 	size_t recent_objects;
 };

@@ -166,10 +166,10 @@ def test_key_hash_never_changes(db, s3):
 
 
 def test_key_conditions_decide_what_is_listed(db, lake):
-    keys = [f"t/{n:04}.csv" for n in range(4000)] + ["t/x/a.csv", "t/y/a.csv"]
+    keys = [f"my_t/{n:04}.csv" for n in range(4000)] + ["my_t/x/a.csv", "my_t/y/a.csv"]
     put_ids(lake, keys)
-    table = lake.table("id int, key text OPTIONS (metadata 'key') COLLATE \"C\"", "t/")
-    top = lake.url("t/")[1:]
+    table = lake.table("id int, key text OPTIONS (metadata 'key') COLLATE \"C\"", "my_t/")
+    top = lake.url("my_t/")[1:]
     for condition, expected, requests in [
         (f"key = '{top}3456.csv'", [3456], 1),
         (f"key LIKE '{top}345%'", range(3450, 3460), 1),
@@ -198,7 +198,7 @@ def test_ten_years_of_days(db, lake):
         (table, f"d = {latest}", 4, 10),
         (table, "extract(isodow FROM d) < 6", 10428, 40),
         (table, "true", 14600, 40),
-        (table, "id >= 0", 14600, 40),
+        (table, "id >= 0", 14600, 60),
         (undeclared, "d = '2019-07-04'", 4, 5),
         (undeclared, "true", 14600, 40),
         (undeclared, "id >= 0", 14600, 60),

@@ -139,8 +139,8 @@ check_type(DfTypeId type)
 		DfRanges values;
 		DfRanges spelt;
 
-		CHECK(df_condition_ranges(condition, 0, &arena, &values, &err) ==
-			  DF_OK);
+		CHECK(df_condition_ranges(condition, 0, df_string(""), &arena, &values,
+								  &err) == DF_OK);
 		CHECK(df_spelt_ranges(&values, type, false, &arena, &spelt, &err) ==
 			  DF_OK);
 		for (int i = 0; i < 40; i++)
@@ -193,7 +193,8 @@ like_and_prefixes(void)
 						.constants = &constant};
 	DfRanges ranges;
 
-	CHECK(df_condition_ranges(&like, 0, &arena, &ranges, &err) == DF_OK);
+	CHECK(df_condition_ranges(&like, 0, df_string(""), &arena, &ranges, &err) ==
+		  DF_OK);
 	CHECK(ranges.count == 1 && !ranges.has_null);
 	CHECK(df_string_equal(ranges.ranges[0].low, df_string("a%/b")));
 	CHECK(df_string_equal(ranges.ranges[0].high, df_string("a%/c")));
@@ -202,7 +203,12 @@ like_and_prefixes(void)
 	CHECK(df_ranges_under(&ranges, df_string("a%/a")).count == 0);
 	CHECK(df_ranges_under(&ranges, df_string("a%/c")).count == 0);
 
-	CHECK(df_condition_ranges(&like, 1, &arena, &ranges, &err) == DF_OK);
+	CHECK(df_condition_ranges(&like, 0, df_string("a%/b-"), &arena, &ranges,
+							  &err) == DF_OK);
+	CHECK(df_string_equal(ranges.ranges[0].low, df_string("a%/b-c")));
+
+	CHECK(df_condition_ranges(&like, 1, df_string(""), &arena, &ranges, &err) ==
+		  DF_OK);
 	CHECK(df_ranges_are_unbounded(&ranges) && ranges.has_null);
 	df_arena_free(&arena);
 }

@@ -54,10 +54,14 @@ prepare_column(DfJudge *judge, int column)
 	if (judge->condition != NULL && bms_is_member(column, judge->conditioned))
 	{
 		DfRanges *ranges = palloc(sizeof(DfRanges));
+		const char *prefix = judge->table->metadata[column] == DF_METADATA_KEY ?
+								 df_layout_root(judge->table->layout) :
+								 "";
 		DfError err;
 
-		df_check(df_condition_ranges(judge->condition, column, judge->arena,
-									 ranges, &err),
+		df_check(df_condition_ranges(judge->condition, column,
+									 df_string(prefix), judge->arena, ranges,
+									 &err),
 				 &err);
 		judged->allowed = ranges;
 	}
