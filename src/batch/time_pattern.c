@@ -214,6 +214,37 @@ add_strftime(DfTimePattern *pattern, const char *text, DfError *err)
 	return DF_OK;
 }
 
+static bool
+has_field(const DfTimePattern *pattern, DfTimeField first, DfTimeField last)
+{
+	for (const DfTimeItem *item = pattern->items;
+		 item < pattern->items + pattern->nitems; item++)
+	{
+		if (item->style != DF_STYLE_LITERAL &&
+			item->style != DF_STYLE_OPTIONAL && item->field >= first &&
+			item->field <= last)
+			return true;
+	}
+	return false;
+}
+
+/* yyyy-mm-dd would put every date in January. */
+static DfStatus
+check_month(const DfTimePattern *pattern, DfError *err)
+{
+	if (!has_field(pattern, DF_FIELD_YEAR, DF_FIELD_STRFTIME_YEAR) ||
+		!has_field(pattern, DF_FIELD_MINUTE, DF_FIELD_MINUTE) ||
+		has_field(pattern, DF_FIELD_MONTH, DF_FIELD_MONTH) ||
+		has_field(pattern, DF_FIELD_DAY_OF_YEAR, DF_FIELD_DAY_OF_YEAR))
+		return DF_OK;
+	df_error_set(err, DF_BAD_OPTION,
+				 "time pattern \"%s\" has a year and minutes, but no month",
+				 pattern->text);
+	df_error_hint(err,
+				  "The month is MM or %%m, and the minutes are mm or %%M.");
+	return DF_BAD_OPTION;
+}
+
 DfStatus
 df_time_pattern_compile(const char *text, DfArena *arena,
 						const DfTimePattern **pattern, DfError *err)
@@ -233,9 +264,14 @@ df_time_pattern_compile(const char *text, DfArena *arena,
 
 	*pattern = result;
 	if (strchr(text, '%') != NULL)
-		return add_strftime(result, text, err);
-	DF_TRY(add_spark(result, &text, err));
-	return *text == '\0' ? DF_OK : unbalanced(result, "bracket", err);
+		DF_TRY(add_strftime(result, text, err));
+	else
+	{
+		DF_TRY(add_spark(result, &text, err));
+		if (*text != '\0')
+			return unbalanced(result, "bracket", err);
+	}
+	return check_month(result, err);
 }
 
 const char *

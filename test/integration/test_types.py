@@ -63,7 +63,9 @@ def error(lake, column_type, text, **options):
 
 
 def digits(rng, most):
-    return "".join(rng.choices(rng.choice(["0123456789", "09", "05", "49"]), k=rng.randint(0, most)))
+    return "".join(
+        rng.choices(rng.choice(["0123456789", "09", "05", "49"]), k=rng.randint(0, most))
+    )
 
 
 def random_number(rng):
@@ -78,8 +80,21 @@ def random_number(rng):
 
 @pytest.mark.parametrize(
     "column_type",
-    "int2 int4 int8 float4 float8 numeric numeric(5,2) numeric(18) numeric(18,18) numeric(38,10)"
-    " numeric(2,5) numeric(40,20) numeric(6,-2)".split(),
+    [
+        "int2",
+        "int4",
+        "int8",
+        "float4",
+        "float8",
+        "numeric",
+        "numeric(5,2)",
+        "numeric(18)",
+        "numeric(18,18)",
+        "numeric(38,10)",
+        "numeric(2,5)",
+        "numeric(40,20)",
+        "numeric(6,-2)",
+    ],
 )
 def test_numbers(lake, column_type):
     rng = random.Random(column_type)
@@ -132,8 +147,16 @@ def test_times(db, lake, column_type, zone):
 
 @pytest.mark.parametrize(
     "zone",
-    "Europe/Dublin America/Sao_Paulo Australia/Lord_Howe Pacific/Apia Africa/Casablanca"
-    " Asia/Kolkata Etc/GMT+5 AAA5BBB,M3.2.0,M11.1.0".split(),
+    [
+        "Europe/Dublin",
+        "America/Sao_Paulo",
+        "Australia/Lord_Howe",
+        "Pacific/Apia",
+        "Africa/Casablanca",
+        "Asia/Kolkata",
+        "Etc/GMT+5",
+        "AAA5BBB,M3.2.0,M11.1.0",
+    ],
 )
 def test_zones_across_their_transitions(db, lake, zone):
     db.execute(f"SET TimeZone = '{zone}'")
@@ -275,6 +298,7 @@ def test_no_value_depends_on_when_it_is_read(lake):
     check(lake, "timestamptz", dict.fromkeys(["now", "Today", "yesterday 10:00"], REFUSED))
     for column_type, text in {"time": "now", "date[]": "{tomorrow}", "tsrange": "[now,)"}.items():
         check(lake, column_type, {text: REFUSED})
+    check(lake, "timetz", {"12:30": REFUSED, "12:30+01": "12:30:00+01"}, timezone="Europe/Rome")
 
 
 def test_a_count_since_1970_is_not_taken_for_a_far_year(lake):
@@ -287,7 +311,9 @@ def test_offsets_are_applied(lake):
     check(lake, "timestamp[]", {f"{{{late}}}": '{"2024-03-05 04:30:00"}'})
     check(lake, "date", {late: "2024-03-05"})
     check(lake, "time", {"23:30-05": "04:30:00", late: "04:30:00"})
-    check(lake, "time", {"23:30-05": REFUSED, "2024-03-04 23:30": "23:30:00"}, timezone="Europe/Rome")
+    check(
+        lake, "time", {"23:30-05": REFUSED, "2024-03-04 23:30": "23:30:00"}, timezone="Europe/Rome"
+    )
 
 
 def test_patterns(db, lake):
@@ -377,6 +403,8 @@ def test_a_database_that_is_not_utf8(db, lake):
             latin.create_table(
                 "t", "t varchar(1), v box2", "lake", location=lake.url(), on_error="ignore"
             )
-            assert latin.rows("SELECT t, octet_length(t), (v).größe FROM t") == [("é", 1, ["ü"])] * 2
+            assert (
+                latin.rows("SELECT t, octet_length(t), (v).größe FROM t") == [("é", 1, ["ü"])] * 2
+            )
     finally:
         db.execute("DROP DATABASE latin WITH (FORCE)")

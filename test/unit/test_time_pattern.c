@@ -117,8 +117,10 @@ static void
 test_bad_patterns(void)
 {
 	static const char *const patterns[] = {
-		"",	   "YYYY-MM-dd", "yyyy-ww", "ddd", "yyyy-MM-ddTHH", "'open", "[HH",
-		"HH]", "%Y-%U",		 "%",		"%-",  "%\xc3\xa9"};
+		"",		   "YYYY-MM-dd", "dd/mm/yyyy",	  "%y-%M-%d",
+		"yyyy-ww", "ddd",		 "yyyy-MM-ddTHH", "'open",
+		"[HH",	   "HH]",		 "%Y-%U",		  "%",
+		"%-",	   "%\xc3\xa9"};
 
 	for (size_t i = 0; i < DF_LENGTHOF(patterns); i++)
 		CHECK(compile(patterns[i]) == NULL && err.status == DF_BAD_OPTION);

@@ -127,6 +127,18 @@ depends_on_field_order(const char *text, bool time_only)
 		   !same_day(&decoded[0], &decoded[2]);
 }
 
+/* A timetz with neither date nor offset takes the offset of the day it is read.
+ */
+static bool
+takes_todays_offset(Oid typid, const char *text)
+{
+	long offset;
+
+	return typid == TIMETZOID &&
+		   !pg_get_timezone_offset(session_timezone, &offset) &&
+		   decode(text, true, false).valid;
+}
+
 /* Whether valid text has an offset that the type's input function would drop.
  */
 static bool
@@ -212,7 +224,7 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 
 	if (!tokenize(text, &tokens))
 		tokens.count = 0;
-	if (is_relative(&tokens))
+	if (is_relative(&tokens) || takes_todays_offset(reader->typid, text))
 		return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
 						 "value of type %s depends on when it is read",
 						 format_type_be(reader->typid));
