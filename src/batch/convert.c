@@ -10,7 +10,7 @@
  */
 #include "batch/convert.h"
 
-#include "batch/convert_avx2.h"
+#include "batch/convert_simd.h"
 #include "batch/parse_number.h"
 #include "batch/parse_time.h"
 #include "batch/time_pattern.h"
@@ -260,6 +260,21 @@ relabel_nested(DfVector *vector, const DfSelection *rows)
 	}
 }
 
+/* Whether that has left nothing to do. */
+static bool
+convert_with_simd(const DfType *type, DfVector *vector, const DfSelection *rows)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (is_fractional(type->id) ||
+		(type->id >= DF_TYPE_INT16 && type->id <= DF_TYPE_INT64))
+		return (df_simd_level() >= DF_SIMD_AVX512 &&
+				df_convert_numbers_avx512(type, vector, rows)) ||
+			   (df_simd_level() >= DF_SIMD_AVX2 &&
+				df_convert_numbers_avx2(type, vector, rows));
+#endif
+	return false;
+}
+
 DfStatus
 df_convert(const DfType *type, DfVector *vector, const DfSelection *rows,
 		   DfArena *arena, DfError *err)
@@ -269,11 +284,8 @@ df_convert(const DfType *type, DfVector *vector, const DfSelection *rows,
 		return convert_rows(id, type, vector, rows, arena) ? DF_OK : \
 															 df_no_memory(err)
 
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() >= DF_SIMD_AVX2 &&
-		df_convert_numbers_avx2(type, vector, rows))
+	if (convert_with_simd(type, vector, rows))
 		return DF_OK;
-#endif
 
 	switch (type->id)
 	{

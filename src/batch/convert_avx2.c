@@ -7,7 +7,7 @@
  *
  *-------------------------------------------------------------------------
  */
-#include "batch/convert_avx2.h"
+#include "batch/convert_simd.h"
 
 #ifdef DF_HAVE_X86_SIMD
 #include <immintrin.h>

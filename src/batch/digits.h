@@ -19,32 +19,32 @@
 /* As many as always fit in 64 unsigned bits. */
 #define DF_MAX_WORD_DIGITS 19
 
+static const uint64_t df_powers_of_ten[DF_MAX_WORD_DIGITS + 1] = {
+	1,
+	10,
+	100,
+	1000,
+	10000,
+	100000,
+	1000000,
+	10000000,
+	100000000,
+	1000000000,
+	10000000000,
+	100000000000,
+	1000000000000,
+	10000000000000,
+	100000000000000,
+	1000000000000000,
+	10000000000000000,
+	100000000000000000,
+	1000000000000000000,
+	10000000000000000000U};
+
 static inline uint64_t
 df_power_of_ten(int exponent)
 {
-	static const uint64_t powers[DF_MAX_WORD_DIGITS + 1] = {
-		1,
-		10,
-		100,
-		1000,
-		10000,
-		100000,
-		1000000,
-		10000000,
-		100000000,
-		1000000000,
-		10000000000,
-		100000000000,
-		1000000000000,
-		10000000000000,
-		100000000000000,
-		1000000000000000,
-		10000000000000000,
-		100000000000000000,
-		1000000000000000000,
-		10000000000000000000U};
-
-	return powers[exponent];
+	return df_powers_of_ten[exponent];
 }
 
 /* Eight bytes, with the first one lowest. */

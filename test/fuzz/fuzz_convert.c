@@ -38,8 +38,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	DfString input = {(const char *) data, DF_MIN(size, MAX_TEXT_BYTES)};
 
-	df_simd_set_cap(size > 0 && data[size - 1] % 2 ? DF_SIMD_AVX2 :
-													 DF_SIMD_PORTABLE);
+	df_simd_set_cap(size > 0 ? data[size - 1] % (DF_SIMD_AVX512 + 1) : 0);
 	for (DfTypeId id = DF_TYPE_BOOL; id <= DF_TYPE_TEXT; id++)
 	{
 		DfType constrained = {id, .precision = 4, .scale = 2};

@@ -258,6 +258,90 @@ test_column_with_decimal_comma(void)
 	df_arena_free(&arena);
 }
 
+#define COLUMN_ROWS 77
+
+typedef struct Column
+{
+	DfValue values[COLUMN_ROWS];
+	uint32_t sizes[COLUMN_ROWS];
+	uint8_t states[COLUMN_ROWS];
+} Column;
+
+static Column
+random_column(void)
+{
+	static const char alphabet[] = "00123456789012345678901234567899..,-e/";
+	static char text[COLUMN_ROWS * 20 + DF_PADDING];
+	Column column = {0};
+
+	for (size_t i = 0; i < sizeof(text); i++)
+		text[i] = alphabet[below(sizeof(alphabet) - 1)];
+	for (size_t row = 0; row < COLUMN_ROWS; row++)
+	{
+		if (below(4) == 0)
+			text[row * 20] = '-';
+		column.values[row].text = text + row * 20;
+		column.sizes[row] = below(below(2) ? 10 : 20);
+		column.states[row] = below(10) ? DF_RAW : DF_NULL;
+	}
+	return column;
+}
+
+static Column
+convert_at(DfSimdLevel level, const DfType *type, Column column,
+		   const DfSelection *rows)
+{
+	DfArena arena = {0};
+	DfError err;
+
+	df_simd_set_cap(level);
+	df_convert(
+		type, &(DfVector){column.values, column.sizes, .states = column.states},
+		rows, &arena, &err);
+	df_arena_free(&arena);
+	return column;
+}
+
+static void
+test_vector_code_against_portable_code(void)
+{
+	static const DfTypeId ids[] = {
+		DF_TYPE_INT16,	 DF_TYPE_INT32,	  DF_TYPE_INT64,  DF_TYPE_DECIMAL,
+		DF_TYPE_DECIMAL, DF_TYPE_FLOAT32, DF_TYPE_FLOAT64};
+
+	for (int i = 0; i < ROUNDS / 5; i++)
+	{
+		DfType type = {ids[i % DF_LENGTHOF(ids)],
+					   below(3) ? 1 + (int) below(25) : -1,
+					   (int) below(below(2) ? 4 : 19),
+					   .decimal_separator = below(4) ? 0 : ','};
+		Column column = random_column();
+		DfSelection rows = {0};
+		Column expected;
+
+		for (unsigned row = below(3); row < COLUMN_ROWS;
+			 row += 1 + (below(100) == 0))
+			rows.rows[rows.count++] = (uint16_t) row;
+		expected = convert_at(DF_SIMD_PORTABLE, &type, column, &rows);
+		for (DfSimdLevel level = DF_SIMD_AVX2; level <= DF_SIMD_AVX512; level++)
+		{
+			Column actual = convert_at(level, &type, column, &rows);
+
+			/* Halfway between two doubles, the portable code leaves a number.
+			 */
+			for (int row = 0; row < COLUMN_ROWS; row++)
+				CHECK((actual.states[row] == expected.states[row] &&
+					   actual.sizes[row] == expected.sizes[row] &&
+					   (actual.states[row] != DF_VALUE ||
+						actual.values[row].integer ==
+							expected.values[row].integer)) ||
+					  (type.id == DF_TYPE_FLOAT64 &&
+					   expected.states[row] == DF_RAW &&
+					   column.sizes[row] >= 16));
+		}
+	}
+}
+
 int
 main(void)
 {
@@ -271,11 +355,6 @@ main(void)
 	RUN(test_timestamps);
 	RUN(test_zone);
 	RUN(test_column_with_decimal_comma);
-
-	df_simd_set_cap(DF_SIMD_PORTABLE);
-	RUN(test_integer_limits);
-	RUN(test_random_text_against_library);
-	RUN(test_constrained_decimals_round_away_from_zero);
-	RUN(test_column_with_decimal_comma);
+	RUN(test_vector_code_against_portable_code);
 	return finish_tests();
 }
