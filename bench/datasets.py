@@ -45,7 +45,7 @@ def _one_of(stream: int, values: list[str]) -> str:
     return f"{values}[1 + {_random(stream, len(values))}]"
 
 
-def _events_query(first: int, count: int, *, nested: bool) -> str:
+def events_query(first: int, count: int, *, nested: bool) -> str:
     """One URL in twenty holds a comma, and so is quoted in CSV."""
     nested_fields = f""",
         {{'os': {_one_of(8, ["android", "ios", "linux"])}, 'v': {_random(9, 20)}}} AS device,
@@ -73,7 +73,7 @@ def _copy(duck: DuckDB, query: str, target: str) -> None:
 def _event_lines(duck: DuckDB, count: int, format: str) -> tuple[bytes, list[bytes]]:
     """The header, if the format has one, and the lines of so many events."""
     with tempfile.NamedTemporaryFile(suffix=f".{format}") as file:
-        _copy(duck, _events_query(0, count, nested=format == "json"), file.name)
+        _copy(duck, events_query(0, count, nested=format == "json"), file.name)
         lines = Path(file.name).read_bytes().splitlines(keepends=True)
     return b"".join(lines[:-count]), lines[-count:]
 
@@ -143,7 +143,7 @@ class Events(Dataset):
     def generate(self, duck: DuckDB, minio: Minio) -> None:
         count = self.rows // self.days
         for number in range(self.days):
-            query = _events_query(number * count, count, nested=self.format == "json")
+            query = events_query(number * count, count, nested=self.format == "json")
             _copy(duck, query, f"{self.location}d={day(number)}/part.{self.extension}")
 
 

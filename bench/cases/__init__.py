@@ -1,9 +1,10 @@
 """The sections of the report.  Each is a function from the scale to its cases."""
 
-from bench.cases import groups, joins, listing, load, memory, scan, session, transforms
+from bench.cases import groups, joins, listing, load, memory, parquet, scan, session, transforms
 
 SECTIONS = {
     "Scans": scan.cases,
+    "Parquet": parquet.cases,
     "Filtering by another data set": joins.cases,
     "Aggregates": groups.cases,
     "Loading a heap table": load.cases,

@@ -41,6 +41,9 @@ typedef struct DfError
 	char hint[256];
 } DfError;
 
+/* Where records have no lines, a negative line is the number of a row. */
+#define df_row_as_line(row) (-(row))
+
 /* Start a new error, with no line, detail or hint. */
 extern void df_error_set(DfError *err, DfStatus status, const char *format, ...)
 	DF_PRINTF(3, 4);

@@ -24,6 +24,8 @@
 #define DF_MAX_RECORD_PATH_STEPS 16
 
 /* Fields in the header or a row of a CSV object. */
+
+/* Fields in the header or a row of a CSV object, or in a Parquet schema. */
 #define DF_MAX_FIELDS 100000
 
 /* From the start of a CSV object to the end of its header. */
@@ -37,5 +39,15 @@
 
 /* The globs of one option, with their braces expanded. */
 #define DF_MAX_GLOB_BYTES 65536
+
+/* A Parquet page after decompression, and the nested values of one batch. */
+#define DF_MAX_PAGE_BYTES (512 * DF_MB)
+#define DF_MAX_FOOTER_BYTES (256 * DF_MB)
+
+/* Groups within one another in a Parquet schema; a list takes two. */
+#define DF_MAX_PARQUET_NESTING 200
+
+/* The digits of a Parquet decimal. */
+#define DF_MAX_PARQUET_DIGITS 1000
 
 #endif

@@ -62,6 +62,8 @@ typedef struct DfType
 	/* For the backend, which finds such values inside other types too. */
 	const struct DfTimePattern *date_pattern;
 	const struct DfTimePattern *timestamp_pattern;
+
+	bool is_bytea; /* so bytes from a binary format are not taken for text */
 } DfType;
 
 typedef enum DfState
@@ -72,7 +74,8 @@ typedef enum DfState
 	/* The rest hold text, as DF_TYPE_TEXT does, that is not yet a value. */
 	DF_RAW,	   /* for the type's input function */
 	DF_NESTED, /* a JSON object or array, for an array or composite type */
-	DF_MISFIT  /* contradicts the column's pattern or decimal separator */
+	DF_MISFIT, /* contradicts the column's pattern or decimal separator */
+	DF_GARBLED /* bytes that are not valid text, and so an error */
 } DfState;
 
 typedef union DfValue

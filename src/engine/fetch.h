@@ -46,6 +46,13 @@ typedef struct DfInput
 extern void df_input_want(DfInput *input, uint64_t offset, size_t len);
 extern void df_input_want_stream(DfInput *input, uint64_t offset, uint64_t len);
 
+/* For a source that is being opened: the bytes that it need not ask for. */
+static inline uint64_t
+df_input_head_size(const DfInput *input)
+{
+	return input->arrived.count > 0 ? input->arrived.first->request.len : 0;
+}
+
 extern void df_range_list_push(DfRangeList *list, DfRange *range);
 extern DfRange *df_range_list_pop(DfRangeList *list);
 

@@ -63,6 +63,7 @@ run_turn(DfLane *lane, DfJob *job, DfError *err)
 	DF_TRY(status);
 
 	job->exhausted |= turn.exhausted;
+	scan->counts.skipped_row_groups += turn.skipped_row_groups;
 	if (turn.decoder != NULL)
 	{
 		lane->job = job;
@@ -148,6 +149,7 @@ decode_batch(DfLane *lane)
 		df_workspace_end_piece(&lane->workspace);
 	pthread_mutex_lock(&scan->lock);
 
+	lane->piece->nrecords += lane->sieve->batch.records.skipped;
 	if (rows != NULL)
 		queue_rows(lane, rows);
 	lane->piece->nrecords += nrecords;

@@ -58,6 +58,8 @@ load_rows(DfLazyBatch *batch, int index, const DfSelection *rows, DfError *err)
 
 	for (int i = 0; !column->complete && i < rows->count; i++)
 		column->arrays->loaded[rows->rows[i]] = 1;
+	if (batch->decoder->converts)
+		return DF_OK;
 	return df_convert(&batch->spec->columns[index].type, &column->vector, rows,
 					  arena, err);
 }
@@ -198,6 +200,7 @@ df_lazy_batch_next(DfLazyBatch *batch, DfSelection *rows, DfError *err)
 		memset(batch->base.undecided, 0, sizeof(batch->base.undecided));
 	batch->base.any_undecided = false;
 	records->count = 0;
+	records->skipped = 0;
 	records->bad.len = 0;
 	df_arena_reset(&records->arena);
 

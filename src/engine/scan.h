@@ -33,6 +33,7 @@ typedef struct DfScanCounts
 	uint64_t objects;	   /* of which something was fetched */
 	uint64_t object_bytes; /* the whole size of those */
 	uint64_t records;
+	uint64_t skipped_row_groups;
 } DfScanCounts;
 
 static inline void
@@ -41,6 +42,7 @@ df_scan_counts_add(DfScanCounts *sum, const DfScanCounts *counts)
 	sum->objects += counts->objects;
 	sum->object_bytes += counts->object_bytes;
 	sum->records += counts->records;
+	sum->skipped_row_groups += counts->skipped_row_groups;
 }
 
 typedef enum DfScanStep

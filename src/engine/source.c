@@ -7,19 +7,32 @@
  */
 #include "engine/source.h"
 
+#include "base/memory.h"
 #include "base/names.h"
 
 /* A text buffer larger than this has grown for an unusual record. */
 #define MAX_KEPT_TEXT (4 * DF_MB)
+
+/* What is fetched of a large object to tell its format by. */
+#define HEAD_BYTES (64 * DF_KB)
+
+/* Stands in for the source of an object until its first bytes have arrived. */
+typedef struct Sniffer
+{
+	DfSource base;
+	const DfSourceContext *context;
+	DfSource *source;
+} Sniffer;
 
 static const struct
 {
 	const char *extension;
 	DfFormat format;
 } extensions[] = {
-	{"csv", DF_FORMAT_CSV},	   {"tsv", DF_FORMAT_CSV},
-	{"psv", DF_FORMAT_CSV},	   {"json", DF_FORMAT_JSON},
-	{"jsonl", DF_FORMAT_JSON}, {"ndjson", DF_FORMAT_JSON},
+	{"csv", DF_FORMAT_CSV},			{"tsv", DF_FORMAT_CSV},
+	{"psv", DF_FORMAT_CSV},			{"json", DF_FORMAT_JSON},
+	{"jsonl", DF_FORMAT_JSON},		{"ndjson", DF_FORMAT_JSON},
+	{"parquet", DF_FORMAT_PARQUET}, {"parq", DF_FORMAT_PARQUET},
 };
 
 /* The last of a name's extensions that is a format's: "a.csv.gz" is CSV. */
@@ -43,6 +56,63 @@ format_by_name(const char *key)
 	return format;
 }
 
+static DfStatus
+sniffer_advance(DfSource *base, DfInput *input, DfWorkspace *workspace,
+				DfTurn *turn, DfError *err)
+{
+	Sniffer *sniffer = (Sniffer *) base;
+	const DfRange *head = input->arrived.first;
+
+	if (sniffer->source != NULL)
+		return sniffer->source->ops->advance(sniffer->source, input, workspace,
+											 turn, err);
+
+	/* The magic, and the byte that starts a page's header or the footer. */
+	if (df_string_starts_with((DfString){head->data, head->request.len},
+							  df_string("PAR1\x15")))
+		return df_parquet_source_open(sniffer->context, input, &sniffer->source,
+									  err);
+	return df_text_source_open(sniffer->context, DF_FORMAT_AUTO, input,
+							   &sniffer->source, err);
+}
+
+static DfStatus
+sniffer_finish(DfSource *base, DfError *err)
+{
+	DfSource *source = ((Sniffer *) base)->source;
+
+	return source->ops->finish(source, err);
+}
+
+static void
+sniffer_close(DfSource *base)
+{
+	DfSource *source = ((Sniffer *) base)->source;
+
+	if (source != NULL)
+		source->ops->close(source);
+	df_free(base);
+}
+
+static DfStatus
+sniffer_open(const DfSourceContext *context, DfInput *input, DfSource **source,
+			 DfError *err)
+{
+	static const DfSourceOps ops = {sniffer_advance, sniffer_finish,
+									sniffer_close};
+	Sniffer *sniffer = df_alloc(sizeof(Sniffer));
+	uint64_t size = context->object->size;
+
+	if (sniffer == NULL)
+		return df_no_memory(err);
+	*sniffer = (Sniffer){.base.ops = &ops, .context = context};
+
+	df_input_want(input, 0, size <= DF_SMALL_OBJECT_BYTES ? size : HEAD_BYTES);
+	input->needed = 1;
+	*source = &sniffer->base;
+	return DF_OK;
+}
+
 DfStatus
 df_source_open(const DfSourceContext *context, DfInput *input,
 			   DfSource **source, DfError *err)
@@ -51,6 +121,10 @@ df_source_open(const DfSourceContext *context, DfInput *input,
 
 	if (format == DF_FORMAT_AUTO)
 		format = format_by_name(context->object->key);
+	if (format == DF_FORMAT_AUTO)
+		return sniffer_open(context, input, source, err);
+	if (format == DF_FORMAT_PARQUET)
+		return df_parquet_source_open(context, input, source, err);
 	return df_text_source_open(context, format, input, source, err);
 }
 
@@ -58,6 +132,7 @@ void
 df_workspace_end_piece(DfWorkspace *workspace)
 {
 	df_range_list_free(&workspace->ranges);
+	df_arena_free(&workspace->arena);
 	if (workspace->text.capacity > MAX_KEPT_TEXT)
 		df_buffer_free(&workspace->text);
 }
@@ -71,5 +146,6 @@ df_workspace_free(DfWorkspace *workspace)
 			workspace->decoders[i]->ops->free(workspace->decoders[i]);
 	}
 	df_range_list_free(&workspace->ranges);
+	df_arena_free(&workspace->arena);
 	df_buffer_free(&workspace->text);
 }

@@ -16,6 +16,9 @@
 #include "engine/fetch.h"
 #include "format/decoder.h"
 
+/* Fetching less than all of an object this small would save nothing. */
+#define DF_SMALL_OBJECT_BYTES DF_MB
+
 /* What is being read, and from where.  It outlives the source. */
 typedef struct DfSourceContext
 {
@@ -31,13 +34,17 @@ typedef struct DfWorkspace
 {
 	DfDecoder *decoders[DF_NFORMATS]; /* created on demand */
 	DfBuffer text;
-	DfRangeList ranges; /* freed when the piece is decoded */
+
+	/* Freed when the piece is decoded */
+	DfRangeList ranges;
+	DfArena arena;
 } DfWorkspace;
 
 typedef struct DfTurn
 {
 	DfDecoder *decoder; /* at the start of a piece; NULL if none came of it */
 	bool exhausted;		/* there will be no more pieces */
+	uint64_t skipped_row_groups;
 } DfTurn;
 
 typedef struct DfSource DfSource;
@@ -62,7 +69,13 @@ struct DfSource
 extern DfStatus df_source_open(const DfSourceContext *context, DfInput *input,
 							   DfSource **source, DfError *err);
 
-/* For DF_FORMAT_AUTO, the first text decides between CSV and JSON. */
+/*
+ * The head of the object may have arrived before these two are called.  For
+ * DF_FORMAT_AUTO, the first text decides between CSV and JSON.
+ */
+extern DfStatus df_parquet_source_open(const DfSourceContext *context,
+									   DfInput *input, DfSource **source,
+									   DfError *err);
 extern DfStatus df_text_source_open(const DfSourceContext *context,
 									DfFormat format, DfInput *input,
 									DfSource **source, DfError *err);

@@ -237,13 +237,15 @@ df_text_source_open(const DfSourceContext *context, DfFormat format,
 {
 	static const DfSourceOps ops = {text_advance, text_finish, text_close};
 	TextSource *text = df_alloc(sizeof(TextSource));
+	uint64_t head = df_input_head_size(input);
 
 	if (text == NULL)
 		return df_no_memory(err);
 	*text =
 		(TextSource){.base.ops = &ops, .context = context, .format = format};
 
-	df_input_want_stream(input, 0, context->object->size);
+	if (head < context->object->size)
+		df_input_want_stream(input, head, context->object->size - head);
 	input->needed = 1;
 	*source = &text->base;
 	return DF_OK;

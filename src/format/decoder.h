@@ -26,9 +26,10 @@ typedef struct DfBadRecord
 
 typedef struct DfRecords
 {
-	int count;	   /* up to DF_BATCH_ROWS, bad ones included; 0 at the end */
-	DfBuffer bad;  /* of DfBadRecord, by ascending row */
-	DfArena arena; /* for whatever lives as long as this batch */
+	int count;		 /* up to DF_BATCH_ROWS, bad ones included; 0 at the end */
+	int64_t skipped; /* records passed over since the last batch, or piece */
+	DfBuffer bad;	 /* of DfBadRecord, by ascending row */
+	DfArena arena;	 /* for whatever lives as long as this batch */
 } DfRecords;
 
 typedef struct DfDecoder DfDecoder;
@@ -60,6 +61,7 @@ typedef struct DfDecoderOps
 struct DfDecoder
 {
 	const DfDecoderOps *ops;
+	bool converts; /* "load" leaves nothing for the caller to convert */
 };
 
 /* Note a bad record.  The message is copied; the hint must be a literal. */

@@ -16,10 +16,11 @@ typedef enum DfFormat
 {
 	DF_FORMAT_AUTO, /* for each object: by extension, else by its first bytes */
 	DF_FORMAT_CSV,
-	DF_FORMAT_JSON
+	DF_FORMAT_JSON,
+	DF_FORMAT_PARQUET
 } DfFormat;
 
-#define DF_NFORMATS (DF_FORMAT_JSON + 1)
+#define DF_NFORMATS (DF_FORMAT_PARQUET + 1)
 
 typedef enum DfHeaderMode
 {

@@ -57,6 +57,9 @@ df_describe_place(const char *object, int64 line)
 {
 	char *url = df_displayable(df_string(object));
 
+	if (line < 0)
+		return psprintf("In row %lld of object \"%s\".", (long long) -line,
+						url);
 	if (line > 0)
 		return psprintf("On line %lld of object \"%s\".", (long long) line,
 						url);

@@ -91,7 +91,8 @@ static const Option known_options[] = {
 
 	{"location", ON_TABLE, KIND_TEXT, NULL},
 	{"format", ON_TABLE, CHOICES({"csv", DF_FORMAT_CSV},
-								 {"json", DF_FORMAT_JSON})},
+								 {"json", DF_FORMAT_JSON},
+{"parquet", DF_FORMAT_PARQUET})},
 	{"partition_by", ON_TABLE, KIND_TEXT, NULL},
 	{"include", ON_TABLE, KIND_GLOBS, NULL},
 	{"exclude", ON_TABLE, KIND_GLOBS, NULL},

@@ -97,6 +97,8 @@ show_counts(DfScanState *state, ExplainState *es)
 	ExplainPropertyUInteger("Retries", NULL, store->retries, es);
 	ExplainPropertyUInteger("Objects Read", NULL, state->counts.objects, es);
 	ExplainPropertyUInteger("Bytes Read", NULL, store->bytes_read, es);
+	ExplainPropertyUInteger("Row Groups Skipped", NULL,
+							state->counts.skipped_row_groups, es);
 	ExplainPropertyUInteger("Rows Read", NULL, state->counts.records, es);
 	ExplainPropertyInteger(
 		"Rows Rejected", NULL,

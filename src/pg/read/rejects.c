@@ -167,7 +167,7 @@ keep_row(const DfBadRow *row, const char *url)
 {
 	Datum values[KEPT_NCOLUMNS] = {
 		[KEPT_OBJECT] = CStringGetTextDatum(df_displayable(df_string(url))),
-		[KEPT_LINE] = Int64GetDatum(row->origin.line),
+		[KEPT_LINE] = Int64GetDatum(llabs(row->origin.line)),
 		[KEPT_COLUMN] = CStringGetTextDatum(row->column ? row->column : ""),
 		[KEPT_REASON] = CStringGetTextDatum(row->failure.message),
 		[KEPT_RAW] = CStringGetTextDatum(df_displayable(row->origin.text)),

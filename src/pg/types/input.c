@@ -124,6 +124,11 @@ df_input(DfInput *input, DfScalar scalar, Datum *datum, bool *isnull,
 	*failure = (DfInputFailure){0};
 	if (scalar.state == DF_MISFIT)
 		df_refuse_misfit(input->type, input->reader->typid, failure);
+	else if (scalar.state == DF_GARBLED)
+		*failure = (DfInputFailure){
+			ERRCODE_CHARACTER_NOT_IN_REPERTOIRE,
+			pstrdup("not valid UTF-8, or has a zero byte"),
+			.hint = pstrdup("Read binary data into a column of type bytea.")};
 	else if (df_guard(convert, &conversion, input->reader->runs_user_code,
 					  failure))
 		return true;

@@ -80,7 +80,7 @@ df_core_type(Oid typid, int32 typmod)
 			return (DfType){typid == JSONOID || typid == JSONBOID ?
 								DF_TYPE_JSON :
 								DF_TYPE_OTHER,
-							.precision = -1};
+							.precision = -1, .is_bytea = typid == BYTEAOID};
 	}
 }
 

@@ -1,0 +1,38 @@
+/*-------------------------------------------------------------------------
+ *
+ * cutter.h
+ *	  Cut a row group that is too large to hold into slices, as its bytes
+ *arrive.
+ *
+ * Each input's chunk is fed in from front to back.  The page headers tell how
+ * many rows have arrived, and the input with the fewest decides where to cut.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_PARQUET_CUTTER_H
+#define DF_FORMAT_PARQUET_CUTTER_H
+
+#include "format/parquet/reader.h"
+
+typedef struct DfCutter DfCutter;
+
+/*
+ * "group" has the spans to read, and for each input the codec and the first row
+ * of the bytes to come; it must outlive the cutter.  Returns NULL on failure.
+ */
+extern DfCutter *df_cutter_create(const DfProjection *projection,
+								  const DfSlice *group);
+extern void df_cutter_free(DfCutter *cutter);
+
+/* Add an input's next bytes, which are its last ones if "last". */
+extern DfStatus df_cutter_feed(DfCutter *cutter, int input, DfString bytes,
+							   bool last, DfError *err);
+
+/*
+ * Take the rows that are complete.  The slice may have no spans.  All that it
+ * points to is in the arena.
+ */
+extern DfStatus df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice,
+							  DfError *err);
+
+#endif

@@ -1,0 +1,120 @@
+/*-------------------------------------------------------------------------
+ *
+ * flat.c
+ *	  Read a column that has one value in each row.
+ *
+ * The first request for a batch finds where each row's value is, which is
+ *cheap. Only the rows that are asked for are then checked and converted.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "format/parquet/bits.h"
+#include "format/parquet/column.h"
+
+/* A dictionary is converted whole if it has at least so many rows an entry. */
+#define MIN_ROWS_PER_ENTRY 16
+
+void
+df_flat_begin(DfFlatColumn *flat, const DfProjectedColumn *column,
+			  DfColumnContext *context)
+{
+	int input = df_input_of(context->projection, column->node);
+
+	df_leaf_begin(&flat->reader, column->node, &context->inputs[input],
+				  &context->codecs);
+	flat->mapping = &column->mapping;
+	flat->first_row = -1;
+	flat->dictionary = (DfVector){0};
+	df_arena_reset(&flat->arena);
+}
+
+void
+df_flat_free(DfFlatColumn *flat)
+{
+	df_leaf_free(&flat->reader);
+	df_arena_free(&flat->arena);
+}
+
+static DfStatus
+convert_dictionary(DfFlatColumn *flat, DfError *err)
+{
+	size_t size = flat->reader.dictionary_size;
+	DfVector all = {
+		.values = df_arena_alloc(&flat->arena, (size + 1) * sizeof(DfValue)),
+		.sizes = df_arena_alloc(&flat->arena, (size + 1) * sizeof(uint32_t)),
+		.states = df_arena_alloc(&flat->arena, size + 1),
+		.nentries = (uint32_t) size + (flat->reader.leaf->definition > 0),
+		.dictionary_id = df_new_dictionary_id()};
+	DfSelection entries;
+
+	if (all.values == NULL || all.sizes == NULL || all.states == NULL)
+		return df_no_memory(err);
+
+	for (size_t first = 0; first < size; first += DF_BATCH_ROWS)
+	{
+		DfRowValues source = {flat->reader.dictionary, NULL, UINT32_MAX};
+		DfVector part = {.values = all.values + first,
+						 .sizes = all.sizes + first,
+						 .states = all.states + first};
+
+		if (source.values.strings != NULL)
+			source.values.strings += first;
+		else
+			source.values.fixed += first * source.values.width;
+		df_select_all(&entries, (int) DF_MIN(size - first, DF_BATCH_ROWS));
+		DF_TRY(df_map_rows(flat->mapping, &source, &entries, &part,
+						   &flat->arena, err));
+	}
+	all.values[size].integer = 0;
+	all.sizes[size] = 0;
+	all.states[size] = DF_NULL;
+	flat->dictionary = all;
+	return DF_OK;
+}
+
+static DfStatus
+read_batch(DfFlatColumn *flat, const DfColumnContext *context, DfError *err)
+{
+	DfLeafReader *reader = &flat->reader;
+	DfRowValues *batch = &flat->batch;
+	DfSlots slots;
+
+	if (reader->next_row < context->first_row)
+		DF_TRY(df_leaf_skip_to(reader, context->first_row, err));
+	DF_TRY(
+		df_leaf_read(reader, context->first_row + context->nrows, &slots, err));
+
+	*batch = (DfRowValues){slots.values, slots.codes,
+						   slots.codes ? reader->dictionary_size : UINT32_MAX};
+	if (slots.definitions != NULL)
+	{
+		df_spread_numbers(
+			slots.definitions, slots.count, reader->leaf->definition,
+			slots.codes ? slots.codes : context->counting, batch->null_index);
+		batch->indexes = slots.definitions;
+	}
+
+	flat->first_row = context->first_row;
+	flat->coded =
+		slots.codes != NULL &&
+		reader->dictionary_size <= context->expected_rows / MIN_ROWS_PER_ENTRY;
+	if (flat->coded && flat->dictionary.values == NULL)
+		return convert_dictionary(flat, err);
+	return DF_OK;
+}
+
+DfStatus
+df_flat_load(DfFlatColumn *flat, const DfColumnContext *context,
+			 const DfSelection *rows, DfVector *vector, DfArena *arena,
+			 DfError *err)
+{
+	if (flat->first_row != context->first_row)
+		DF_TRY(read_batch(flat, context, err));
+	if (!flat->coded)
+		return df_map_rows(flat->mapping, &flat->batch, rows, vector, arena,
+						   err);
+
+	*vector = flat->dictionary;
+	vector->codes = flat->batch.indexes;
+	return DF_OK;
+}

@@ -1,0 +1,231 @@
+/*-------------------------------------------------------------------------
+ *
+ * fuzz_parquet.c
+ *	  Read any bytes as a Parquet file, from the footer to filtered rows.
+ *
+ * The table is made from the file's own schema, so that its columns are found.
+ * Steps are tiny, so that even a small row group is cut into slices.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/sieve.h"
+#include "engine/source.h"
+#include "format/parquet/file.h"
+#include "format/path.h"
+
+#define MAX_FIELDS 8
+#define MAX_COLUMNS (2 * MAX_FIELDS + 1)
+
+/* A few bytes can stand for billions of rows. */
+#define MAX_BATCHES 20
+
+typedef struct Table
+{
+	DfArena arena;
+	DfReadSpec spec;
+	DfColumn columns[MAX_COLUMNS];
+	bool all[MAX_COLUMNS];
+} Table;
+
+static DfString content;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void
+get_bytes(DfStore *store, DfGetRequest *request)
+{
+	if (request->len == 0 || request->offset + request->len > content.len)
+		abort();
+	memcpy(request->into, content.data + request->offset, request->len);
+	request->base.done(&request->base);
+}
+
+static void
+release(DfStore *store, DfRequest *request)
+{
+}
+
+static void
+on_arrival(DfFetcher *fetcher, DfRange *range)
+{
+	range->arrived = true;
+}
+
+static void
+add_column(Table *table, const char *name, DfTypeId type, const char *path)
+{
+	DfColumn *column = &table->columns[table->spec.ncolumns];
+	DfError err;
+
+	*column = (DfColumn){
+		name, {type, .precision = -1}, .stored = true, .wanted = true};
+	if (path == NULL ||
+		df_parse_column_path(path, &table->arena, &column->path, &err) == DF_OK)
+		table->all[table->spec.ncolumns++] = true;
+}
+
+static DfTypeId
+natural_type(const DfSchemaNode *node)
+{
+	static const DfTypeId types[DF_LEAF_BINARY + 1] = {
+		[DF_LEAF_BOOLEAN] = DF_TYPE_BOOL,
+		[DF_LEAF_SIGNED] = DF_TYPE_INT32,
+		[DF_LEAF_UNSIGNED] = DF_TYPE_INT64,
+		[DF_LEAF_REAL] = DF_TYPE_FLOAT64,
+		[DF_LEAF_DECIMAL] = DF_TYPE_DECIMAL,
+		[DF_LEAF_DATE] = DF_TYPE_DATE,
+		[DF_LEAF_TIME] = DF_TYPE_OTHER,
+		[DF_LEAF_TIMESTAMP] = DF_TYPE_TIMESTAMP,
+		[DF_LEAF_INTERVAL] = DF_TYPE_OTHER,
+		[DF_LEAF_STRING] = DF_TYPE_TEXT,
+		[DF_LEAF_JSON] = DF_TYPE_JSON,
+		[DF_LEAF_UUID] = DF_TYPE_OTHER,
+		[DF_LEAF_BINARY] = DF_TYPE_TEXT};
+
+	return node->kind == DF_NODE_LEAF ? types[node->type.kind] : DF_TYPE_JSON;
+}
+
+/* A column for the field, and one for a path down to one of its leaves. */
+static void
+add_field(Table *table, const DfSchemaNode *node)
+{
+	const char *name = df_arena_copy(&table->arena, node->name);
+	DfBuffer path = {0};
+
+	add_column(table, name, natural_type(node), NULL);
+	df_buffer_printf(&path, "%s", name);
+	for (; node->nchildren > 0; node = &node->children[node->nchildren - 1])
+	{
+		DfString field = node->children[node->nchildren - 1].name;
+
+		if (node->kind == DF_NODE_STRUCT)
+			df_buffer_printf(&path, ".%.*s", (int) field.len, field.data);
+		else
+			df_buffer_printf(&path, node->kind == DF_NODE_LIST ? "[1]" : ".k1");
+	}
+	add_column(table, name, (DfTypeId) (content.len % (DF_TYPE_OTHER + 1)),
+			   df_arena_copy(&table->arena, df_buffer_string(&path)));
+	df_buffer_free(&path);
+}
+
+static void
+make_table(Table *table)
+{
+	DfParquetFile file;
+	DfExtent footer;
+	DfError err;
+
+	table->spec =
+		(DfReadSpec){.columns = table->columns, .format = DF_FORMAT_PARQUET};
+	if (df_parquet_find_footer(content, content.len, &footer, &err) == DF_OK &&
+		df_parquet_open((DfString){content.data + footer.offset, footer.len},
+						footer.offset, &table->arena, &file, &err) == DF_OK)
+	{
+		for (int i = 0; i < DF_MIN(file.schema.root.nchildren, MAX_FIELDS); i++)
+			add_field(table, &file.schema.root.children[i]);
+	}
+	add_column(table, "record", DF_TYPE_JSON, "$");
+}
+
+static DfStatus
+decode_piece(DfSieve *sieve, DfDecoder *decoder, int *nbatches, DfError *err)
+{
+	int nrecords = 1;
+
+	df_lazy_batch_begin(&sieve->batch, decoder, NULL, 0, 0);
+	while (nrecords > 0 && (*nbatches)++ < MAX_BATCHES)
+	{
+		DfRows *rows;
+
+		DF_TRY(df_sieve_next(sieve, &nrecords, &rows, err));
+		if (rows != NULL)
+			df_rows_free(rows);
+	}
+	return DF_OK;
+}
+
+static DfStatus
+take_turns(DfSource *source, DfFetchQueue *queue, DfInput *input,
+		   DfWorkspace *workspace, DfSieve *sieve, DfError *err)
+{
+	DfTurn turn = {0};
+
+	for (int nbatches = 0; !turn.exhausted && nbatches < MAX_BATCHES;)
+	{
+		DF_TRY(df_fetch_collect(queue, input, err));
+		while (df_fetch_next_size(queue) > 0)
+			(void) df_fetch_issue(queue);
+		if (!df_fetch_is_ready(queue))
+			abort();
+		DF_TRY(df_fetch_lend(queue, input, err));
+
+		turn = (DfTurn){0};
+		DF_TRY(source->ops->advance(source, input, workspace, &turn, err));
+		if (turn.decoder != NULL)
+			DF_TRY(decode_piece(sieve, turn.decoder, &nbatches, err));
+		df_workspace_end_piece(workspace);
+	}
+	return DF_OK;
+}
+
+static void
+scan(const Table *table, const DfCondition *condition, size_t chunk_size)
+{
+	static const DfStoreOps ops = {.get = get_bytes, .release = release};
+	DfStore store = {.ops = &ops};
+	DfObject object = {.key = "file", .size = content.len};
+	DfFetcher fetcher = {.store = &store, .on_arrival = on_arrival};
+	DfFetchQueue queue = {.fetcher = &fetcher, .object = &object};
+	DfQuery query = {
+		.spec = &table->spec, .condition = condition, .output = table->all};
+	DfSourceContext context = {.spec = &table->spec,
+							   .condition = condition,
+							   .chunk_size = chunk_size,
+							   .object = &object,
+							   .stored = table->all};
+	DfWorkspace workspace = {0};
+	DfInput input = {0};
+	DfSource *source;
+	DfSieve *sieve;
+	DfError err;
+
+	if (df_sieve_create(&query, &sieve, &err) != DF_OK ||
+		df_source_open(&context, &input, &source, &err) != DF_OK)
+		abort();
+	(void) take_turns(source, &queue, &input, &workspace, sieve, &err);
+
+	df_workspace_free(&workspace);
+	source->ops->close(source);
+	df_fetch_free(&queue, &input);
+	df_sieve_free(sieve);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char word[DF_PADDING + 1] = "a";
+	Table table = {0};
+	DfScalar constant = {.value.integer = 1};
+	DfCondition equals = {DF_COND_COMPARE, .comparison = DF_EQUAL,
+						  .nconstants = 1, .constants = &constant};
+
+	if (size == 0)
+		return 0;
+	content = (DfString){(const char *) data, size};
+	make_table(&table);
+	scan(&table, NULL, size % 2 ? 16 : DF_MB);
+
+	equals.type = table.columns[0].type.id;
+	if (equals.type == DF_TYPE_TEXT)
+		constant = (DfScalar){.value.text = word, .size = 1};
+	if (equals.type < DF_TYPE_JSON)
+		scan(&table, &equals, size % 2 ? DF_MB : 16);
+
+	df_arena_free(&table.arena);
+	if (df_memory_used() != 0)
+		abort();
+	return 0;
+}
