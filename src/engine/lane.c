@@ -196,10 +196,6 @@ df_run_lane(DfTask *task)
 	while (steps < STEPS_PER_TASK && take_step(lane))
 		steps++;
 
-	/* Empty pieces that the backend has not gone past may be in the way. */
-	if (lane->piece != NULL && steps < STEPS_PER_TASK)
-		df_wake_backend(scan);
-
 	/* If there is more to do, this puts the lane at the back of the queue. */
 	lane->active = false;
 	df_schedule(scan);

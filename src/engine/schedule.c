@@ -186,6 +186,9 @@ start_lanes(DfScan *scan)
 			idle = lane;
 		else if (df_piece_may_continue(scan, lane))
 			activate(lane);
+		else if (scan->first_job->first_piece != NULL &&
+				 scan->first_job->first_piece->done)
+			df_wake_backend(scan); /* an empty piece is in the way */
 	}
 
 	if (idle != NULL && !scan->lane_is_seeking &&
