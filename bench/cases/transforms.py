@@ -12,6 +12,7 @@ RECORDS = """
 CREATE TABLE IF NOT EXISTS records AS
 SELECT ts, to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS iso,
        to_char(ts, 'DD/MM/YYYY HH24:MI') AS local,
+       to_char(ts, 'Dy, DD Mon YYYY HH24:MI:SS "GMT"') AS worded,
        (extract(epoch FROM ts) * 1000)::bigint::text AS epoch,
        jsonb_build_object(
          'id', n::text, 'price', n % 9973 / 100.0::float8, 'note', md5(n::text),
@@ -48,6 +49,7 @@ PAIRS = {
         " FROM jsonb_array_elements(j -> 'items') e))",
     ),
     "to_timestamp-iso": ("dynframe.to_timestamp(iso)", "iso::timestamptz"),
+    "to_timestamp-worded": ("dynframe.to_timestamp(worded)", "worded::timestamptz"),
     "to_timestamp-epoch": (
         "dynframe.to_timestamp(epoch, 'milliseconds')",
         "to_timestamp(epoch::float8 / 1000)",

@@ -86,14 +86,14 @@ parse_temporal(DfTypeId id, const DfType *type, DfString text, int64_t *result)
 		if (!df_time_pattern_parse(type->time_pattern, text, &time))
 			return false;
 	}
-	else if (id == DF_TYPE_DATE && text.len == DF_ISO_DATE_BYTES)
+	else if (id == DF_TYPE_DATE && text.len == DF_ISO_DATE_BYTES &&
+			 df_parse_iso_date(text.data, &days))
 	{
-		if (!df_parse_iso_date(text.data, &days))
-			return false;
 		*result = days;
 		return true;
 	}
-	else if (!df_parse_iso_time(text, &time))
+	else if (!df_parse_iso_time(text, &time) &&
+			 !df_parse_worded_time(text, &time))
 		return false;
 
 	/* The day and the offset are those from before any rounding. */

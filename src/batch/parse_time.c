@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * parse_time.c
- *	  The less common parts of ISO 8601 dates and times.
+ *	  The less common parts of dates and times that need no pattern.
  *
  *-------------------------------------------------------------------------
  */
@@ -16,6 +16,13 @@
 
 /* PostgreSQL refuses more. */
 #define MAX_OFFSET_HOURS 15
+
+const char *const df_month_names[] = {
+	"January", "February",	"March",   "April",	   "May",	   "June", "July",
+	"August",  "September", "October", "November", "December", NULL};
+const char *const df_weekday_names[] = {"Monday",	"Tuesday", "Wednesday",
+										"Thursday", "Friday",  "Saturday",
+										"Sunday",	NULL};
 
 static bool
 two_digits(const char *text, int max, int *number)
@@ -120,4 +127,91 @@ df_parse_rare_time(DfString text, DfParsedTime *time)
 							time) &&
 		   add_offset(text.data + ISO_MINUTES_BYTES, text.data + text.len,
 					  time);
+}
+
+/* Each of these moves past what it has found at the start of the text. */
+
+static bool
+take(DfString *text, size_t len)
+{
+	*text = (DfString){text->data + len, text->len - len};
+	return true;
+}
+
+static bool
+take_char(DfString *text, char c)
+{
+	return text->len > 0 && text->data[0] == c && take(text, 1);
+}
+
+static bool
+take_number(DfString *text, ptrdiff_t fewest, ptrdiff_t most, int *number)
+{
+	uint64_t digits = 0;
+	ptrdiff_t count =
+		df_take_digits(text->data, text->data + text->len, &digits) -
+		text->data;
+
+	*number = (int) digits;
+	return count >= fewest && count <= most && take(text, (size_t) count);
+}
+
+/* A full or short name, capitalized; the first is number 1. */
+static bool
+take_name(DfString *text, const char *const *names, int *number)
+{
+	if (text->len < DF_SHORT_NAME_BYTES)
+		return false;
+	for (*number = 1; *names != NULL; names++, (*number)++)
+	{
+		if (memcmp(text->data, *names, DF_SHORT_NAME_BYTES) == 0)
+			return take(text, df_string_starts_with(*text, df_string(*names)) ?
+								  strlen(*names) :
+								  DF_SHORT_NAME_BYTES);
+	}
+	return false;
+}
+
+static bool
+take_space(DfString *text)
+{
+	take_char(text, ',');
+	return take_char(text, ' ');
+}
+
+static bool
+take_worded_date(DfString *text, DfDate *date)
+{
+	char separator;
+
+	if (!take_number(text, 1, 2, &date->day))
+		return take_name(text, df_month_names, &date->month) &&
+			   take_char(text, ' ') && take_number(text, 1, 2, &date->day) &&
+			   take_space(text) && take_number(text, 4, 4, &date->year);
+
+	separator = text->data[0] == '-' ? '-' : ' ';
+	return take_char(text, separator) &&
+		   take_name(text, df_month_names, &date->month) &&
+		   take_char(text, separator) && take_number(text, 4, 4, &date->year);
+}
+
+bool
+df_parse_worded_time(DfString text, DfParsedTime *time)
+{
+	DfDate date;
+	int weekday;
+
+	/* PostgreSQL does not check the weekday, but refuses one before 4-Mar-2024.
+	 */
+	if (take_name(&text, df_weekday_names, &weekday) &&
+		(!take_space(&text) ||
+		 memchr(text.data, '-', DF_MIN(text.len, strlen("04-"))) != NULL))
+		return false;
+	if (!take_worded_date(&text, &date) || !df_date_is_valid(date))
+		return false;
+	*time =
+		(DfParsedTime){.micros = df_days_from_date(date) * DF_MICROS_PER_DAY};
+	return text.len == 0 ||
+		   (text.data[0] == ' ' &&
+			df_add_iso_time(text.data, text.data + text.len, time));
 }

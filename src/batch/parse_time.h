@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * parse_time.h
- *	  Parse dates and times that start with their year, as ISO 8601's do.
+ *	  Parse the common spellings of dates and times that need no pattern.
  *
  * The text is padded, and has no spaces around it.  False only means that the
  * backend must decide.  The common cases are inline, for loops over columns.
@@ -17,6 +17,11 @@
 #define DF_ISO_DATE_BYTES 10
 #define DF_ISO_SECONDS_BYTES 19
 
+/* In English, ending with NULL.  A short name is the start of a full one. */
+#define DF_SHORT_NAME_BYTES 3
+extern const char *const df_month_names[];
+extern const char *const df_weekday_names[];
+
 /* Add what may follow the seconds: a fraction, then an offset. */
 extern bool df_parse_time_suffix(const char *text, const char *end,
 								 DfParsedTime *time);
@@ -26,6 +31,9 @@ extern bool df_parse_offset(DfString text, int *offset_seconds);
 
 /* 20240304, or a time without seconds. */
 extern bool df_parse_rare_time(DfString text, DfParsedTime *time);
+
+/* 4 Mar 2024, or March 4, 2024; perhaps after a weekday and before a time. */
+extern bool df_parse_worded_time(DfString text, DfParsedTime *time);
 
 /* Byte i of the result is the number that digits i and i + 1 make. */
 static inline uint64_t
@@ -69,6 +77,18 @@ df_add_iso_clock(char separator, uint64_t clock, DfParsedTime *time)
 		   hour < 24 && minute < 60 && second < 60;
 }
 
+/* All that follows a date: a separator, a clock with seconds, and any suffix.
+ */
+static DF_ALWAYS_INLINE bool
+df_add_iso_time(const char *text, const char *end, DfParsedTime *time)
+{
+	const char *suffix = text + (DF_ISO_SECONDS_BYTES - DF_ISO_DATE_BYTES);
+
+	return suffix <= end &&
+		   df_add_iso_clock(text[0], df_load_word(text + 1), time) &&
+		   (suffix == end || df_parse_time_suffix(suffix, end, time));
+}
+
 /* A date, with or without a time. */
 static DF_ALWAYS_INLINE bool
 df_parse_iso_time(DfString text, DfParsedTime *time)
@@ -83,10 +103,7 @@ df_parse_iso_time(DfString text, DfParsedTime *time)
 		return false;
 	*time = (DfParsedTime){.micros = days * DF_MICROS_PER_DAY};
 	return text.len == DF_ISO_DATE_BYTES ||
-		   (df_add_iso_clock(clock[-1], df_load_word(clock), time) &&
-			(text.len == DF_ISO_SECONDS_BYTES ||
-			 df_parse_time_suffix(text.data + DF_ISO_SECONDS_BYTES,
-								  text.data + text.len, time)));
+		   df_add_iso_time(clock - 1, text.data + text.len, time);
 }
 
 #endif

@@ -14,8 +14,6 @@
 
 #include "batch/parse_time.h"
 
-#define SHORT_NAME_BYTES 3
-
 /* "September", nine digits of a fraction, or +12:34:56. */
 #define MAX_ITEM_BYTES 9
 
@@ -34,13 +32,8 @@ typedef struct Fields
 } Fields;
 
 static const char *const *const field_names[DF_NFIELDS] = {
-	[DF_FIELD_MONTH] =
-		(const char *const[]){"January", "February", "March", "April", "May",
-							  "June", "July", "August", "September", "October",
-							  "November", "December", NULL},
-	[DF_FIELD_WEEKDAY] =
-		(const char *const[]){"Monday", "Tuesday", "Wednesday", "Thursday",
-							  "Friday", "Saturday", "Sunday", NULL},
+	[DF_FIELD_MONTH] = df_month_names,
+	[DF_FIELD_WEEKDAY] = df_weekday_names,
 	[DF_FIELD_HALF_DAY] = (const char *const[]){"AM", "PM", NULL}};
 
 static DfString
@@ -49,7 +42,7 @@ name_of(const DfTimeItem *item, int value)
 	const char *name = field_names[item->field][value - 1];
 
 	return (DfString){name, item->style == DF_STYLE_SHORT_NAME ?
-								SHORT_NAME_BYTES :
+								DF_SHORT_NAME_BYTES :
 								strlen(name)};
 }
 

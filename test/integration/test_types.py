@@ -1,5 +1,6 @@
 """Values convert as their type's input function would, whatever the session's settings."""
 
+import calendar
 import csv
 import io
 import json
@@ -113,10 +114,20 @@ def test_numerics_are_stored_as_postgres_stores_them(db, lake, column_type):
     assert db.rows(different) == []
 
 
-def random_time(rng, offsets):
+def random_date(rng):
     year = rng.choice([1, 1582, 1900, 1999, 2000, 2024, 9999, rng.randint(0, 9999)])
-    spelling = rng.choice(["{:04}-{:02}-{:02}"] * 5 + ["{:04}/{:02}/{:02}", "{:04}{:02}{:02}"])
-    text = spelling.format(year, rng.randint(1, 13), rng.choice([1, 15, 28, 29, 30, 31]))
+    month, day = rng.randint(1, 13), rng.choice([1, 15, 28, 29, 30, 31])
+    if rng.random() < 0.7:
+        spelling = rng.choice(["{:04}-{:02}-{:02}"] * 5 + ["{:04}/{:02}/{:02}", "{:04}{:02}{:02}"])
+        return spelling.format(year, month, day)
+    name = rng.choice([*calendar.month_name[1:], *calendar.month_abbr[1:], "MAY", "Marc"])
+    spelling = rng.choice(["{d} {m} {y}", "{d:02}-{m}-{y}", "{m} {d}, {y}", "{m} {d:02} {y}"])
+    weekday = rng.choice(["", "", "Fri, ", "Monday "])
+    return weekday + spelling.format(d=day, m=name, y=f"{year:04}")
+
+
+def random_time(rng, offsets):
+    text = random_date(rng)
     if not offsets and rng.random() < 0.2:
         return text
     hour, minute, second = (rng.choice([0, n - 1, n - 1, rng.randint(0, n)]) for n in (24, 60, 60))

@@ -189,6 +189,7 @@ parse_in_core(const Parser *parser, DfString text, TimestampTz *result)
 	DfNumber number;
 
 	if ((parser->kind >= KIND_ISO && df_parse_iso_time(text, &time)) ||
+		(is_auto && df_parse_worded_time(text, &time)) ||
 		(is_auto && text.len == COMPACT_TIME_DIGITS &&
 		 df_time_pattern_parse(parser->pattern, text, &time)))
 	{
