@@ -10,6 +10,18 @@ CREATE FOREIGN TABLE sales (
   month int
 ) SERVER lake OPTIONS (location 's3://b/sales/', partition_by 'year,month');
 
+-- Only the scans of a plan, since the nodes above differ between versions
+CREATE FUNCTION scans(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+  line text;
+BEGIN
+  FOR line IN EXECUTE 'EXPLAIN (COSTS OFF) ' || query LOOP
+    IF line ~ 'Foreign Scan|Listing|Pushed|Partition Order' THEN
+      RETURN NEXT ltrim(line, ' ->');
+    END IF;
+  END LOOP;
+END $$;
+
 -- Conditions go to the listing, to the workers, or stay with the executor.
 EXPLAIN (COSTS OFF, VERBOSE)
 SELECT id FROM sales
@@ -17,28 +29,29 @@ WHERE make_date(year, month, 1) > '2024-01-01' AND key LIKE '%.csv'
   AND (city IN ('Oslo', 'Rome') OR amount > 5) AND doc ? 'x' AND id > random();
 
 -- The order of the partitions
-EXPLAIN (COSTS OFF) SELECT * FROM sales ORDER BY year DESC, month NULLS FIRST LIMIT 3;
-EXPLAIN (COSTS OFF) SELECT * FROM sales WHERE year = 2024 ORDER BY month DESC LIMIT 3;
-EXPLAIN (COSTS OFF) SELECT * FROM sales ORDER BY month LIMIT 3;
-EXPLAIN (COSTS OFF) SELECT min(year), max(year) FROM sales;
+SELECT scans($$SELECT * FROM sales ORDER BY year DESC, month NULLS FIRST LIMIT 3$$);
+SELECT scans($$SELECT * FROM sales WHERE year = 2024 ORDER BY month DESC LIMIT 3$$);
+SELECT scans($$SELECT * FROM sales ORDER BY month LIMIT 3$$);
+SELECT scans($$SELECT min(year), max(year) FROM sales$$);
 
 -- Aggregates
 EXPLAIN (COSTS OFF)
 SELECT city, count(*), avg(amount) FROM sales WHERE id > 0
 GROUP BY city HAVING max(id) > 5;
-EXPLAIN (COSTS OFF) SELECT year * 100 + month, sum(id) FROM sales GROUP BY 1;
-EXPLAIN (COSTS OFF) SELECT DISTINCT city, year FROM sales;
-EXPLAIN (COSTS OFF) SELECT count(DISTINCT city), max(id) FROM sales;
+SELECT scans($$SELECT year * 100 + month, sum(id) FROM sales GROUP BY 1$$);
+SELECT scans($$SELECT DISTINCT city, year FROM sales$$);
+SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT id) FROM sales$$);
 
 -- Aggregates that stay with PostgreSQL
-EXPLAIN (COSTS OFF) SELECT count(DISTINCT city), count(*) FROM sales;
-EXPLAIN (COSTS OFF) SELECT stddev(amount) FROM sales;
-EXPLAIN (COSTS OFF) SELECT count(*) FROM sales WHERE doc ? 'x';
-EXPLAIN (COSTS OFF) SELECT count(*) FROM sales GROUP BY doc;
-EXPLAIN (COSTS OFF) SELECT count(*) FROM sales GROUP BY id / 1000;
+SELECT scans($$SELECT count(DISTINCT city), count(*) FROM sales$$);
+SELECT scans($$SELECT stddev(amount) FROM sales$$);
+SELECT scans($$SELECT count(*) FROM sales WHERE doc ? 'x'$$);
+SELECT scans($$SELECT count(*) FROM sales GROUP BY doc$$);
+SELECT scans($$SELECT count(*) FROM sales GROUP BY id / 1000$$);
 
 SET dynframe.enable_pushdown = off;
-EXPLAIN (COSTS OFF) SELECT max(year) FROM sales WHERE id = 1 AND month = 1;
+SELECT scans($$SELECT max(year) FROM sales WHERE id = 1 AND month = 1$$);
 
 SET client_min_messages = warning;
+DROP FUNCTION scans;
 DROP SERVER lake CASCADE;

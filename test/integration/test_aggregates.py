@@ -79,7 +79,7 @@ def random_query(rng):
 
     aggregates = [random_aggregate(rng) for _ in range(rng.randint(1, 4))]
     if rng.random() < 0.1:
-        aggregates = [f"count(DISTINCT {rng.choice(NAMES)})", "max(big)"]
+        aggregates = [f"count(DISTINCT {rng.choice(NAMES)})", "sum(DISTINCT big)"]
     query = f"SELECT {', '.join(shown + aggregates)} FROM {{}} WHERE {where}"
     if keys:
         query += f" GROUP BY {', '.join(keys)}"

@@ -227,16 +227,22 @@ add_agg_path(PlannerInfo *root, RelOptInfo *upper, Path *input,
 }
 
 static void
-add_finishing_paths(PlannerInfo *root, RelOptInfo *upper, Path *scan,
-					AggSplit split, const GroupPathExtraData *extra)
+add_finishing_path(PlannerInfo *root, RelOptInfo *upper, Path *scan,
+				   AggSplit split, const GroupPathExtraData *extra)
 {
 	List *clause = df_group_clause(root);
 
 	if (scan == NULL)
 		return;
-	if (clause != NIL && (extra->flags & GROUPING_CAN_USE_HASH))
+
+	/* With so few subtotals expected, sorting would win the tie, at a risk. */
+	if (clause != NIL && (extra->flags & GROUPING_CAN_USE_HASH) &&
+		enable_hashagg)
+	{
 		add_agg_path(root, upper, scan, upper->reltarget, AGG_HASHED, split,
 					 clause, extra->havingQual);
+		return;
+	}
 	if (!(extra->flags & GROUPING_CAN_USE_SORT))
 		return;
 
@@ -249,23 +255,16 @@ add_finishing_paths(PlannerInfo *root, RelOptInfo *upper, Path *scan,
 }
 
 static bool
-ignores_duplicates(const DfTable *table, List *aggregates)
+ignores_duplicates(List *aggregates)
 {
 	ListCell *cell;
 
 	foreach (cell, aggregates)
 	{
-		const Aggref *call = lfirst(cell);
-		DfPushedAggregate pushed;
-
-		if (contain_volatile_functions((Node *) call))
-			return false;
-		if (call->aggdistinct == NIL &&
-			!(df_push_aggregate(table, call, &pushed) &&
-			  pushed.form == DF_PARTIAL_EXTREME))
+		if (lfirst_node(Aggref, cell)->aggdistinct == NIL)
 			return false;
 	}
-	return true;
+	return !contain_volatile_functions((Node *) aggregates);
 }
 
 /* Reading one partition for min() or max() beats any pass over all. */
@@ -297,14 +296,14 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 		PathTarget *target =
 			make_partial_target(root, upper->reltarget, extra->havingQual);
 
-		add_finishing_paths(root, upper,
-							make_subtotal_path(root, rel, upper, target),
-							AGGSPLIT_FINAL_DESERIAL, extra);
+		add_finishing_path(root, upper,
+						   make_subtotal_path(root, rel, upper, target),
+						   AGGSPLIT_FINAL_DESERIAL, extra);
 	}
-	else if (ignores_duplicates(df_rel_table(rel), aggregates))
-		add_finishing_paths(
-			root, upper, make_subtotal_path(root, rel, upper, rel->reltarget),
-			AGGSPLIT_SIMPLE, extra);
+	else if (ignores_duplicates(aggregates))
+		add_finishing_path(root, upper,
+						   make_subtotal_path(root, rel, upper, rel->reltarget),
+						   AGGSPLIT_SIMPLE, extra);
 }
 
 static void
