@@ -169,28 +169,6 @@ df_lazy_batch_begin(DfLazyBatch *batch, DfDecoder *decoder,
 	}
 }
 
-static void
-select_good_rows(const DfRecords *records, DfSelection *rows)
-{
-	const DfBadRecord *bad = DF_ITEMS(&records->bad, DfBadRecord);
-	size_t nbad = DF_COUNT(&records->bad, DfBadRecord);
-	size_t next_bad = 0;
-
-	if (nbad == 0)
-	{
-		df_select_all(rows, records->count);
-		return;
-	}
-	rows->count = 0;
-	for (int row = 0; row < records->count; row++)
-	{
-		if (next_bad < nbad && bad[next_bad].row == row)
-			next_bad++;
-		else
-			rows->rows[rows->count++] = (uint16_t) row;
-	}
-}
-
 DfStatus
 df_lazy_batch_next(DfLazyBatch *batch, DfSelection *rows, DfError *err)
 {
@@ -205,7 +183,7 @@ df_lazy_batch_next(DfLazyBatch *batch, DfSelection *rows, DfError *err)
 	df_arena_reset(&records->arena);
 
 	DF_TRY(batch->decoder->ops->next(batch->decoder, records, err));
-	select_good_rows(records, rows);
+	df_select_good_records(records, rows);
 	batch->base.nrows = records->count;
 	batch->ngood = rows->count;
 	batch->serial++;

@@ -218,6 +218,7 @@ size_t
 df_rows_bytes(const DfRows *rows)
 {
 	return rows->arena.size +
+		   (rows->shape != NULL ? rows->shape->arena.size : 0) +
 		   (rows->groups != NULL ? df_groups_bytes(rows->groups) : 0);
 }
 
@@ -227,5 +228,6 @@ df_rows_free(DfRows *rows)
 	DfArena arena = rows->arena;
 
 	df_groups_free(rows->groups);
+	df_shape_free(rows->shape);
 	df_arena_free(&arena);
 }

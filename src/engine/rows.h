@@ -13,6 +13,7 @@
 #include "batch/aggregate/groups.h"
 #include "batch/batch.h"
 #include "format/decoder.h"
+#include "format/shape/shape.h"
 #include "store/store.h"
 
 /* Where a record came from. */
@@ -52,6 +53,7 @@ typedef struct DfRows
 	const DfReject *rejects;
 
 	DfGroups *groups; /* subtotals of other rows, or NULL */
+	DfShape *shape;	  /* of other rows, or NULL */
 
 	/* Set by the scan, and valid until it is next asked for rows. */
 	const DfObject *object;

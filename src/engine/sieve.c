@@ -8,6 +8,7 @@
 #include "engine/sieve.h"
 
 #include "base/memory.h"
+#include "format/shape/survey.h"
 
 static DfStatus
 init_sieve(DfSieve *sieve, const DfQuery *query, DfError *err)
@@ -157,6 +158,27 @@ make_room_for_groups(DfSieve *sieve, DfRows **rows, DfError *err)
 	return df_rows_add_groups(rows, df_totals_take(sieve->totals, room), err);
 }
 
+/* Of the batch's records, the backend gets only the bad ones. */
+static DfStatus
+survey_rows(DfSieve *sieve, DfRows **rows, DfError *err)
+{
+	DfShape *shape;
+	DfStatus status;
+
+	DF_TRY(df_shape_create_like(sieve->query->survey, &shape, err));
+	status = df_survey_batch(
+		sieve->batch.decoder, sieve->query->spec->ncolumns - 1,
+		&sieve->selection, &sieve->batch.records.arena, shape, err);
+	sieve->selection.count = 0;
+	if (status == DF_OK)
+		status = copy_rows(sieve, rows, err);
+	if (status == DF_OK)
+		(*rows)->shape = shape;
+	else
+		df_shape_free(shape);
+	return status;
+}
+
 DfStatus
 df_sieve_next(DfSieve *sieve, int *nrecords, DfRows **rows, DfError *err)
 {
@@ -164,6 +186,8 @@ df_sieve_next(DfSieve *sieve, int *nrecords, DfRows **rows, DfError *err)
 	*nrecords = 0;
 	DF_TRY(df_lazy_batch_next(&sieve->batch, &sieve->selection, err));
 	*nrecords = sieve->batch.base.nrows;
+	if (sieve->query->survey != NULL && sieve->selection.count > 0)
+		return survey_rows(sieve, rows, err);
 
 	if (sieve->selection.count > 0)
 		DF_TRY(check_and_filter(sieve, err));

@@ -27,6 +27,12 @@ typedef struct DfQuery
 
 	/* If not NULL, rows are returned only if they cannot be aggregated. */
 	const DfAggregation *aggregation;
+
+	/*
+	 * If not NULL, records are not returned but counted, in shapes like this
+	 * one.  The last column must be the whole record.
+	 */
+	const DfShape *survey;
 } DfQuery;
 
 typedef struct DfSieve

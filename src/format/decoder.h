@@ -33,6 +33,7 @@ typedef struct DfRecords
 } DfRecords;
 
 typedef struct DfDecoder DfDecoder;
+struct DfShape;
 
 typedef struct DfDecoderOps
 {
@@ -56,6 +57,13 @@ typedef struct DfDecoderOps
 	void (*locate)(DfDecoder *decoder, int row, int64_t *line, DfString *text);
 
 	void (*free)(DfDecoder *decoder);
+
+	/*
+	 * Count these rows in a shape, while the whole record is a wanted column.
+	 * NULL if that column's JSON says all there is to know.
+	 */
+	DfStatus (*survey)(DfDecoder *decoder, const DfSelection *rows,
+					   struct DfShape *shape, DfArena *arena, DfError *err);
 } DfDecoderOps;
 
 struct DfDecoder
@@ -68,5 +76,7 @@ struct DfDecoder
 extern DfStatus df_add_bad_record(DfRecords *records, int row, DfStatus status,
 								  const char *hint, DfError *err,
 								  const char *format, ...) DF_PRINTF(6, 7);
+
+extern void df_select_good_records(const DfRecords *records, DfSelection *rows);
 
 #endif

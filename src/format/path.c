@@ -16,6 +16,8 @@
 
 #define MAX_INDEX_DIGITS 9
 
+const DfPath df_whole_record = {.text = "$"};
+
 typedef struct PathParser
 {
 	const char *text;
@@ -280,4 +282,29 @@ df_parse_record_path(const char *text, DfArena *arena, const DfPath **path,
 						  NULL, err);
 	}
 	return DF_OK;
+}
+
+void
+df_append_path_name(DfBuffer *buffer, DfString name, bool is_first)
+{
+	bool bare = name.len > 0 && df_string_trim(name).len == name.len;
+
+	for (size_t i = 0; bare && i < name.len; i++)
+		bare = strchr(".[]*$'\"", name.data[i]) == NULL;
+	if (bare)
+	{
+		if (!is_first)
+			df_buffer_append_char(buffer, '.');
+		df_buffer_append_string(buffer, name);
+		return;
+	}
+
+	df_buffer_append_string(buffer, df_string("['"));
+	for (size_t i = 0; i < name.len; i++)
+	{
+		if (name.data[i] == '\'' || name.data[i] == '\\')
+			df_buffer_append_char(buffer, '\\');
+		df_buffer_append_char(buffer, name.data[i]);
+	}
+	df_buffer_append_string(buffer, df_string("']"));
 }

@@ -9,7 +9,7 @@
 #define DF_FORMAT_PATH_H
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/buffer.h"
 
 typedef enum DfStepKind
 {
@@ -39,10 +39,15 @@ typedef struct DfPath
 	const DfPathStep *steps;
 } DfPath;
 
+extern const DfPath df_whole_record;
+
 /* A column's path names one value, so it has only FIELD and INDEX steps. */
 extern DfStatus df_parse_column_path(const char *text, DfArena *arena,
 									 const DfPath **path, DfError *err);
 extern DfStatus df_parse_record_path(const char *text, DfArena *arena,
 									 const DfPath **path, DfError *err);
+
+/* Append the step to a field, in brackets if its name needs them. */
+extern void df_append_path_name(DfBuffer *buffer, DfString name, bool is_first);
 
 #endif

@@ -133,17 +133,29 @@ field_name(const DfColumn *column)
 	return column->path != NULL ? column->path->text : column->name;
 }
 
-/* A path names a field as it is written, or by its only step: $['a b']. */
+static Match
+match_position(const Names *names, int field)
+{
+	for (uint32_t i = 0; i < names->count; i++)
+	{
+		if (names->sorted[i].field == field)
+			return (Match){&names->sorted[i], 1};
+	}
+	return (Match){0};
+}
+
+/* A path names a field as it is written, or by its only step: ['a b'], [2]. */
 static Match
 match_column(const Names *names, const DfColumn *column, bool exactly)
 {
 	const DfPath *path = column->path;
 	Match match = match_text(names, df_string(field_name(column)), exactly);
 
-	if (match.count == 0 && path != NULL && path->nsteps == 1 &&
-		path->steps[0].kind == DF_STEP_FIELD)
-		return match_text(names, path->steps[0].names[0], exactly);
-	return match;
+	if (match.count > 0 || path == NULL || path->nsteps != 1)
+		return match;
+	if (path->steps[0].kind == DF_STEP_INDEX)
+		return match_position(names, path->steps[0].index);
+	return match_text(names, path->steps[0].names[0], exactly);
 }
 
 DfStatus
@@ -263,6 +275,21 @@ distinct_key(const Names *names, uint32_t at, DfBuffer *scratch)
 	return df_buffer_string(scratch);
 }
 
+/* Names that match are neighbours. */
+static void
+compare_neighbours(const Names *names, uint32_t at, DfCsvKey *key)
+{
+	DfString text = df_string_trim(names->sorted[at].text);
+
+	for (uint32_t i = at > 0 ? at - 1 : 0; i <= at + 1 && i < names->count; i++)
+	{
+		DfString other = df_string_trim(names->sorted[i].text);
+
+		key->by_position |= i != at && df_string_equal(text, other);
+		key->has_namesake |= i != at && df_names_match(text, other);
+	}
+}
+
 /* Without a header, "names" is empty. */
 static DfStatus
 make_keys(DfCsvLayout *layout, const Names *names, DfError *err)
@@ -277,25 +304,36 @@ make_keys(DfCsvLayout *layout, const Names *names, DfError *err)
 	for (uint32_t i = 0; ok && i < layout->nfields; i++)
 	{
 		DfCsvKey *key;
+		DfString name;
 
-		json.len = 0;
 		if (names->count > 0)
 		{
+			bool unnamed = df_string_trim(names->sorted[i].text).len == 0;
+
 			key = &layout->keys[names->sorted[i].field];
-			key->unnamed = df_string_trim(names->sorted[i].text).len == 0;
-			df_append_json_string(&json, distinct_key(names, i, &scratch));
+			*key = (DfCsvKey){.unnamed = unnamed, .by_position = unnamed};
+			compare_neighbours(names, i, key);
+			name = distinct_key(names, i, &scratch);
 		}
 		else
 		{
 			key = &layout->keys[i];
-			key->unnamed =
-				layout->trailing_delimiter && i + 1 == layout->nfields;
-			df_buffer_printf(&json, "\"c%u\"", i + 1);
+			*key = (DfCsvKey){.unnamed = layout->trailing_delimiter &&
+										 i + 1 == layout->nfields,
+							  .by_position = true};
+			scratch.len = 0;
+			df_buffer_printf(&scratch, "c%u", i + 1);
+			name = df_buffer_string(&scratch);
 		}
+		key->name = (DfString){df_arena_copy(&layout->arena, name), name.len};
+
+		json.len = 0;
+		df_append_json_string(&json, name);
 		df_buffer_append_char(&json, ':');
 		key->json = (DfString){
 			df_arena_copy(&layout->arena, df_buffer_string(&json)), json.len};
-		ok = key->json.data != NULL && !json.failed && !scratch.failed;
+		ok = key->name.data != NULL && key->json.data != NULL && !json.failed &&
+			 !scratch.failed;
 	}
 	df_buffer_free(&scratch);
 	df_buffer_free(&json);
@@ -333,4 +371,17 @@ df_csv_bind_columns(DfCsvLayout *layout, const DfString *texts, DfError *err)
 		status = make_keys(layout, &names, err);
 	df_free(names.sorted);
 	return status;
+}
+
+DfStatus
+df_csv_shape_field(const DfCsvLayout *layout, uint32_t field, DfShape *shape,
+				   DfShapeNode **node, DfError *err)
+{
+	const DfCsvKey *key = &layout->keys[field];
+
+	DF_TRY(df_shape_field(shape, shape->root, key->name, node, err));
+	(*node)->position = key->by_position ? (int) field + 1 : 0;
+	(*node)->has_namesake = key->has_namesake;
+	shape->untyped = true;
+	return DF_OK;
 }

@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/shape/shape.h"
 #include "format/text_chunk.h"
 
 typedef struct CsvDecoder
@@ -391,6 +392,62 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 	return DF_OK;
 }
 
+static DfKind
+kind_of_value(const CsvDecoder *csv, DfString text)
+{
+	DfKind kind = df_kind_of_field(text);
+
+	if (kind == DF_KIND_EMPTY && csv->null_marker.len > 0)
+		return DF_KIND_TEXT;
+
+	/* Where commas divide fields, "1,2" may as well be a list. */
+	if (kind == DF_KIND_COMMA_NUMBER && csv->layout->dialect.delimiter == ',')
+		return DF_KIND_COMMA_DOUBTFUL;
+	return kind;
+}
+
+static bool
+is_always_empty(const CsvDecoder *csv, uint32_t field, const DfSelection *rows)
+{
+	for (int i = 0; i < rows->count; i++)
+	{
+		if (value_text(csv, csv->rows[rows->rows[i]], field).len > 0)
+			return false;
+	}
+	return true;
+}
+
+static DfStatus
+csv_survey(DfDecoder *decoder, const DfSelection *rows, DfShape *shape,
+		   DfArena *arena, DfError *err)
+{
+	CsvDecoder *csv = DF_CONTAINER_OF(CsvDecoder, base, decoder);
+
+	shape->root->counts[DF_KIND_OBJECT] += rows->count;
+	for (uint32_t field = 0; field < csv->layout->nfields; field++)
+	{
+		DfShapeNode *node;
+
+		if (csv->layout->keys[field].unnamed &&
+			is_always_empty(csv, field, rows))
+			continue;
+		DF_TRY(df_csv_shape_field(csv->layout, field, shape, &node, err));
+		for (int i = 0; i < rows->count; i++)
+		{
+			DfString text = value_text(csv, csv->rows[rows->rows[i]], field);
+			DfState state;
+
+			if (!decode_field(csv, &text, &state, arena))
+				return df_no_memory(err);
+			if (state == DF_NULL)
+				node->counts[DF_KIND_NULL]++;
+			else
+				df_shape_add_text(shape, node, text, kind_of_value(csv, text));
+		}
+	}
+	return DF_OK;
+}
+
 static void
 csv_locate(DfDecoder *decoder, int row, int64_t *line, DfString *text)
 {
@@ -417,7 +474,8 @@ csv_free(DfDecoder *decoder)
 DfStatus
 df_csv_create_decoder(const DfReadSpec *spec, DfDecoder **decoder, DfError *err)
 {
-	static const DfDecoderOps ops = {csv_next, csv_load, csv_locate, csv_free};
+	static const DfDecoderOps ops = {csv_next, csv_load, csv_locate, csv_free,
+									 csv_survey};
 	CsvDecoder *csv = df_alloc(sizeof(CsvDecoder));
 
 	if (csv == NULL)

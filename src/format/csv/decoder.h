@@ -18,4 +18,7 @@ extern DfStatus df_csv_create_decoder(const DfReadSpec *spec,
 extern void df_csv_begin_chunk(DfDecoder *decoder, const DfCsvLayout *layout,
 							   const DfChunk *chunk);
 
+/* That of a splitter of df_csv_format; NULL until it has found a record. */
+extern const DfCsvLayout *df_csv_splitter_layout(const DfSplitter *splitter);
+
 #endif

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "format/csv/scan.h"
+#include "format/shape/shape.h"
 #include "format/spec.h"
 
 /* In DfCsvLayout.fields, for columns that are not one field. */
@@ -18,8 +19,11 @@
 
 typedef struct DfCsvKey
 {
-	DfString json; /* the quoted name and a colon */
-	bool unnamed;  /* then an empty field is left out */
+	DfString name;
+	bool by_position;  /* its name is empty, made up or repeated */
+	bool has_namesake; /* see DfShapeNode */
+	DfString json;	   /* the quoted name and a colon */
+	bool unnamed;	   /* then an empty field is left out */
 } DfCsvKey;
 
 typedef struct DfCsvLayout
@@ -57,6 +61,11 @@ extern DfStatus df_csv_count_named(const DfCsvLayout *layout,
 /* Set "fields" and "keys", once the rest is known.  No names: by position. */
 extern DfStatus df_csv_bind_columns(DfCsvLayout *layout, const DfString *names,
 									DfError *err);
+
+/* The node for a field, in a layout that has keys. */
+extern DfStatus df_csv_shape_field(const DfCsvLayout *layout, uint32_t field,
+								   DfShape *shape, DfShapeNode **node,
+								   DfError *err);
 
 extern DfStatus df_csv_too_many_fields(DfError *err);
 

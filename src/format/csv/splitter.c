@@ -89,6 +89,14 @@ csv_begin(DfDecoder *decoder, DfSplitter *splitter, const DfChunk *chunk,
 	return DF_OK;
 }
 
+const DfCsvLayout *
+df_csv_splitter_layout(const DfSplitter *splitter)
+{
+	const CsvSplitter *csv = (const CsvSplitter *) splitter;
+
+	return csv->layout.fields != NULL ? &csv->layout : NULL;
+}
+
 const DfTextFormat df_csv_format = {
 	.open = csv_open,
 	.split = csv_split,

@@ -463,8 +463,10 @@ free_decoder(DfDecoder *base)
 static DfStatus
 create_decoder(const DfReadSpec *spec, DfDecoder **result, DfError *err)
 {
-	static const DfDecoderOps ops = {next_batch, load_column, locate_row,
-									 free_decoder};
+	static const DfDecoderOps ops = {.next = next_batch,
+									 .load = load_column,
+									 .locate = locate_row,
+									 .free = free_decoder};
 	DfJsonMatcher *matcher;
 	JsonDecoder *decoder;
 

@@ -8,6 +8,7 @@
  *
  *-------------------------------------------------------------------------
  */
+#include "base/limits.h"
 #include "format/json/escape.h"
 #include "format/shape/shape.h"
 
@@ -48,22 +49,40 @@ unescape(DfShape *shape, DfString *text, DfError *err)
 }
 
 static DF_ALWAYS_INLINE DfStatus
-classify_string(DfShape *shape, const DfJsonTape *tape, uint32_t token,
-				DfKind *kind, DfError *err)
+add_string(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
+		   uint32_t token, DfError *err)
 {
 	DfString text = df_json_unquote(scalar_text(tape, token));
+	bool is_numeric = df_is_digit(text.data[text.data[0] == '-']);
+	DfKind spelt = DF_KIND_TEXT;
 
 	if (!is_storable(tape, text))
-		*kind = DF_KIND_UNSTORABLE;
-	else if (!df_is_digit(text.data[0]))
-		*kind = DF_KIND_TEXT;
+		node->counts[DF_KIND_UNSTORABLE]++;
+	else if (!is_numeric && shape->date_pattern == NULL &&
+			 shape->timestamp_pattern == NULL)
+		node->counts[DF_KIND_TEXT]++;
 	else
 	{
 		if (is_escaped(tape, text))
 			DF_TRY(unescape(shape, &text, err));
-		*kind = df_kind_of_string(text);
+		df_shape_add_text(shape, node, text, df_kind_of_string(text));
+		if (is_numeric && (node->spelt_kinds & DF_KINDS(TEXT)) == 0)
+			spelt = df_kind_of_numeral(text);
+		if (spelt == DF_KIND_INTEGER)
+			node->longest_integer = DF_MAX(node->longest_integer, text.len);
 	}
+	node->spelt_kinds |= (DfKinds) 1 << spelt;
 	return DF_OK;
+}
+
+static DF_ALWAYS_INLINE void
+add_number(DfShapeNode *node, DfString text)
+{
+	DfKind kind = df_kind_of_number(text);
+
+	node->counts[kind]++;
+	if (kind == DF_KIND_INTEGER)
+		node->longest_integer = DF_MAX(node->longest_integer, text.len);
 }
 
 static DF_ALWAYS_INLINE DfStatus
@@ -71,19 +90,18 @@ add_value(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 		  uint32_t value, DfError *err)
 {
 	char first = tape->kinds[value];
-	DfKind kind;
 
 	if (first == '"')
-		DF_TRY(classify_string(shape, tape, value, &kind, err));
-	else if (df_json_is_open(first))
+		return add_string(shape, node, tape, value, err);
+	if (df_json_is_open(first))
 		return add_container(shape, node, tape, value, err);
-	else if (first == 'n')
-		kind = DF_KIND_NULL;
+
+	if (first == 'n')
+		node->counts[DF_KIND_NULL]++;
 	else if (first == 't' || first == 'f')
-		kind = DF_KIND_BOOLEAN;
+		node->counts[DF_KIND_BOOLEAN]++;
 	else
-		kind = df_kind_of_number(scalar_text(tape, value));
-	node->counts[kind]++;
+		add_number(node, scalar_text(tape, value));
 	return DF_OK;
 }
 
@@ -153,4 +171,19 @@ df_shape_add_json(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 				  uint32_t value, DfError *err)
 {
 	return add_value(shape, node, tape, value, err);
+}
+
+DfStatus
+df_shape_add_json_text(DfShape *shape, DfShapeNode *node, DfString text,
+					   DfJsonTape *tape, DfError *err)
+{
+	DF_TRY(df_json_scan(tape, text, true, (DfJsonNesting){0}, err));
+	if (tape->fault == DF_JSON_TOO_DEEP)
+		return df_fail(err, DF_TOO_LARGE, "values are nested more than %d deep",
+					   DF_MAX_NESTING);
+	if (tape->fault != DF_JSON_NO_FAULT || tape->ntokens == 0 ||
+		df_json_skip(tape, 0) != tape->ntokens)
+		return df_fail(err, DF_BAD_DATA, "invalid JSON: %.*s%s",
+					   DF_SHOWN(text));
+	return df_shape_add_json(shape, node, tape, 0, err);
 }

@@ -19,6 +19,7 @@
 
 #define MICRO_DIGITS 6
 #define GROUP_DIGITS 3
+#define YEAR_DIGITS 4
 
 static size_t
 skip_digits(DfString text, size_t offset)
@@ -108,8 +109,8 @@ is_exponent(DfString text, size_t offset, bool after_fraction)
 	return digits < text.len && skip_digits(text, digits) == text.len;
 }
 
-static DfKind
-kind_of_numeral(DfString text)
+DfKind
+df_kind_of_numeral(DfString text)
 {
 	size_t start = text.data[0] == '-';
 	size_t point = skip_digits(text, start);
@@ -132,7 +133,7 @@ kind_of_numeral(DfString text)
 		return kind;
 	if (!zero && point - start <= GROUP_DIGITS &&
 		text.len == point + 1 + GROUP_DIGITS)
-		return DF_KIND_COMMA_GROUPED;
+		return DF_KIND_COMMA_DOUBTFUL;
 	return DF_KIND_COMMA_NUMBER;
 }
 
@@ -146,6 +147,63 @@ is_word(DfString text, const char *lower)
 	return same == text.len && lower[same] == '\0';
 }
 
+/* Take a word, and what sets it off from the next. */
+static DfString
+take_word(DfString *text)
+{
+	DfString word = {text->data, 0};
+
+	while (word.len < text->len && strchr(" ,-", text->data[word.len]) == NULL)
+		word.len++;
+	df_string_advance(text, word.len);
+	df_string_advance(text, df_string_starts_with(*text, df_string(", ")) ?
+								2 :
+								text->len > 1);
+	return word;
+}
+
+/* From 1; 0 if the word is no month's name, in full or in three letters. */
+static int
+month_of(DfString word)
+{
+	static const char *const months[] = {
+		"january", "february", "march",		"april",   "may",	   "june",
+		"july",	   "august",   "september", "october", "november", "december"};
+
+	for (int i = 0; i < (int) DF_LENGTHOF(months); i++)
+	{
+		char brief[] = {months[i][0], months[i][1], months[i][2], '\0'};
+
+		if (is_word(word, brief) || is_word(word, months[i]))
+			return i + 1;
+	}
+	return 0;
+}
+
+/* 4 Mar 2024, 04-Mar-2024 or March 4, 2024. */
+static bool
+is_named_date(DfString text)
+{
+	bool day_first = df_is_digit(text.data[0]);
+	DfString first;
+	DfString second;
+	int64_t day;
+	int64_t year;
+
+	if (text.len < strlen("4 Mar 2024") ||
+		text.len > strlen("September 14, 2024") ||
+		skip_digits(text, text.len - YEAR_DIGITS) != text.len)
+		return false;
+	first = take_word(&text);
+	second = take_word(&text);
+	return text.len == YEAR_DIGITS &&
+		   df_parse_integer(text, INT16_MAX, &year) &&
+		   (day_first ? first : second).len <= 2 &&
+		   df_parse_integer(day_first ? first : second, INT8_MAX, &day) &&
+		   df_date_is_valid((DfDate){
+			   (int) year, month_of(day_first ? second : first), (int) day});
+}
+
 DfKind
 df_kind_of_field(DfString text)
 {
@@ -155,8 +213,10 @@ df_kind_of_field(DfString text)
 		return DF_KIND_EMPTY;
 	if (is_word(text, "true") || is_word(text, "false"))
 		return DF_KIND_BOOLEAN;
-	kind = kind_of_numeral(text);
-	return kind != DF_KIND_TEXT ? kind : df_kind_of_string(text);
+	kind = df_kind_of_numeral(text);
+	if (kind == DF_KIND_TEXT)
+		kind = df_kind_of_string(text);
+	return kind == DF_KIND_TEXT && is_named_date(text) ? DF_KIND_DATE : kind;
 }
 
 DfInferredType
@@ -171,7 +231,7 @@ df_infer_type(DfKinds kinds, bool untyped)
 				 {DF_KINDS(INTEGER), 0, DF_INFERRED_BIGINT},
 				 {DF_KINDS(NUMBER), DF_KINDS(INTEGER), DF_INFERRED_NUMERIC},
 				 {DF_KINDS(COMMA_NUMBER),
-				  DF_KINDS(INTEGER) | DF_KINDS(COMMA_GROUPED),
+				  DF_KINDS(INTEGER) | DF_KINDS(COMMA_DOUBTFUL),
 				  DF_INFERRED_COMMA_NUMERIC},
 				 {DF_KINDS(DATE), 0, DF_INFERRED_DATE},
 				 {DF_KINDS(TIMESTAMP), DF_KINDS(DATE), DF_INFERRED_TIMESTAMP},

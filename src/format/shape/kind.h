@@ -28,9 +28,9 @@ typedef enum DfKind
 	DF_KIND_UNSTORABLE,
 
 	/* Only in untyped fields, such as CSV's. */
-	DF_KIND_EMPTY,		   /* "", which is NULL in any type but text */
-	DF_KIND_COMMA_NUMBER,  /* 2,5 */
-	DF_KIND_COMMA_GROUPED, /* 1,234: a fraction, or thousands */
+	DF_KIND_EMPTY,			/* "", which is NULL in any type but text */
+	DF_KIND_COMMA_NUMBER,	/* 2,5 */
+	DF_KIND_COMMA_DOUBTFUL, /* 1,234: a fraction, or thousands */
 	DF_NKINDS
 } DfKind;
 
@@ -64,6 +64,9 @@ extern DfKind df_kind_of_string(DfString text);
 
 /* The kind of a padded field that has only its spelling to go by. */
 extern DfKind df_kind_of_field(DfString text);
+
+/* The same for one that is not empty, where all but numbers are text. */
+extern DfKind df_kind_of_numeral(DfString text);
 
 /*
  * The narrowest type that holds values of all these kinds with nothing lost.

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "format/path.h"
 
 #define FIRST_BUCKETS 64
 
@@ -86,6 +87,8 @@ refuse_child(const DfShape *shape, const DfShapeNode *parent, DfError *err)
 			err, "The objects at \"%.*s%s\" have at least %d different keys.",
 			DF_SHOWN(path), blamed->nfields);
 	}
+	if (!path.failed && shape->limit_hint != NULL)
+		df_error_hint(err, "%s", shape->limit_hint);
 	df_buffer_free(&path);
 	return err->status;
 }
@@ -141,6 +144,17 @@ df_shape_create(DfShape **result, DfError *err)
 	return DF_OK;
 }
 
+DfStatus
+df_shape_create_like(const DfShape *model, DfShape **shape, DfError *err)
+{
+	DF_TRY(df_shape_create(shape, err));
+	(*shape)->closed_depth = model->closed_depth;
+	(*shape)->date_pattern = model->date_pattern;
+	(*shape)->timestamp_pattern = model->timestamp_pattern;
+	(*shape)->limit_hint = model->limit_hint;
+	return DF_OK;
+}
+
 void
 df_shape_free(DfShape *shape)
 {
@@ -192,6 +206,39 @@ df_shape_element(DfShape *shape, DfShapeNode *parent, DfShapeNode **element,
 	return DF_OK;
 }
 
+/* A column with a pattern reads no other spelling. */
+static DfKind
+kind_by_patterns(const DfShape *shape, DfString text, DfKind kind)
+{
+	DfParsedTime time;
+
+	if (shape->date_pattern != NULL)
+	{
+		if (df_time_pattern_parse(shape->date_pattern, text, &time))
+			return DF_KIND_DATE;
+		if (kind == DF_KIND_DATE)
+			kind = DF_KIND_TEXT;
+	}
+	if (shape->timestamp_pattern != NULL)
+	{
+		if (df_time_pattern_parse(shape->timestamp_pattern, text, &time))
+			return time.has_offset ? DF_KIND_TIMESTAMPTZ : DF_KIND_TIMESTAMP;
+		if (kind == DF_KIND_TIMESTAMP || kind == DF_KIND_TIMESTAMPTZ)
+			kind = DF_KIND_TEXT;
+	}
+	return kind;
+}
+
+void
+df_shape_add_text(const DfShape *shape, DfShapeNode *node, DfString text,
+				  DfKind kind)
+{
+	kind = kind_by_patterns(shape, text, kind);
+	node->counts[kind]++;
+	if (kind == DF_KIND_INTEGER)
+		node->longest_integer = DF_MAX(node->longest_integer, text.len);
+}
+
 static DfStatus
 merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
 		   DfError *err)
@@ -200,6 +247,11 @@ merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
 
 	for (int kind = 0; kind < DF_NKINDS; kind++)
 		node->counts[kind] += other->counts[kind];
+	node->longest_integer =
+		DF_MAX(node->longest_integer, other->longest_integer);
+	node->position = DF_MAX(node->position, other->position);
+	node->spelt_kinds |= other->spelt_kinds;
+	node->has_namesake |= other->has_namesake;
 	node->closed |= other->closed;
 	if (node->closed)
 		return DF_OK;
@@ -219,6 +271,7 @@ merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
 DfStatus
 df_shape_merge(DfShape *shape, const DfShape *other, DfError *err)
 {
+	shape->untyped |= other->untyped;
 	return merge_node(shape, shape->root, other->root, err);
 }
 
@@ -230,13 +283,6 @@ df_shape_kinds(const DfShapeNode *node)
 	for (int kind = 0; kind < DF_NKINDS; kind++)
 		kinds |= (DfKinds) (node->counts[kind] > 0) << kind;
 	return kinds;
-}
-
-static bool
-needs_brackets(DfString name)
-{
-	return name.len == 0 || df_string_trim(name).len != name.len ||
-		   strpbrk(name.data, ".[]*$'\"") != NULL;
 }
 
 void
@@ -252,21 +298,6 @@ df_shape_append_path(DfBuffer *buffer, const DfShapeNode *node)
 
 	if (df_shape_is_element(node))
 		df_buffer_append_string(buffer, df_string("[*]"));
-	else if (needs_brackets(node->name))
-	{
-		df_buffer_append_string(buffer, df_string("['"));
-		for (const char *c = node->name.data; *c != '\0'; c++)
-		{
-			if (*c == '\'' || *c == '\\')
-				df_buffer_append_char(buffer, '\\');
-			df_buffer_append_char(buffer, *c);
-		}
-		df_buffer_append_string(buffer, df_string("']"));
-	}
 	else
-	{
-		if (node->depth > 1)
-			df_buffer_append_char(buffer, '.');
-		df_buffer_append_string(buffer, node->name);
-	}
+		df_append_path_name(buffer, node->name, node->depth == 1);
 }

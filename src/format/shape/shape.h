@@ -14,6 +14,7 @@
 #define DF_FORMAT_SHAPE_SHAPE_H
 
 #include "base/arena.h"
+#include "batch/time_pattern.h"
 #include "format/json/tape.h"
 #include "format/shape/kind.h"
 
@@ -32,6 +33,13 @@ typedef struct DfShapeNode
 	struct DfShapeNode *next;	 /* the parent's next field */
 	int nfields;
 
+	size_t longest_integer; /* as it was written */
+	DfKinds spelt_kinds; /* of the JSON strings here: numbers, or else text */
+
+	/* Of a CSV field. */
+	int position;	   /* from 1, if its name does not identify it; else 0 */
+	bool has_namesake; /* one in its header differs only in case */
+
 	/* Private. */
 	struct DfShapeNode *last_field;
 	struct DfShapeNode *likely_first; /* field, going by the last object */
@@ -49,6 +57,14 @@ typedef struct DfShape
 	/* If not 0, nodes of this depth start out closed. */
 	int closed_depth;
 
+	/* If not NULL, how dates and timestamps are spelt. */
+	const DfTimePattern *date_pattern;
+	const DfTimePattern *timestamp_pattern;
+
+	const char *limit_hint; /* for DF_TOO_LARGE; or NULL */
+
+	bool untyped; /* some values were CSV fields: see df_infer_type() */
+
 	/* Private. */
 	DfArena arena;
 	DfBuffer buckets;
@@ -58,10 +74,14 @@ typedef struct DfShape
 extern DfStatus df_shape_create(DfShape **shape, DfError *err);
 extern void df_shape_free(DfShape *shape);
 
+/* An empty shape with the depth, patterns and hint of another. */
+extern DfStatus df_shape_create_like(const DfShape *model, DfShape **shape,
+									 DfError *err);
+
 /*
  * A node's field, or its arrays' element, which is added if it is new.  Past
  * DF_MAX_SHAPE_DEPTH or DF_MAX_SHAPE_PATHS these fail with DF_TOO_LARGE, naming
- * the path to blame; the hint is the caller's to give.
+ * the path to blame.
  */
 extern DfStatus df_shape_field(DfShape *shape, DfShapeNode *parent,
 							   DfString name, DfShapeNode **field,
@@ -77,6 +97,15 @@ extern DfShapeNode *df_shape_find(const DfShape *shape,
 extern DfStatus df_shape_add_json(DfShape *shape, DfShapeNode *node,
 								  const DfJsonTape *tape, uint32_t value,
 								  DfError *err);
+
+/* The same for padded text that is one JSON value.  The tape is scratch. */
+extern DfStatus df_shape_add_json_text(DfShape *shape, DfShapeNode *node,
+									   DfString text, DfJsonTape *tape,
+									   DfError *err);
+
+/* Count padded text, whose spelling alone suggests this kind, at a node. */
+extern void df_shape_add_text(const DfShape *shape, DfShapeNode *node,
+							  DfString text, DfKind kind);
 
 /* Add the paths and counts of another shape; what is closed there is here. */
 extern DfStatus df_shape_merge(DfShape *shape, const DfShape *other,

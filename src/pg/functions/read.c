@@ -32,7 +32,6 @@ typedef struct ReadState
 static DfTable *
 make_record_table(FunctionCallInfo fcinfo)
 {
-	static const DfPath whole_record = {.text = "$"};
 	ForeignServer *server = df_usable_server(NameStr(*PG_GETARG_NAME(0)));
 	char *location = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	List *options =
@@ -44,7 +43,7 @@ make_record_table(FunctionCallInfo fcinfo)
 	df_validate_options(options, ForeignTableRelationId);
 	TupleDescInitEntry(tupdesc, 1, "record", JSONBOID, -1, 0);
 	table = df_table_from_options(server, location, tupdesc, options);
-	table->spec.columns[0].path = &whole_record;
+	table->spec.columns[0].path = &df_whole_record;
 	return table;
 }
 

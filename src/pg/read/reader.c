@@ -85,10 +85,11 @@ choose_columns(DfReader *reader)
 	const DfReaderOptions *options = &reader->options;
 	const DfTable *table = options->table;
 	int ncolumns = table->spec.ncolumns;
-	const bool *used = to_flags(table->spec.ignore_errors ?
-									df_all_columns(table) :
-									bms_union(options->output, options->tested),
-								ncolumns);
+	const bool *used =
+		to_flags(table->spec.ignore_errors && options->survey == NULL ?
+					 df_all_columns(table) :
+					 bms_union(options->output, options->tested),
+				 ncolumns);
 
 	reader->spec = table->spec;
 	reader->spec.columns = palloc(ncolumns * sizeof(DfColumn));
@@ -110,6 +111,7 @@ df_reader_begin(const DfReaderOptions *options)
 		.query = {.spec = &reader->spec,
 				  .condition = options->filter,
 				  .aggregation = options->aggregation,
+				  .survey = options->survey,
 				  .output = to_flags(options->output, table->spec.ncolumns)},
 		.store = options->store,
 		.nthreads = df_threads,
@@ -156,6 +158,17 @@ feed_scan(DfReader *reader)
 	return false;
 }
 
+static void
+merge_shape(DfReader *reader)
+{
+	DfError err;
+
+	if (reader->rows->shape != NULL)
+		df_check(
+			df_shape_merge(reader->options.survey, reader->rows->shape, &err),
+			&err);
+}
+
 static bool
 await_rows(DfReader *reader)
 {
@@ -170,6 +183,7 @@ await_rows(DfReader *reader)
 		{
 			case DF_SCAN_ROWS:
 				reader->rows = result.rows;
+				merge_shape(reader);
 				return true;
 			case DF_SCAN_END:
 				return false;

@@ -31,6 +31,9 @@ typedef struct DfReaderOptions
 	/* Or NULL.  Its columns must be among the output. */
 	const DfAggregation *aggregation;
 
+	/* Or NULL.  Count the records in this, and return none: see DfQuery. */
+	DfShape *survey;
+
 	DfListingOptions listing;
 	bool may_stop_early; /* see DfScanOptions */
 	int object_stride;	 /* read only every so-manyth object; 0 for all */
