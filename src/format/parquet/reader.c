@@ -206,8 +206,10 @@ DfStatus
 df_parquet_decoder_create(const DfReadSpec *spec, DfDecoder **result,
 						  DfError *err)
 {
-	static const DfDecoderOps ops = {parquet_next, parquet_load, parquet_locate,
-									 parquet_free};
+	static const DfDecoderOps ops = {.next = parquet_next,
+									 .load = parquet_load,
+									 .locate = parquet_locate,
+									 .free = parquet_free};
 	size_t ncolumns = (size_t) spec->ncolumns;
 	Decoder *decoder = df_alloc_zero(sizeof(Decoder) +
 									 ncolumns * (sizeof(Column) + sizeof(int)));
