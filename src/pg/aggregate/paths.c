@@ -33,6 +33,9 @@
 /* Of making and combining a subtotal, in units of cpu_tuple_cost. */
 #define SUBTOTAL_COST 2.0
 
+/* Without statistics, three keys would be guessed to make every row a group. */
+#define MIN_GUESSED_GROUP_ROWS 10
+
 #define PULL_FLAGS \
 	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | \
 	 PVC_INCLUDE_PLACEHOLDERS)
@@ -152,6 +155,7 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 	List *keys = df_grouping_columns(target->exprs);
 	List *aggregates = pull_inputs(target->exprs, true);
 	DfPushedAggregate pushed;
+	EstimationInfo estimation = {0};
 	double nsubtotals;
 	Cost cost;
 	ListCell *cell;
@@ -171,7 +175,10 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 			return NULL;
 	}
 
-	nsubtotals = estimate_num_groups(root, keys, rel->rows, NULL, NULL);
+	nsubtotals = estimate_num_groups(root, keys, rel->rows, NULL, &estimation);
+	if (estimation.flags & SELFLAG_USED_DEFAULT)
+		nsubtotals =
+			Min(nsubtotals, clamp_row_est(rel->rows / MIN_GUESSED_GROUP_ROWS));
 	cost = df_estimate_scan(root, rel).workers +
 		   nsubtotals * SUBTOTAL_COST * cpu_tuple_cost;
 	upper->fdw_private = rel;
