@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "aws/transfer.h"
+#include "base/cpu.h"
 #include "base/pool.h"
 
 #define NEVER INT64_MAX
@@ -56,10 +57,7 @@ static int64_t curl_due_ms = NEVER;
 int64_t
 df_http_clock(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t) now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return df_clock_micros() / 1000;
 }
 
 static void

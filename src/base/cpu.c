@@ -9,6 +9,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/common.h"
 
@@ -53,4 +54,13 @@ df_usable_cores(void)
 	if (sched_getaffinity(0, sizeof(cores), &cores) != 0)
 		return 1;
 	return CPU_COUNT(&cores);
+}
+
+int64_t
+df_clock_micros(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t) now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }

@@ -12,6 +12,8 @@
 #ifndef DF_BASE_CPU_H
 #define DF_BASE_CPU_H
 
+#include <stdint.h>
+
 typedef enum DfSimdLevel
 {
 	DF_SIMD_PORTABLE,
@@ -33,5 +35,8 @@ extern void df_simd_set_cap(DfSimdLevel cap);
 
 /* The cores that this process may run on. */
 extern int df_usable_cores(void);
+
+/* A monotonic clock. */
+extern int64_t df_clock_micros(void);
 
 #endif

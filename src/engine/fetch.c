@@ -7,6 +7,7 @@
  */
 #include "engine/fetch.h"
 
+#include "base/cpu.h"
 #include "base/memory.h"
 
 typedef struct Wish
@@ -106,7 +107,8 @@ df_fetch_issue(DfFetchQueue *queue)
 								   .offset = wish->offset,
 								   .len = len,
 								   .into = range->data},
-					   .queue = queue};
+					   .queue = queue,
+					   .issued_at = df_clock_micros()};
 
 	wish->offset += len;
 	wish->len -= len;
@@ -115,10 +117,26 @@ df_fetch_issue(DfFetchQueue *queue)
 
 	queue->bytes += len;
 	fetcher->bytes += len;
+	fetcher->bytes_ahead += len;
 	fetcher->nranges++;
 	df_range_list_push(&queue->issued, range);
 	fetcher->store->ops->get(fetcher->store, &range->request);
 	return true;
+}
+
+void
+df_fetch_arrived(DfRange *range)
+{
+	DfFetcher *fetcher = range->queue->fetcher;
+	int64_t micros = df_clock_micros() - range->issued_at;
+
+	range->arrived = true;
+	if ((double) range->request.len * (double) fetcher->best_micros >=
+		(double) fetcher->best_len * (double) micros)
+	{
+		fetcher->best_len = range->request.len;
+		fetcher->best_micros = micros;
+	}
 }
 
 bool
@@ -139,15 +157,16 @@ df_fetch_is_ready(const DfFetchQueue *queue)
 DfStatus
 df_fetch_lend(DfFetchQueue *queue, DfInput *input, DfError *err)
 {
-	while (queue->issued.first != NULL && queue->issued.first->arrived)
+	for (; queue->lacking > 0; queue->lacking--)
 	{
-		const DfError *failure = &queue->issued.first->request.base.error;
+		const DfGetRequest *request = &queue->issued.first->request;
 
-		if (failure->status != DF_OK)
+		if (request->base.error.status != DF_OK)
 		{
-			*err = *failure;
-			return failure->status;
+			*err = request->base.error;
+			return err->status;
 		}
+		queue->fetcher->bytes_ahead -= request->len;
 		df_range_list_push(&input->arrived, df_range_list_pop(&queue->issued));
 	}
 	return DF_OK;

@@ -22,6 +22,7 @@ typedef struct DfRange
 	DfGetRequest request;
 	struct DfRange *next;
 	struct DfFetchQueue *queue;
+	int64_t issued_at; /* see df_clock_micros() */
 	bool arrived;
 	char data[];
 } DfRange;
@@ -66,15 +67,21 @@ typedef struct DfFetcher
 	DfStore *store;
 	size_t stream_range_size;
 
-	/* Called on a background thread; must set range->arrived under the lock. */
+	/* Called on a background thread; must call df_fetch_arrived(). */
 	void (*on_arrival)(struct DfFetcher *fetcher, DfRange *range);
 
 	/* Of the ranges that were asked for and are not yet freed. */
 	atomic_size_t bytes;
 	atomic_int nranges;
+
+	size_t bytes_ahead; /* of those, the ones not yet lent to a source */
+
+	/* The range that came at the highest rate; zeros until one has. */
+	size_t best_len;
+	int64_t best_micros;
 } DfFetcher;
 
-/* What the scan sees. */
+/* What the scan sees.  The functions on it need the scan's lock. */
 typedef struct DfFetchQueue
 {
 	DfFetcher *fetcher;
@@ -93,10 +100,12 @@ extern size_t df_fetch_next_size(const DfFetchQueue *queue);
 /* Ask for that range.  False if there is no memory for it. */
 extern bool df_fetch_issue(DfFetchQueue *queue);
 
+extern void df_fetch_arrived(DfRange *range);
+
 /* Whether the source has what it needs for a turn, or an error to see. */
 extern bool df_fetch_is_ready(const DfFetchQueue *queue);
 
-/* Before a turn: hand over what has arrived. */
+/* Before a turn: hand over what it needs. */
 extern DfStatus df_fetch_lend(DfFetchQueue *queue, DfInput *input,
 							  DfError *err);
 

@@ -52,7 +52,6 @@ run_turn(DfLane *lane, DfJob *job, DfError *err)
 	DfStatus status;
 
 	DF_TRY(df_fetch_lend(&job->fetch, &job->input, err));
-	job->fetch.lacking = 0;
 	df_schedule(scan);
 
 	pthread_mutex_unlock(&scan->lock);

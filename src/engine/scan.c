@@ -32,7 +32,7 @@ range_arrived(DfFetcher *fetcher, DfRange *range)
 	DfScan *scan = DF_CONTAINER_OF(DfScan, fetcher, fetcher);
 
 	pthread_mutex_lock(&scan->lock);
-	range->arrived = true;
+	df_fetch_arrived(range);
 	df_schedule(scan);
 	pthread_mutex_unlock(&scan->lock);
 }

@@ -26,6 +26,9 @@
 /* Ranges that a scan's share of memory should hold, at the least. */
 #define MIN_RANGES_IN_SHARE 32
 
+/* Bytes that a thread gets through, at the most. */
+#define DECODED_PER_MICROSECOND 1000
+
 atomic_int df_live_scans;
 
 static size_t
@@ -120,28 +123,63 @@ df_choose_job(const DfScan *scan, const DfLane *lane)
 	return NULL;
 }
 
+/*
+ * How far to read ahead: by as much as the threads could decode while a range
+ * is on its way.  From a store that is near, more would only cost page faults
+ * and cache misses.
+ */
+static size_t
+read_ahead_window(const DfScan *scan)
+{
+	const DfFetcher *fetcher = &scan->fetcher;
+	size_t decodable = (size_t) scan->options.nthreads *
+					   (size_t) fetcher->best_micros * DECODED_PER_MICROSECOND;
+
+	return DF_MAX(decodable,
+				  (size_t) scan->nlanes * fetcher->stream_range_size);
+}
+
+static bool
+may_fetch(const DfScan *scan, const DfJob *job, size_t size)
+{
+	const DfFetcher *fetcher = &scan->fetcher;
+	const DfFetchQueue *queue = &job->fetch;
+	bool is_lacking = queue->issued.count < queue->lacking;
+
+	if (is_lacking && job_is_urgent(scan, job))
+		return true;
+
+	/* Some of the ranges that a turn needs are no use without the rest. */
+	return (fetcher->bytes_ahead < read_ahead_window(scan) ||
+			(is_lacking && queue->issued.count > 0)) &&
+		   fetcher->nranges < df_request_allowance(scan) &&
+		   fetcher->bytes + size <= memory_share() / 2 &&
+		   df_memory_allows(size);
+}
+
+/* Whether a job has so much that other threads would find no object to read. */
+static bool
+is_greedy(const DfScan *scan, const DfJob *job)
+{
+	size_t room = DF_MIN(read_ahead_window(scan), memory_share() / 2);
+
+	return job->fetch.serial && job->next != NULL &&
+		   job->fetch.issued.count >= job->fetch.lacking &&
+		   job->fetch.bytes > room / (size_t) scan->nlanes;
+}
+
 /* Ask for a job's next ranges.  False if there is no room for later jobs'. */
 static bool
 read_ahead(DfScan *scan, DfJob *job)
 {
 	DfFetchQueue *queue = &job->fetch;
-	size_t window = memory_share() / 2;
 	size_t size;
 
-	while (!job->exhausted && (size = df_fetch_next_size(queue)) > 0)
+	while (!job->exhausted && (size = df_fetch_next_size(queue)) > 0 &&
+		   !is_greedy(scan, job))
 	{
-		if (!job_is_urgent(scan, job) || queue->issued.count >= queue->lacking)
-		{
-			if (scan->fetcher.nranges >= df_request_allowance(scan) ||
-				scan->fetcher.bytes + size > window || !df_memory_allows(size))
-				return false;
-
-			/* The other threads need objects of their own. */
-			if (queue->serial && job->next != NULL &&
-				queue->bytes > window / (size_t) scan->nlanes)
-				return true;
-		}
-
+		if (!may_fetch(scan, job, size))
+			return false;
 		if (!df_fetch_issue(queue))
 		{
 			DfError err;
