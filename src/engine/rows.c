@@ -201,6 +201,24 @@ df_rows_create(const DfRowsRequest *request, DfRows **rows, DfError *err)
 }
 
 DfStatus
+df_rows_pack(const DfPacker *packer, const DfVector *const *vectors,
+			 const DfSelection *selection, DfRows **rows, DfError *err)
+{
+	DfRows *result = new_rows(selection->count);
+	DfStatus status;
+
+	if (result == NULL)
+		return df_no_memory(err);
+	status = packer->pack(packer, vectors, selection, &result->arena,
+						  &result->packed, err);
+	if (status == DF_OK && result->packed != NULL)
+		*rows = result;
+	else
+		df_rows_free(result);
+	return status;
+}
+
+DfStatus
 df_rows_add_groups(DfRows **rows, DfGroups *groups, DfError *err)
 {
 	if (groups == NULL)

@@ -30,6 +30,15 @@ typedef struct DfReject
 	DfOrigin origin;
 } DfReject;
 
+/* Lays rows out as the backend would, to spare it that.  Threads share it. */
+typedef struct DfPacker
+{
+	/* Given every column's vector.  To decline, leave *packed NULL. */
+	DfStatus (*pack)(const struct DfPacker *packer,
+					 const DfVector *const *vectors, const DfSelection *rows,
+					 DfArena *arena, void **packed, DfError *err);
+} DfPacker;
+
 typedef struct DfRows
 {
 	struct DfRows *next;
@@ -44,6 +53,7 @@ typedef struct DfRows
 	 * if the column is not needed or is among the object's constants.
 	 */
 	DfVector *columns;
+	void *packed; /* if not NULL, it replaces those */
 
 	/* Each of these is NULL unless some row needs it. */
 	const uint8_t *undecided; /* see DfBatch */
@@ -74,6 +84,12 @@ typedef struct DfRowsRequest
 
 extern DfStatus df_rows_create(const DfRowsRequest *request, DfRows **rows,
 							   DfError *err);
+
+/* The same through a packer.  *rows stays NULL if it declines. */
+extern DfStatus df_rows_pack(const DfPacker *packer,
+							 const DfVector *const *vectors,
+							 const DfSelection *selection, DfRows **rows,
+							 DfError *err);
 
 /* Give the groups to *rows, which is created if NULL, or else free them. */
 extern DfStatus df_rows_add_groups(DfRows **rows, DfGroups *groups,

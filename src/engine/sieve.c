@@ -123,6 +123,20 @@ load_columns(DfSieve *sieve, bool all_wanted, DfError *err)
 }
 
 static DfStatus
+pack_rows(DfSieve *sieve, DfRows **rows, DfError *err)
+{
+	DfBatch *batch = &sieve->batch.base;
+
+	for (int i = 0; i < sieve->query->spec->ncolumns; i++)
+		DF_TRY(batch->column(batch, i, &sieve->selection, &sieve->vectors[i],
+							 err));
+	if (batch->any_undecided)
+		return DF_OK;
+	return df_rows_pack(sieve->query->packer, sieve->vectors, &sieve->selection,
+						rows, err);
+}
+
+static DfStatus
 copy_rows(DfSieve *sieve, DfRows **rows, DfError *err)
 {
 	DfLazyBatch *batch = &sieve->batch;
@@ -131,6 +145,11 @@ copy_rows(DfSieve *sieve, DfRows **rows, DfError *err)
 							 .selection = &sieve->selection,
 							 .decoder = batch->decoder,
 							 .records = &batch->records};
+
+	if (sieve->query->packer != NULL && batch->records.bad.len == 0)
+		DF_TRY(pack_rows(sieve, rows, err));
+	if (*rows != NULL)
+		return DF_OK;
 
 	/* Loading may itself leave rows undecided. */
 	DF_TRY(load_columns(sieve, false, err));

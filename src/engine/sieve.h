@@ -25,6 +25,10 @@ typedef struct DfQuery
 	 */
 	const bool *output;
 
+	/* Or NULL.  For batches without bad or undecided rows; needs all columns.
+	 */
+	const DfPacker *packer;
+
 	/* If not NULL, rows are returned only if they cannot be aggregated. */
 	const DfAggregation *aggregation;
 

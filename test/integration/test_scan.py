@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 import threading
 import time
 from datetime import date
@@ -252,3 +253,33 @@ def test_stats_add_up_by_table(db, s3):
         (table, 2, 4, 0, 4, 32, 12, 0),
         (None, 1, 1, 0, 1, 8, 3, 0),
     ]
+
+
+def test_tuples_formed_by_workers_are_postgresqls_own(db, lake):
+    rng = random.Random(1)
+    columns = {
+        "a boolean": ["t", "f"],
+        "b text": ["x", "é" * 63, "y" * 127, "z" * 300],
+        "c smallint": ["-2"],
+        "d numeric": ["0", "-1.50", "123456789012.345678"],
+        "e bigint": ["-5000000000"],
+        "f varchar(3)": ["abc", '""'],
+        "g real": ["1.5"],
+        "h float8": ["-0.1"],
+        "i timestamp": ["2024-01-05 01:02:03.4"],
+        "j int": ["7"],
+    }
+    lines = [",".join(rng.choice([*pool * 5, ""]) for pool in columns.values()) for _ in range(3000)]
+    lake.put("t/k=2024-01-05/a.csv", "\n".join(["a,b,c,d,e,f,g,h,i,j", *lines]))
+    lake.table(", ".join([*columns, "k date"]), "t/", name="t")
+
+    # A condition that stays with the executor leaves the forming to it.
+    db.execute("""CREATE EXTENSION pageinspect;
+                  CREATE TABLE by_workers AS SELECT * FROM t;
+                  CREATE TABLE by_backend AS SELECT * FROM t WHERE random() < 2""")
+    images = """SELECT lp_len, t_infomask2, t_infomask, t_hoff, t_bits, t_data
+                FROM generate_series(0, pg_relation_size(%s) / 8192 - 1) page,
+                     heap_page_items(get_raw_page(%s, page))"""
+    by_workers = db.rows(images, ["by_workers"] * 2)
+    assert len(by_workers) == 3000
+    assert by_workers == db.rows(images, ["by_backend"] * 2)

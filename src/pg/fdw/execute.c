@@ -3,8 +3,8 @@
  * execute.c
  *	  Run a foreign scan.
  *
- * EndForeignScan is not called after an error, so nothing here relies on it:
- *the threads stop and the store closes when their memory contexts go.
+ * EndForeignScan is not called after an error, so nothing relies on it: the
+ * threads stop and the store closes when their memory contexts go.
  *
  *-------------------------------------------------------------------------
  */
@@ -61,6 +61,17 @@ build_condition(DfConditionPlan *plan, ExprContext *econtext)
 	return plan != NULL ? df_build_condition(plan, econtext) : NULL;
 }
 
+/* Whether rows go to the node above just as they are. */
+static bool
+returns_whole_tuples(const ForeignScanState *node)
+{
+	const DfScanState *state = node->fdw_state;
+
+	return state->subtotals == NULL && node->ss.ps.ps_ProjInfo == NULL &&
+		   node->ss.ps.qual == NULL &&
+		   bms_num_members(state->plan.output) == state->table->spec.ncolumns;
+}
+
 /* Not before the first row, since parameters may have no values until then. */
 static void
 begin_pass(ForeignScanState *node)
@@ -71,6 +82,7 @@ begin_pass(ForeignScanState *node)
 	DfReaderOptions options = {.table = state->table,
 							   .output = state->plan.output,
 							   .tested = state->plan.tested,
+							   .whole_tuples = returns_whole_tuples(node),
 							   .listing = {.pruner = state->pruner,
 										   .norder = state->plan.norder,
 										   .order = state->plan.order,

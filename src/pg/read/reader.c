@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 
 #include "pg/bridge.h"
+#include "pg/read/heap_tuples.h"
 #include "pg/read/reader.h"
 #include "pg/read/tuples.h"
 #include "pg/settings.h"
@@ -111,6 +112,9 @@ df_reader_begin(const DfReaderOptions *options)
 		.query = {.spec = &reader->spec,
 				  .condition = options->filter,
 				  .aggregation = options->aggregation,
+				  .packer = options->whole_tuples ?
+								df_heap_tuple_packer(table) :
+								NULL,
 				  .survey = options->survey,
 				  .output = to_flags(options->output, table->spec.ncolumns)},
 		.store = options->store,

@@ -28,6 +28,9 @@ typedef struct DfReaderOptions
 	const Bitmapset *tested;
 	const DfCondition *filter; /* or NULL */
 
+	/* The slot is a heap tuple slot, and all of each row will be copied. */
+	bool whole_tuples;
+
 	/* Or NULL.  Its columns must be among the output. */
 	const DfAggregation *aggregation;
 

@@ -241,6 +241,9 @@ df_tuples_load(DfTuples *tuples, const DfRows *rows)
 	tuples->next_row = 0;
 	tuples->next_reject = 0;
 
+	if (rows->packed != NULL)
+		return;
+
 	old = MemoryContextSwitchTo(tuples->batch_context);
 	for (int i = 0; rows->count > 0 && i < tuples->ncolumns; i++)
 	{
@@ -329,7 +332,10 @@ df_tuples_next(DfTuples *tuples, TupleTableSlot *slot, bool *undecided)
 			reject_faulty_row(tuples, row);
 			continue;
 		}
-		store_row(tuples, row, slot);
+		if (rows->packed != NULL)
+			ExecStoreHeapTuple((HeapTuple) rows->packed + row, slot, false);
+		else
+			store_row(tuples, row, slot);
 		*undecided = rows->undecided != NULL && rows->undecided[row];
 		return true;
 	}

@@ -28,15 +28,16 @@
 #define NUMERIC_SHORT_SCALE_SHIFT 7
 #define NUMERIC_SHORT_WEIGHT_MASK 0x7F
 #define NUMERIC_MAX_DIGITS 6
-#define NUMERIC_MAX_BYTES \
-	INTALIGN(VARHDRSZ + sizeof(uint16) * (1 + NUMERIC_MAX_DIGITS))
 
 /* Short text is copied in one piece of this size, into what comes next. */
 #define TEXT_STRIDE 32
 
-/* Write a numeric into NUMERIC_MAX_BYTES of room. */
-static inline void
-write_numeric(char *room, int64 value, uint32 scale)
+StaticAssertDecl(VARHDRSZ + sizeof(uint16) * (1 + NUMERIC_MAX_DIGITS) <=
+					 DF_MAX_NUMERIC_BYTES,
+				 "no room for a numeric");
+
+void
+df_write_numeric(char *room, int64 value, uint32 scale)
 {
 	/* The decimal point must fall between two digits. */
 	uint32 padding = -scale % NUMERIC_BASE_DIGITS;
@@ -69,12 +70,12 @@ write_numeric(char *room, int64 value, uint32 scale)
 static void
 make_numerics(const DfVector *vector, int count, Datum *datums)
 {
-	char *next = palloc(count * NUMERIC_MAX_BYTES);
+	char *next = palloc(count * DF_MAX_NUMERIC_BYTES);
 
-	for (int i = 0; i < count; i++, next += NUMERIC_MAX_BYTES)
+	for (int i = 0; i < count; i++, next += DF_MAX_NUMERIC_BYTES)
 	{
 		if (vector->states[i] == DF_VALUE)
-			write_numeric(next, vector->values[i].integer, vector->sizes[i]);
+			df_write_numeric(next, vector->values[i].integer, vector->sizes[i]);
 		datums[i] = PointerGetDatum(next);
 	}
 }

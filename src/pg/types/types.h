@@ -65,4 +65,8 @@ df_make_nullable_datum(DfTypeId type, DfScalar scalar)
 	return (NullableDatum){isnull ? 0 : df_make_datum(type, scalar), isnull};
 }
 
+/* Write a decimal as a numeric.  Worker threads may call this. */
+#define DF_MAX_NUMERIC_BYTES 20
+extern void df_write_numeric(char *room, int64 value, uint32 scale);
+
 #endif
