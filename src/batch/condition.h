@@ -13,7 +13,7 @@
 #ifndef DF_BATCH_CONDITION_H
 #define DF_BATCH_CONDITION_H
 
-#include "batch/vector.h"
+#include "batch/keyset.h"
 
 /* ANDs and ORs within one another, which bounds a worker's recursion. */
 #define DF_MAX_CONDITION_DEPTH 32
@@ -22,7 +22,7 @@ typedef enum DfConditionKind
 {
 	DF_COND_AND,	 /* of no children: true */
 	DF_COND_OR,		 /* of no children: false */
-	DF_COND_UNKNOWN, /* only the backend can tell */
+	DF_COND_UNKNOWN, /* only the backend can tell, or else "keys" */
 	DF_COND_IS_NULL,
 	DF_COND_COMPARE, /* the column with one constant */
 	DF_COND_IN,		 /* the column equals one of the constants */
@@ -40,6 +40,23 @@ typedef enum DfComparison
 	DF_GREATER_EQUAL = DF_GREATER | DF_EQUAL
 } DfComparison;
 
+/* A row's columns are, or are not, among the keys of a join. */
+typedef struct DfKeyTest
+{
+	const DfKeySet *set;
+	int ncolumns;
+	int columns[DF_MAX_KEY_COLUMNS];
+	bool negated; /* also true of a row with a NULL in them */
+
+	/* A join follows, so rows may pass wrongly, and none is undecided. */
+	bool is_hint;
+
+	/* A weaker condition of the other kinds, for skipping by statistics. */
+	const struct DfCondition *implied;
+
+	_Atomic uint64_t *removed; /* counts rows */
+} DfKeyTest;
+
 typedef struct DfCondition
 {
 	DfConditionKind kind;
@@ -54,8 +71,10 @@ typedef struct DfCondition
 	bool negated;			 /* IS NULL, IN and LIKE */
 	DfComparison comparison; /* COMPARE */
 	int nconstants;
-	const DfScalar *constants;	/* all DF_VALUE */
-	const struct DfKeySet *set; /* IN: the same constants, for looking up */
+	const DfScalar *constants; /* all DF_VALUE */
+	const DfKeySet *set;	   /* IN: the same constants, for looking up */
+
+	const DfKeyTest *keys; /* UNKNOWN; or NULL */
 } DfCondition;
 
 static inline bool

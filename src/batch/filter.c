@@ -13,7 +13,7 @@
 #include "batch/filter.h"
 
 #include "base/memory.h"
-#include "batch/predicate.h"
+#include "batch/key_test.h"
 
 /* Rough costs for a row, relative to one another. */
 #define COST_LOOKUP 1
@@ -28,6 +28,7 @@ typedef struct Node
 	const DfCondition *condition;
 	struct Node **children; /* in the order in which they run */
 	DfPredicate *predicate;
+	DfKeyTester *keys;
 
 	int cost;
 	int seen;	 /* rows lately given to it */
@@ -73,6 +74,12 @@ build_node(DfFilter *filter, const DfCondition *condition, int depth,
 	if (node == NULL)
 		return false;
 	node->condition = condition;
+	if (condition->keys != NULL)
+	{
+		node->cost = condition->keys->ncolumns * (COST_LOAD + COST_TEST);
+		node->keys = df_key_tester_create(condition->keys, arena);
+		return node->keys != NULL;
+	}
 	if (condition->kind == DF_COND_UNKNOWN)
 		return true;
 	if (!df_condition_is_branch(condition))
@@ -108,6 +115,8 @@ free_node(Node *node)
 		return;
 	if (node->predicate != NULL)
 		df_predicate_free(node->predicate);
+	if (node->keys != NULL)
+		df_key_tester_free(node->keys);
 	for (int i = 0; node->children != NULL && i < node->condition->nchildren;
 		 i++)
 		free_node(node->children[i]);
@@ -198,29 +207,6 @@ apply_and(DfFilter *filter, Node *node, int depth, DfSelection *rows,
 	return DF_OK;
 }
 
-static void
-copy_selection(DfSelection *to, const DfSelection *from)
-{
-	to->count = from->count;
-	memcpy(to->rows, from->rows, (size_t) from->count * sizeof(from->rows[0]));
-}
-
-static void
-drop_rows(DfSelection *rows, const uint8_t *verdicts, Verdict unwanted)
-{
-	int count = rows->count;
-	int kept = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		uint16_t row = rows->rows[i];
-
-		rows->rows[kept] = row;
-		kept += verdicts[row] != unwanted;
-	}
-	rows->count = kept;
-}
-
 static DfStatus
 apply_or(DfFilter *filter, Node *node, int depth, DfSelection *rows,
 		 DfDoubts *doubts, DfError *err)
@@ -229,12 +215,12 @@ apply_or(DfFilter *filter, Node *node, int depth, DfSelection *rows,
 	bool any_doubtful = false;
 
 	memset(work->verdicts, VERDICT_FALSE, sizeof(work->verdicts));
-	copy_selection(&work->open, rows);
+	df_copy_selection(&work->open, rows);
 	for (int i = 0; i < node->condition->nchildren && work->open.count > 0; i++)
 	{
 		int before = work->open.count;
 
-		copy_selection(&work->passed, &work->open);
+		df_copy_selection(&work->passed, &work->open);
 		work->doubts.any = false;
 		DF_TRY(apply_node(filter, node->children[i], depth + 1, &work->passed,
 						  &work->doubts, err));
@@ -248,11 +234,11 @@ apply_or(DfFilter *filter, Node *node, int depth, DfSelection *rows,
 									  VERDICT_TRUE;
 		}
 		if (work->passed.count > 0)
-			drop_rows(&work->open, work->verdicts, VERDICT_TRUE);
+			df_drop_rows(&work->open, work->verdicts, VERDICT_TRUE);
 		record_effect(node->children[i], before, before - work->open.count);
 	}
 
-	drop_rows(rows, work->verdicts, VERDICT_FALSE);
+	df_drop_rows(rows, work->verdicts, VERDICT_FALSE);
 	for (int i = 0; any_doubtful && i < rows->count; i++)
 	{
 		if (work->verdicts[rows->rows[i]] == VERDICT_DOUBTFUL)
@@ -291,6 +277,9 @@ apply_node(DfFilter *filter, Node *node, int depth, DfSelection *rows,
 		case DF_COND_OR:
 			return apply_or(filter, node, depth, rows, doubts, err);
 		case DF_COND_UNKNOWN:
+			if (node->keys != NULL)
+				return df_key_tester_apply(node->keys, filter->batch, rows,
+										   doubts, err);
 			for (int i = 0; i < rows->count; i++)
 				df_doubt(doubts, rows->rows[i]);
 			return DF_OK;

@@ -38,6 +38,7 @@ typedef struct Members
 	bool has_zero;
 
 	size_t count;
+	size_t bytes;
 } Members;
 
 struct DfKeySet
@@ -45,6 +46,9 @@ struct DfKeySet
 	int ncolumns;
 	DfTypeId types[DF_MAX_KEY_COLUMNS];
 	bool hashed; /* words are hashes */
+	bool lossy;	 /* there are no members, only the Bloom filter */
+	size_t limit;
+	int references;
 
 	Members members;
 	int64_t least; /* of the words */
@@ -65,6 +69,8 @@ df_keyset_create(int ncolumns, const DfTypeId *types)
 	set->ncolumns = ncolumns;
 	memcpy(set->types, types, (size_t) ncolumns * sizeof(DfTypeId));
 	set->hashed = ncolumns > 1 || !df_type_has_ordinals(types[0]);
+	set->limit = SIZE_MAX;
+	set->references = 1;
 	set->least = INT64_MAX;
 	set->greatest = INT64_MIN;
 	return set;
@@ -80,14 +86,38 @@ free_members(Members *members)
 }
 
 void
-df_keyset_free(DfKeySet *set)
+df_keyset_retain(DfKeySet *set)
 {
-	if (set == NULL)
+	set->references++;
+}
+
+void
+df_keyset_release(DfKeySet *set)
+{
+	if (set == NULL || --set->references > 0)
 		return;
 	free_members(&set->members);
 	df_arena_free(&set->arena);
 	df_free(set->bloom);
 	df_free(set);
+}
+
+void
+df_keyset_set_limit(DfKeySet *set, size_t limit)
+{
+	set->limit = limit;
+}
+
+bool
+df_keyset_is_lossy(const DfKeySet *set)
+{
+	return set->lossy;
+}
+
+size_t
+df_keyset_count(const DfKeySet *set)
+{
+	return set->members.count;
 }
 
 static DF_ALWAYS_INLINE uint64_t
@@ -113,6 +143,12 @@ key_word(const DfKeySet *set, const DfScalar *key)
 	for (int i = 0; i < set->ncolumns; i++)
 		hash = hash_scalar(set->types[i], key[i], hash);
 	return hash | 1;
+}
+
+uint64_t
+df_keyset_hash(const DfKeySet *set, const DfScalar *key, uint64_t seed)
+{
+	return df_hash_integer(df_hash_integer(key_word(set, key), seed), seed);
 }
 
 static inline bool
@@ -145,6 +181,12 @@ bloom_bits(uint64_t word)
 
 	return UINT64_C(1) << (hash >> 12 & 63) | UINT64_C(1) << (hash >> 18 & 63) |
 		   UINT64_C(1) << (hash >> 24 & 63) | UINT64_C(1) << (hash >> 30 & 63);
+}
+
+static inline void
+bloom_add(DfKeySet *set, uint64_t word)
+{
+	set->bloom[place_of(word, set->nblocks)] |= bloom_bits(word);
 }
 
 static inline bool
@@ -251,6 +293,30 @@ next_member(const Members *members, size_t *position, uint64_t *word,
 	return members->has_zero && (*position)++ == members->nslots;
 }
 
+bool
+df_keyset_next(const DfKeySet *set, size_t *position, DfScalar *key)
+{
+	const DfScalar *stored;
+	uint64_t word;
+
+	if (!next_member(&set->members, position, &word, &stored))
+		return false;
+	if (stored != NULL)
+		memcpy(key, stored, (size_t) set->ncolumns * sizeof(DfScalar));
+	else
+		*key = (DfScalar){df_ordinal_value(set->types[0], (int64_t) word), 0,
+						  DF_VALUE};
+	return true;
+}
+
+/* The first few keys always fit, so that splitting a set comes to an end. */
+static bool
+exceeds_limit(const DfKeySet *set, size_t more)
+{
+	return set->members.count > 1 &&
+		   set->members.bytes + set->arena.size + more > set->limit;
+}
+
 static bool
 has_room(const DfKeySet *set, size_t count)
 {
@@ -262,40 +328,58 @@ has_room(const DfKeySet *set, size_t count)
 	return count < members->nslots / 3 * 2;
 }
 
-/* Allocate a bitmap or a table, with room for "count" keys and to grow. */
-static bool
-allocate_members(const DfKeySet *set, size_t count, Members *members)
+/* Choose a bitmap or a table, with room for "count" keys and to grow. */
+static Members
+lay_out_members(const DfKeySet *set, size_t count)
 {
 	uint64_t span = (uint64_t) set->greatest - (uint64_t) set->least;
 	size_t nslots = DF_MAX(count * 3, MIN_SLOTS);
+	size_t table_bytes = nslots * sizeof(uint64_t);
+	size_t small_bytes = DF_MIN(SMALL_BITMAP_BYTES, set->limit / 4);
 
-	*members = (Members){0};
-	if (!set->hashed &&
-		span / 4 < DF_MAX(nslots * sizeof(uint64_t), SMALL_BITMAP_BYTES))
+	if (set->hashed)
+		return (Members){.nslots = nslots,
+						 .bytes = table_bytes + nslots * sizeof(void *)};
+	if (span / 4 >= DF_MAX(table_bytes, small_bytes))
+		return (Members){.nslots = nslots, .bytes = table_bytes};
+	return (Members){.first_bit = (uint64_t) set->least - span / 2,
+					 .nbits = span * 2 + 1,
+					 .bytes = ((span * 2 + 1) / 64 + 1) * sizeof(uint64_t)};
+}
+
+static bool
+allocate_members(const DfKeySet *set, Members *members)
+{
+	if (members->nbits > 0)
 	{
-		members->first_bit = (uint64_t) set->least - span / 2;
-		members->nbits = span * 2 + 1;
-		members->bits =
-			df_alloc_zero((members->nbits / 64 + 1) * sizeof(uint64_t));
+		members->bits = df_alloc_zero(members->bytes);
 		return members->bits != NULL;
 	}
-	members->nslots = nslots;
-	members->slots = df_alloc_zero(nslots * sizeof(uint64_t));
+	members->slots = df_alloc_zero(members->nslots * sizeof(uint64_t));
 	if (set->hashed)
-		members->keys = (const DfScalar **) df_alloc(nslots * sizeof(void *));
+		members->keys =
+			(const DfScalar **) df_alloc(members->nslots * sizeof(void *));
 	return members->slots != NULL && (members->keys != NULL || !set->hashed);
+}
+
+static DfStatus
+too_many_keys(DfError *err)
+{
+	return df_fail(err, DF_TOO_LARGE, "keys do not fit in memory");
 }
 
 static DfStatus
 grow(DfKeySet *set, size_t count, DfError *err)
 {
 	Members old = set->members;
-	Members grown;
+	Members grown = lay_out_members(set, count);
 	size_t position = 0;
 	uint64_t word;
 	const DfScalar *key;
 
-	if (!allocate_members(set, count, &grown))
+	if (exceeds_limit(set, grown.bytes))
+		return too_many_keys(err);
+	if (!allocate_members(set, &grown))
 	{
 		free_members(&grown);
 		return df_no_memory(err);
@@ -352,6 +436,14 @@ add_group(DfKeySet *set, const DfScalar *keys, int nkeys, DfError *err)
 		set->least = DF_MIN(set->least, (int64_t) words[i]);
 		set->greatest = DF_MAX(set->greatest, (int64_t) words[i]);
 	}
+	if (set->lossy)
+	{
+		for (int i = 0; i < nkeys; i++)
+			bloom_add(set, words[i]);
+		return DF_OK;
+	}
+	if (exceeds_limit(set, 0))
+		return too_many_keys(err);
 	if (!has_room(set, members->count + nkeys))
 		DF_TRY(grow(set, members->count + nkeys, err));
 
@@ -378,23 +470,38 @@ df_keyset_add(DfKeySet *set, const DfScalar *keys, int nkeys, DfError *err)
 	return DF_OK;
 }
 
-DfStatus
-df_keyset_finish(DfKeySet *set, DfError *err)
+static DfStatus
+build_bloom(DfKeySet *set, size_t bytes, DfError *err)
 {
 	size_t position = 0;
 	uint64_t word;
 	const DfScalar *key;
 
-	if (set->members.bits != NULL)
-		return DF_OK;
-
-	set->nblocks = set->members.count * BLOOM_BITS_PER_KEY / 64 + MIN_SLOTS;
+	set->nblocks = bytes / sizeof(uint64_t) + MIN_SLOTS;
 	set->bloom = df_alloc_zero(set->nblocks * sizeof(uint64_t));
 	if (set->bloom == NULL)
 		return df_no_memory(err);
 	while (next_member(&set->members, &position, &word, &key))
-		set->bloom[place_of(word, set->nblocks)] |= bloom_bits(word);
+		bloom_add(set, word);
 	return DF_OK;
+}
+
+DfStatus
+df_keyset_make_lossy(DfKeySet *set, DfError *err)
+{
+	DF_TRY(build_bloom(set, set->limit / 4, err));
+	free_members(&set->members);
+	df_arena_free(&set->arena);
+	set->lossy = true;
+	return DF_OK;
+}
+
+DfStatus
+df_keyset_finish(DfKeySet *set, DfError *err)
+{
+	if (set->lossy || set->members.bits != NULL)
+		return DF_OK;
+	return build_bloom(set, set->members.count * BLOOM_BITS_PER_KEY / 8, err);
 }
 
 bool
@@ -405,7 +512,7 @@ df_keyset_contains(const DfKeySet *set, const DfScalar *key)
 	if (set->members.bits != NULL)
 		return bitmap_contains(&set->members, word);
 	return bloom_contains(set, word) &&
-		   table_contains(set, word, set->hashed ? key : NULL);
+		   (set->lossy || table_contains(set, word, set->hashed ? key : NULL));
 }
 
 /* Returns false, with the key incomplete, unless all entries are values. */
@@ -493,6 +600,12 @@ df_keyset_probe(const DfKeySet *set, const DfVector *const *vectors,
 		candidates[count] = candidates[i];
 		words[count] = word;
 		count += bloom_contains(set, word);
+	}
+	if (set->lossy)
+	{
+		for (int i = 0; i < count; i++)
+			found[candidates[i]] = 1;
+		return;
 	}
 
 	for (int i = 0; i < count; i++)

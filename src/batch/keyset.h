@@ -23,12 +23,34 @@ typedef struct DfKeySet DfKeySet;
 
 /* Returns NULL on failure. */
 extern DfKeySet *df_keyset_create(int ncolumns, const DfTypeId *types);
-extern void df_keyset_free(DfKeySet *set);
+
+/* Free the set when its creator and all who have retained it let go. */
+extern void df_keyset_retain(DfKeySet *set);
+extern void df_keyset_release(DfKeySet *set);
+
+/* Make df_keyset_add() return DF_TOO_LARGE rather than use more memory. */
+extern void df_keyset_set_limit(DfKeySet *set, size_t limit);
+
+/*
+ * Keep only a Bloom filter from now on, within the limit.  The set then never
+ * fills, but seems to contain some keys that it does not.
+ */
+extern DfStatus df_keyset_make_lossy(DfKeySet *set, DfError *err);
+extern bool df_keyset_is_lossy(const DfKeySet *set);
 
 /* Add keys that lie one after another.  Many at a time is faster. */
 extern DfStatus df_keyset_add(DfKeySet *set, const DfScalar *keys, int nkeys,
 							  DfError *err);
 extern DfStatus df_keyset_finish(DfKeySet *set, DfError *err);
+
+/* The distinct keys, unless the set is lossy.  *position starts at 0. */
+extern size_t df_keyset_count(const DfKeySet *set);
+extern bool df_keyset_next(const DfKeySet *set, size_t *position,
+						   DfScalar *key);
+
+/* Equal keys have equal hashes, whose high bits are the best. */
+extern uint64_t df_keyset_hash(const DfKeySet *set, const DfScalar *key,
+							   uint64_t seed);
 
 extern bool df_keyset_contains(const DfKeySet *set, const DfScalar *key);
 

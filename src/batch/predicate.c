@@ -406,6 +406,35 @@ df_predicate_free(DfPredicate *predicate)
 	df_buffer_free(&predicate->verdicts);
 }
 
+void
+df_doubt_unconverted(DfDoubts *doubts, const DfVector *vector,
+					 const DfSelection *rows)
+{
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
+
+		if (df_state_is_unconverted(vector->states[entry]))
+			df_doubt(doubts, rows->rows[i]);
+	}
+}
+
+void
+df_drop_rows(DfSelection *rows, const uint8_t *marks, uint8_t unwanted)
+{
+	int count = rows->count;
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint16_t row = rows->rows[i];
+
+		rows->rows[kept] = row;
+		kept += marks[row] != unwanted;
+	}
+	rows->count = kept;
+}
+
 /* Judge each entry of a dictionary, a batch's worth at a time. */
 static DfStatus
 judge_entries(DfPredicate *predicate, const DfVector *vector, DfError *err)
@@ -473,12 +502,7 @@ df_predicate_apply(DfPredicate *predicate, const DfVector *vector,
 		doubtful = predicate->any_doubtful;
 	}
 
-	for (int i = 0; doubtful && i < rows->count; i++)
-	{
-		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
-
-		if (df_state_is_unconverted(vector->states[entry]))
-			df_doubt(doubts, rows->rows[i]);
-	}
+	if (doubtful)
+		df_doubt_unconverted(doubts, vector, rows);
 	return DF_OK;
 }

@@ -38,6 +38,20 @@ df_doubt(DfDoubts *doubts, int row)
 	doubts->rows[row] = 1;
 }
 
+extern void df_doubt_unconverted(DfDoubts *doubts, const DfVector *vector,
+								 const DfSelection *rows);
+
+static inline void
+df_copy_selection(DfSelection *to, const DfSelection *from)
+{
+	to->count = from->count;
+	memcpy(to->rows, from->rows, (size_t) from->count * sizeof(from->rows[0]));
+}
+
+/* Drop the rows whose mark is the unwanted one. */
+extern void df_drop_rows(DfSelection *rows, const uint8_t *marks,
+						 uint8_t unwanted);
+
 /* Keep the rows that satisfy the leaf, and those in doubt. */
 extern DfStatus df_predicate_apply(DfPredicate *predicate,
 								   const DfVector *vector, DfSelection *rows,

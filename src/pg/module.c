@@ -9,6 +9,7 @@
 
 #include "fmgr.h"
 
+#include "pg/join/join.h"
 #include "pg/settings.h"
 
 PG_MODULE_MAGIC;
@@ -19,4 +20,6 @@ void
 _PG_init(void)
 {
 	df_define_settings();
+	df_register_join_nodes();
+	df_install_join_hook();
 }

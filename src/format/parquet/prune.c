@@ -25,6 +25,8 @@ bind(DfGroupPruner *pruner, const DfCondition *condition,
 {
 	const DfProjectedColumn *column;
 
+	if (condition->keys != NULL)
+		condition = condition->keys->implied;
 	*pruner = (DfGroupPruner){.condition = condition};
 	if (df_condition_is_branch(condition))
 	{

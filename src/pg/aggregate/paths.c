@@ -27,7 +27,7 @@
 #include "pg/aggregate/aggregate.h"
 #include "pg/aggregate/functions.h"
 #include "pg/compat.h"
-#include "pg/fdw/plan.h"
+#include "pg/join/join.h"
 #include "pg/settings.h"
 
 /* Of making and combining a subtotal, in units of cpu_tuple_cost. */
@@ -90,15 +90,13 @@ scan_is_exact(RelOptInfo *rel)
 {
 	ListCell *cell;
 
-	if (rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(rel))
-		return false;
 	foreach (cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *clause = lfirst(cell);
 		DfClauseUse use = df_clause_use(df_rel_table(rel), rel, clause);
 
-		if (clause->pseudoconstant ||
-			(use != DF_CLAUSE_LISTING && use != DF_CLAUSE_FILTER))
+		if (clause->pseudoconstant || use == DF_CLAUSE_LOCAL ||
+			use == DF_CLAUSE_HINT)
 			return false;
 	}
 	return true;
@@ -149,15 +147,17 @@ can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
 
 /* A scan that returns subtotals with this target, or NULL if none can. */
 static Path *
-make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
-				   PathTarget *target)
+make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
+				   RelOptInfo *upper, PathTarget *target)
 {
+	RelOptInfo *rel = input->rel;
 	List *keys = df_grouping_columns(target->exprs);
 	List *aggregates = pull_inputs(target->exprs, true);
 	DfPushedAggregate pushed;
 	EstimationInfo estimation = {0};
 	double nsubtotals;
-	Cost cost;
+	DfScanCost cost;
+	Path *path;
 	ListCell *cell;
 
 	if (list_length(keys) > DF_MAX_GROUP_KEYS || rel->max_attr == 0 ||
@@ -175,14 +175,19 @@ make_subtotal_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 			return NULL;
 	}
 
-	nsubtotals = estimate_num_groups(root, keys, rel->rows, NULL, &estimation);
+	nsubtotals =
+		estimate_num_groups(root, keys, input->rows, NULL, &estimation);
 	if (estimation.flags & SELFLAG_USED_DEFAULT)
-		nsubtotals =
-			Min(nsubtotals, clamp_row_est(rel->rows / MIN_GUESSED_GROUP_ROWS));
-	cost = df_estimate_scan(root, rel).workers +
-		   nsubtotals * SUBTOTAL_COST * cpu_tuple_cost;
+		nsubtotals = Min(nsubtotals,
+						 clamp_row_est(input->rows / MIN_GUESSED_GROUP_ROWS));
+	cost = df_estimate_scan(root, rel);
 	upper->fdw_private = rel;
-	return df_create_upper_path(root, upper, target, nsubtotals, cost);
+	path =
+		df_create_upper_path(root, upper, target, nsubtotals,
+							 df_joined_scan_cost(input, &cost) +
+								 nsubtotals * SUBTOTAL_COST * cpu_tuple_cost);
+	((ForeignPath *) path)->fdw_outerpath = input->filters;
+	return path;
 }
 
 /* The query's grouping expressions, its other inputs, and partial aggregates.
@@ -289,8 +294,8 @@ has_minmax_path(const RelOptInfo *upper)
 }
 
 static void
-add_grouping_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
-				   const GroupPathExtraData *extra)
+add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
+				   RelOptInfo *upper, const GroupPathExtraData *extra)
 {
 	List *aggregates = pull_inputs(
 		list_make2(upper->reltarget->exprs, extra->havingQual), true);
@@ -304,25 +309,25 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper,
 			make_partial_target(root, upper->reltarget, extra->havingQual);
 
 		add_finishing_path(root, upper,
-						   make_subtotal_path(root, rel, upper, target),
+						   make_subtotal_path(root, input, upper, target),
 						   AGGSPLIT_FINAL_DESERIAL, extra);
 	}
 	else if (ignores_duplicates(aggregates))
-		add_finishing_path(root, upper,
-						   make_subtotal_path(root, rel, upper, rel->reltarget),
-						   AGGSPLIT_SIMPLE, extra);
+		add_finishing_path(
+			root, upper, make_subtotal_path(root, input, upper, input->target),
+			AGGSPLIT_SIMPLE, extra);
 }
 
 static void
-add_distinct_path(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *upper)
+add_distinct_path(PlannerInfo *root, const DfJoinedScan *input,
+				  RelOptInfo *upper, PathTarget *target)
 {
 	List *clause = root->parse->distinctClause;
-	PathTarget *target = rel->cheapest_total_path->pathtarget;
 	Path *scan;
 
 	if (root->parse->hasDistinctOn || !grouping_is_hashable(clause))
 		return;
-	scan = make_subtotal_path(root, rel, upper, target);
+	scan = make_subtotal_path(root, input, upper, target);
 	if (scan != NULL)
 		add_agg_path(root, upper, scan, target, AGG_HASHED, AGGSPLIT_SIMPLE,
 					 clause, NULL);
@@ -332,11 +337,14 @@ void
 df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 				   RelOptInfo *input, RelOptInfo *output, void *extra)
 {
+	DfJoinedScan scan;
+
 	if (!df_enable_pushdown || root->parse->hasTargetSRFs ||
-		!scan_is_exact(input))
+		!df_find_joined_scan(input, &scan) || !scan_is_exact(scan.rel))
 		return;
 	if (stage == UPPERREL_GROUP_AGG)
-		add_grouping_paths(root, input, output, extra);
+		add_grouping_paths(root, &scan, output, extra);
 	else if (stage == UPPERREL_DISTINCT)
-		add_distinct_path(root, input, output);
+		add_distinct_path(root, &scan, output,
+						  input->cheapest_total_path->pathtarget);
 }

@@ -186,9 +186,25 @@ distinct_outcomes(const DfOperands *operands, Datum datum, bool isnull)
 }
 
 static void
-free_keyset(void *set)
+release_keyset(void *set)
 {
-	df_keyset_free(set);
+	df_keyset_release(set);
+}
+
+DfKeySet *
+df_context_keyset(int ncolumns, const DfTypeId *types)
+{
+	DfKeySet *set = df_check_allocated(df_keyset_create(ncolumns, types));
+
+	df_on_reset(release_keyset, set);
+	return set;
+}
+
+void
+df_hold_keyset(DfKeySet *set)
+{
+	df_on_reset(release_keyset, set);
+	df_keyset_retain(set);
 }
 
 const DfCondition *
@@ -211,8 +227,7 @@ df_make_in_condition(int column, DfTypeId type, const DfScalar *constants,
 	if (nconstants == 1)
 		return leaf;
 
-	set = df_check_allocated(df_keyset_create(1, &type));
-	df_on_reset(free_keyset, set);
+	set = df_context_keyset(1, &type);
 	df_check(df_keyset_add(set, constants, nconstants, &err), &err);
 	df_check(df_keyset_finish(set, &err), &err);
 	leaf->kind = DF_COND_IN;

@@ -49,4 +49,8 @@ extern const DfCondition *df_make_in_condition(int column, DfTypeId type,
 											   const DfScalar *constants,
 											   int nconstants);
 
+/* A new key set, or one more reference to one, for as long as that. */
+extern DfKeySet *df_context_keyset(int ncolumns, const DfTypeId *types);
+extern void df_hold_keyset(DfKeySet *set);
+
 #endif

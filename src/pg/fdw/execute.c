@@ -18,6 +18,7 @@
 #include "pg/connect.h"
 #include "pg/fdw/execute.h"
 #include "pg/fdw/fdw.h"
+#include "pg/join/join.h"
 
 void
 df_begin_scan(ForeignScanState *node, int eflags)
@@ -51,14 +52,23 @@ df_begin_scan(ForeignScanState *node, int eflags)
 			df_prepare_condition(state->table, plan->filter_clauses, parent);
 		state->recheck = ExecInitQual(plan->filter_clauses, parent);
 	}
+	state->key_filters = df_find_key_filters(node);
+	state->plan.tested =
+		bms_union(plan->tested, df_key_filter_columns(state->key_filters));
 	state->pass_context = AllocSetContextCreate(
 		CurrentMemoryContext, "dynframe scan", ALLOCSET_DEFAULT_SIZES);
 }
 
+/* The condition of the clauses and of the keys; NULL if there are neither. */
 static const DfCondition *
-build_condition(DfConditionPlan *plan, ExprContext *econtext)
+build_condition(DfConditionPlan *plan, List *of_keys, ExprContext *econtext)
 {
-	return plan != NULL ? df_build_condition(plan, econtext) : NULL;
+	List *all =
+		plan != NULL ?
+			lcons((void *) df_build_condition(plan, econtext), of_keys) :
+			of_keys;
+
+	return all != NIL ? df_combine_conditions(DF_COND_AND, all) : NULL;
 }
 
 /* Whether rows go to the node above just as they are. */
@@ -89,6 +99,8 @@ begin_pass(ForeignScanState *node)
 										   .warned = &state->warned},
 							   .may_stop_early = state->plan.may_stop_early,
 							   .counts = &state->counts};
+	List *filter = NIL;
+	List *narrowing = NIL;
 
 	if (state->store == NULL)
 	{
@@ -101,9 +113,14 @@ begin_pass(ForeignScanState *node)
 	options.rejects = state->rejects;
 
 	MemoryContextSwitchTo(state->pass_context);
-	options.listing.condition = build_condition(state->narrowing, econtext);
-	options.filter = build_condition(state->filter, econtext);
-	state->reader = df_reader_begin(&options);
+	if (df_key_filters_begin(state->key_filters, state->table, &filter,
+							 &narrowing))
+	{
+		options.listing.condition =
+			build_condition(state->narrowing, narrowing, econtext);
+		options.filter = build_condition(state->filter, filter, econtext);
+		state->reader = df_reader_begin(&options);
+	}
 	MemoryContextSwitchTo(old);
 }
 
@@ -119,7 +136,8 @@ next_row(ForeignScanState *node, TupleTableSlot *slot)
 		if (!undecided)
 			return true;
 		econtext->ecxt_scantuple = slot;
-		if (ExecQualAndReset(state->recheck, econtext))
+		if (ExecQualAndReset(state->recheck, econtext) &&
+			df_key_filters_accept(state->key_filters, slot))
 			return true;
 	}
 	return false;
@@ -154,10 +172,17 @@ df_iterate_scan(ForeignScanState *node)
 
 	if (unlikely(state->reader == NULL))
 		begin_pass(node);
+	if (unlikely(state->reader == NULL))
+		return ExecClearTuple(slot); /* the keys rule out every row */
 	if (state->subtotals != NULL ? next_subtotal(node, slot) :
 								   next_row(node, slot))
 		return slot;
-	return ExecClearTuple(slot);
+
+	if (!df_key_filters_next_deferred(state->key_filters, slot))
+		return ExecClearTuple(slot);
+	if (state->subtotals != NULL)
+		df_subtotals_of_row(state->subtotals, slot);
+	return slot;
 }
 
 void

@@ -25,6 +25,7 @@ typedef struct DfScanState
 	DfPruner *pruner;
 	DfConditionPlan *narrowing; /* all the clauses, for the listing */
 	DfConditionPlan *filter;
+	List *key_filters;
 	ExprState *recheck; /* the filter, for undecided rows */
 
 	/* These are NULL until the first row is asked for. */

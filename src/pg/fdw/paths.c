@@ -81,7 +81,7 @@ df_estimate_scan(PlannerInfo *root, RelOptInfo *rel)
 		RestrictInfo *clause = lfirst_node(RestrictInfo, cell);
 		DfClauseUse use = df_clause_use(df_rel_table(rel), rel, clause);
 		List **list = use == DF_CLAUSE_LISTING ? &listing :
-					  use == DF_CLAUSE_FILTER  ? &pushed :
+					  use >= DF_CLAUSE_FILTER  ? &pushed :
 												 &local;
 
 		*list = lappend(*list, clause);
@@ -92,7 +92,8 @@ df_estimate_scan(PlannerInfo *root, RelOptInfo *rel)
 	tuples =
 		records * clauselist_selectivity(root, pushed, 0, JOIN_INNER, NULL);
 	cost_qual_eval(&local_cost, local, root);
-	return (DfScanCost){.workers = STARTUP_COST + REQUESTS_COST +
+	return (DfScanCost){.startup = STARTUP_COST,
+						.workers = STARTUP_COST + REQUESTS_COST +
 								   records * RECORD_COST * cpu_tuple_cost,
 						.backend =
 							tuples * (cpu_tuple_cost + local_cost.per_tuple)};

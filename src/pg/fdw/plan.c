@@ -18,6 +18,7 @@
 #include "pg/fdw/conditions.h"
 #include "pg/fdw/fdw.h"
 #include "pg/fdw/plan.h"
+#include "pg/join/join.h"
 #include "pg/read/reader.h"
 #include "pg/settings.h"
 
@@ -78,8 +79,12 @@ df_clause_use(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
 
 	if (!df_enable_pushdown ||
 		!restriction_is_securely_promotable(clause, rel) ||
-		contain_volatile_functions((Node *) clause) ||
-		needs_executor((Node *) clause->clause, &varno))
+		contain_volatile_functions((Node *) clause))
+		return DF_CLAUSE_LOCAL;
+	if (bms_equal(clause->clause_relids, rel->relids) &&
+		df_is_pushable_not_in(table, clause->clause))
+		return DF_CLAUSE_KEYS;
+	if (needs_executor((Node *) clause->clause, &varno))
 		return DF_CLAUSE_LOCAL;
 
 	while ((column = bms_next_member(columns, column)) >= 0)
@@ -127,7 +132,8 @@ to_set(const List *list)
 /* A scan of a base relation that has what these expressions need. */
 static ForeignScan *
 make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
-		  List *clauses, List *expressions, List *keys, List *scan_tlist)
+		  List *clauses, List *expressions, List *keys, List *scan_tlist,
+		  Plan *key_filters)
 {
 	const DfTable *table = df_rel_table(rel);
 	List *local = NIL;
@@ -145,11 +151,20 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 		if (clause->pseudoconstant)
 			continue;
 		use = df_clause_use(table, rel, clause);
+
+		/* Keys that overflow disturb the order, and DELETE must see all
+		 * clauses. */
+		if (use == DF_CLAUSE_KEYS &&
+			(path->path.pathkeys != NIL ||
+			 bms_is_member((int) rel->relid, root->all_result_relids)))
+			use = DF_CLAUSE_LOCAL;
+		if (use == DF_CLAUSE_KEYS)
+			key_filters = df_plan_not_in(table, clause->clause, key_filters);
 		if (use == DF_CLAUSE_LOCAL || use == DF_CLAUSE_HINT)
 			local = lappend(local, clause->clause);
 		if (use == DF_CLAUSE_FILTER)
 			filter = lappend(filter, clause->clause);
-		if (use != DF_CLAUSE_LOCAL)
+		if (use != DF_CLAUSE_LOCAL && use != DF_CLAUSE_KEYS)
 		{
 			known = lappend(known, clause->clause);
 			uses = lappend_int(uses, use);
@@ -165,7 +180,7 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 
 	/* EvalPlanQual sees a copy of the same row: it has nothing to recheck. */
 	return make_foreignscan(tlist, local, rel->relid, known, private,
-							scan_tlist, NIL, NULL);
+							scan_tlist, NIL, key_filters);
 }
 
 ForeignScan *
@@ -177,12 +192,12 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 	/* The tlist may name every column, to save a projection. */
 	if (!IS_UPPER_REL(rel))
 		return make_scan(root, rel, path, tlist, clauses, rel->reltarget->exprs,
-						 NIL, NIL);
+						 NIL, NIL, outer_plan);
 
 	rel = df_aggregated_rel(rel);
 	return make_scan(root, rel, path, tlist, rel->baserestrictinfo, target,
 					 df_grouping_columns(target),
-					 df_subtotal_tlist(rel, target));
+					 df_subtotal_tlist(rel, target), outer_plan);
 }
 
 DfScanPlan

@@ -19,7 +19,8 @@ typedef enum DfClauseUse
 	DF_CLAUSE_LOCAL,   /* the executor, and the scan knows nothing of it */
 	DF_CLAUSE_HINT,	   /* the executor, though it may also prune folders */
 	DF_CLAUSE_LISTING, /* the listing: it has only per-object columns */
-	DF_CLAUSE_FILTER   /* the workers; it too may prune folders */
+	DF_CLAUSE_FILTER,  /* the workers; it too may prune folders */
+	DF_CLAUSE_KEYS	   /* a Key Filter: it is NOT IN (SELECT ...) */
 } DfClauseUse;
 
 extern DfClauseUse df_clause_use(const DfTable *table, RelOptInfo *rel,
@@ -34,6 +35,7 @@ df_rel_table(const RelOptInfo *rel)
 
 typedef struct DfScanCost
 {
+	Cost startup; /* the part of the next that comes before any row */
 	Cost workers; /* of fetching, decoding and filtering */
 	Cost backend; /* of making tuples and checking the other clauses */
 } DfScanCost;
