@@ -92,6 +92,26 @@ LANGUAGE C PARALLEL RESTRICTED;
 COMMENT ON FUNCTION dynframe.stats() IS
 'what this session has requested and read, by table';
 
+-- Joins
+
+CREATE FUNCTION dynframe.semi_join(source anyelement, filter text, keys name[],
+                                   filter_keys name[] DEFAULT NULL)
+RETURNS SETOF anyelement
+AS 'MODULE_PATHNAME', 'dynframe_semi_join'
+LANGUAGE C STABLE;
+
+COMMENT ON FUNCTION dynframe.semi_join(anyelement, text, name[], name[]) IS
+'the rows of a table that have a match in a filter, each once';
+
+CREATE FUNCTION dynframe.anti_join(source anyelement, filter text, keys name[],
+                                   filter_keys name[] DEFAULT NULL)
+RETURNS SETOF anyelement
+AS 'MODULE_PATHNAME', 'dynframe_anti_join'
+LANGUAGE C STABLE;
+
+COMMENT ON FUNCTION dynframe.anti_join(anyelement, text, name[], name[]) IS
+'the rows of a table that have no match in a filter';
+
 -- Transforms.  No setting of the session changes their results.
 
 CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,
