@@ -78,6 +78,33 @@ test_spreading(void)
 	}
 }
 
+static void
+test_shifting(void)
+{
+	for (size_t count = 1; count < 70; count++)
+	{
+		static const int64_t strays[] = {-101, 101, INT32_MIN, INT64_MIN,
+										 INT64_MAX};
+		int64_t stray = strays[count % DF_LENGTHOF(strays)];
+		size_t width = count % 2 && stray == (int32_t) stray ? 4 : 8;
+		char integers[70 * 8];
+		int64_t expected[70];
+		int64_t out[70];
+
+		for (size_t i = 0; i < count; i++)
+		{
+			expected[i] = (int64_t) (next_random(&seed) % 201) - 100;
+			memcpy(integers + i * width, &expected[i], width);
+			expected[i] -= 7;
+		}
+		CHECK(df_shift_integers(integers, width, count, -100, 100, -7, out));
+		CHECK(memcmp(out, expected, count * sizeof(int64_t)) == 0);
+
+		memcpy(integers + next_random(&seed) % count * width, &stray, width);
+		CHECK(!df_shift_integers(integers, width, count, -100, 100, -7, out));
+	}
+}
+
 /* The specification packs 0 to 7 in three bits each, in both orders. */
 static void
 test_both_bit_orders(void)
@@ -118,6 +145,7 @@ main(void)
 		df_simd_set_cap(level);
 		RUN(test_unpacking);
 		RUN(test_spreading);
+		RUN(test_shifting);
 	}
 	RUN(test_both_bit_orders);
 	RUN(test_run_that_claims_more_than_it_has);

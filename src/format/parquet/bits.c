@@ -27,8 +27,8 @@ unpack_portable(const char *packed, size_t width, size_t first, size_t count,
 }
 
 /*
- * Loops of a fixed length, which the compiler turns into whichever vector
- * instructions the calling function may use.
+ * The compiler turns a loop over a multiple of this many numbers into whichever
+ * vector instructions the calling function may use.
  */
 #define LANES DF_SPARE_NUMBERS
 
@@ -43,6 +43,50 @@ greatest(const uint32_t *numbers, size_t count)
 	for (size_t i = whole; i < count; i++)
 		result = DF_MAX(result, numbers[i]);
 	return result;
+}
+
+typedef struct Shift
+{
+	size_t width;
+	size_t count;
+	uint64_t lowest;
+	uint64_t highest;
+	uint64_t offset;
+} Shift;
+
+/* If the range is narrow enough, one sign bit or the other shows a stray. */
+static DF_ALWAYS_INLINE uint64_t
+shift_one(Shift job, const char *integers, size_t width, size_t index,
+		  int64_t *out)
+{
+	const char *bytes = integers + index * width;
+	uint64_t number = width == sizeof(int64_t) ?
+						  df_load64(bytes) :
+						  (uint64_t) (int32_t) df_load32(bytes);
+
+	out[index] = (int64_t) (number + job.offset);
+	return (number - job.lowest) | (job.highest - number);
+}
+
+static DF_ALWAYS_INLINE bool
+shift(Shift job, const char *restrict integers, int64_t *restrict out)
+{
+	size_t whole = job.count & ~(LANES - 1);
+	uint64_t strays = 0;
+
+	if (job.width == sizeof(int64_t))
+	{
+		for (size_t i = 0; i < whole; i++)
+			strays |= shift_one(job, integers, sizeof(int64_t), i, out);
+	}
+	else
+	{
+		for (size_t i = 0; i < whole; i++)
+			strays |= shift_one(job, integers, sizeof(int32_t), i, out);
+	}
+	for (size_t i = whole; i < job.count; i++)
+		strays |= shift_one(job, integers, job.width, i, out);
+	return strays >> 63 == 0;
 }
 
 #ifdef DF_HAVE_X86_SIMD
@@ -114,6 +158,18 @@ static DF_TARGET_AVX2 uint32_t
 greatest_avx2(const uint32_t *numbers, size_t count)
 {
 	return greatest(numbers, count);
+}
+
+static DF_TARGET_AVX512 bool
+shift_avx512(Shift job, const char *restrict integers, int64_t *restrict out)
+{
+	return shift(job, integers, out);
+}
+
+static DF_TARGET_AVX2 bool
+shift_avx2(Shift job, const char *restrict integers, int64_t *restrict out)
+{
+	return shift(job, integers, out);
 }
 
 static DF_TARGET_AVX512 void
@@ -237,4 +293,21 @@ df_spread_numbers(uint32_t *levels, size_t count, uint32_t defined,
 		levels[i] = present ? next : filler;
 		dense += present;
 	}
+}
+
+bool
+df_shift_integers(const char *restrict integers, size_t width, size_t count,
+				  int64_t lowest, int64_t highest, int64_t offset,
+				  int64_t *restrict out)
+{
+	Shift job = {width, count, (uint64_t) DF_MAX(lowest, INT64_MIN / 2),
+				 (uint64_t) DF_MIN(highest, INT64_MAX / 2), (uint64_t) offset};
+
+#ifdef DF_HAVE_X86_SIMD
+	if (df_simd_level() == DF_SIMD_AVX512)
+		return shift_avx512(job, integers, out);
+	if (df_simd_level() == DF_SIMD_AVX2)
+		return shift_avx2(job, integers, out);
+#endif
+	return shift(job, integers, out);
 }

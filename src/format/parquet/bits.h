@@ -37,6 +37,14 @@ extern size_t df_count_number(const uint32_t *numbers, size_t count,
 extern void df_spread_numbers(uint32_t *levels, size_t count, uint32_t defined,
 							  const uint32_t *dense, uint32_t filler);
 
+/*
+ * Add an offset to signed integers of four or eight bytes, writing no more than
+ * "count".  False if one is out of range, or far from zero.
+ */
+extern bool df_shift_integers(const char *integers, size_t width, size_t count,
+							  int64_t lowest, int64_t highest, int64_t offset,
+							  int64_t *out);
+
 static inline uint32_t
 df_load32(const char *bytes)
 {

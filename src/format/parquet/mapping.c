@@ -20,11 +20,6 @@
 #define FIRST_DAY INT64_C(-2451545)
 #define LAST_DAY INT64_C(2145031948)
 
-/* Four at a time, in whatever vector registers the baseline has. */
-#define LANES 4
-typedef uint64_t Wide __attribute__((vector_size(LANES * 8)));
-typedef int32_t Narrow __attribute__((vector_size(LANES * 4)));
-
 static void
 use_integers(DfMapping *mapping, int64_t lowest, int64_t highest)
 {
@@ -270,44 +265,6 @@ map_each(const DfMapping *shared, DfMappingMethod method,
 	}
 }
 
-/* Add the offset to integers side by side.  False if one is out of range. */
-static DF_ALWAYS_INLINE bool
-shift_integers(const DfMapping *mapping, const char *integers, size_t width,
-			   size_t count, DfValue *out)
-{
-	/* In a range this narrow, one sign bit or the other shows a stray. */
-	uint64_t lowest = (uint64_t) DF_MAX(mapping->lowest, INT64_MIN / 2);
-	uint64_t highest = (uint64_t) DF_MIN(mapping->highest, INT64_MAX / 2);
-	uint64_t offset = (uint64_t) mapping->offset;
-	Wide strays = {0};
-	size_t done = 0;
-
-	for (; done + LANES <= count; done += LANES)
-	{
-		Narrow narrow;
-		Wide wide;
-
-		if (width == sizeof(int32_t))
-		{
-			memcpy(&narrow, integers + done * width, sizeof(narrow));
-			wide = __builtin_convertvector(narrow, Wide);
-		}
-		else
-			memcpy(&wide, integers + done * width, sizeof(wide));
-		strays |= (wide - lowest) | (highest - wide);
-		wide += offset;
-		memcpy(out + done, &wide, sizeof(wide));
-	}
-	for (; done < count; done++)
-	{
-		if (!map_integer(mapping, mapping->from->physical,
-						 (DfString){integers + done * width, width},
-						 &out[done]))
-			return false;
-	}
-	return (strays[0] | strays[1] | strays[2] | strays[3]) >> 63 == 0;
-}
-
 /* The quick way, for the first rows of a batch when none of them is NULL. */
 static bool
 map_in_bulk(const DfMapping *mapping, const Work *work)
@@ -318,26 +275,26 @@ map_in_bulk(const DfMapping *mapping, const Work *work)
 	DfValue *out = work->vector->values;
 	bool shifts = mapping->method == DF_MAP_INTEGER && mapping->factor == 1 &&
 				  mapping->grain == 1 && from->kind != DF_LEAF_UNSIGNED &&
-				  from->unit != DF_UNIT_NANOS;
-	bool wide = from->physical == DF_PHYSICAL_INT64;
+				  from->unit != DF_UNIT_NANOS &&
+				  (from->physical == DF_PHYSICAL_INT32 ||
+				   from->physical == DF_PHYSICAL_INT64);
 
 	if (work->source->indexes != NULL || fixed == NULL || count == 0 ||
 		work->rows->rows[count - 1] != count - 1)
 		return false;
 
-	if ((shifts && wide && mapping->to.id == DF_TYPE_INT64) ||
+	if ((shifts && mapping->to.id == DF_TYPE_INT64 && from->width == 8) ||
 		(from->physical == DF_PHYSICAL_DOUBLE &&
 		 mapping->to.id == DF_TYPE_FLOAT64))
 		memcpy(out, fixed, count * sizeof(DfValue));
-	else if (!shifts ||
-			 !(wide ? shift_integers(mapping, fixed, 8, count, out) :
-					  from->physical == DF_PHYSICAL_INT32 &&
-						  shift_integers(mapping, fixed, 4, count, out)))
+	else if (!shifts || !df_shift_integers(fixed, from->width, count,
+										   mapping->lowest, mapping->highest,
+										   mapping->offset, &out->integer))
 		return false;
 
-	for (size_t i = 0; i < (count & ~(size_t) 15); i++)
-		work->vector->sizes[i] = mapping->scale;
-	for (size_t i = count & ~(size_t) 15; i < count; i++)
+	df_fill_numbers(mapping->scale, count - count % DF_SPARE_NUMBERS,
+					work->vector->sizes);
+	for (size_t i = count - count % DF_SPARE_NUMBERS; i < count; i++)
 		work->vector->sizes[i] = mapping->scale;
 	memset(work->vector->states, DF_VALUE, count);
 	return true;
