@@ -44,6 +44,9 @@
 #define DF_MAX_PAGE_BYTES (512 * DF_MB)
 #define DF_MAX_FOOTER_BYTES (256 * DF_MB)
 
+/* Values, NULLs and empty lists in one Parquet column chunk of a list. */
+#define DF_MAX_CHUNK_SLOTS INT64_C(4000000000)
+
 /* Groups within one another in a Parquet schema; a list takes two. */
 #define DF_MAX_PARQUET_NESTING 200
 

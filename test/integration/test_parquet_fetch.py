@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import re
+from pathlib import Path
 
 import pytest
 
@@ -227,3 +229,24 @@ def test_row_group_larger_than_the_memory_limit(db, lake, version, page_index):
     assert db.rows(
         f"SELECT count(*), sum(noise) FROM {table} WHERE r = n + 1 AND list IS NOT NULL"
     ) == [(len(n), sum(data["noise"].to_pylist()))]
+
+
+def peak_memory(db):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{db.pid}/status").read_text())[1]) * KB
+
+
+def test_memory_does_not_grow_with_the_row_group(db, lake):
+    values = noise(3_000_000)
+    data = parquet(
+        dict.fromkeys("abcd", values), row_group_size=len(values), use_dictionary=False
+    )
+    lake.put("large/a.parquet", data)
+    lake.put("small/a.parquet", parquet({"a": [1]}))
+    db.set(memory_limit="16MB", threads=2)
+    query = "SELECT count(a # b # c # d) FROM {}"
+    columns = ", ".join(f"{name} bigint" for name in "abcd")
+
+    db.execute(query.format(lake.table(columns, "small/")))
+    before = peak_memory(db)
+    assert db.value(query.format(lake.table(columns, "large/"))) == len(values)
+    assert peak_memory(db) - before < 24 * MB < len(data) / 3

@@ -45,6 +45,33 @@ greatest(const uint32_t *numbers, size_t count)
 	return result;
 }
 
+static DF_ALWAYS_INLINE size_t
+occurrences(const uint32_t *numbers, size_t count, uint32_t wanted)
+{
+	size_t whole = count & ~(LANES - 1);
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < whole; i++)
+		found += numbers[i] == wanted;
+	for (size_t i = whole; i < count; i++)
+		found += numbers[i] == wanted;
+	return found;
+}
+
+static void
+spread(uint32_t *levels, size_t count, uint32_t defined, const uint32_t *dense,
+	   uint32_t filler)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		bool present = levels[i] == defined;
+		uint32_t next = *dense;
+
+		levels[i] = present ? next : filler;
+		dense += present;
+	}
+}
+
 typedef struct Shift
 {
 	size_t width;
@@ -160,6 +187,18 @@ greatest_avx2(const uint32_t *numbers, size_t count)
 	return greatest(numbers, count);
 }
 
+static DF_TARGET_AVX512 size_t
+occurrences_avx512(const uint32_t *numbers, size_t count, uint32_t wanted)
+{
+	return occurrences(numbers, count, wanted);
+}
+
+static DF_TARGET_AVX2 size_t
+occurrences_avx2(const uint32_t *numbers, size_t count, uint32_t wanted)
+{
+	return occurrences(numbers, count, wanted);
+}
+
 static DF_TARGET_AVX512 bool
 shift_avx512(Shift job, const char *restrict integers, int64_t *restrict out)
 {
@@ -214,6 +253,14 @@ spread_avx2(uint32_t *levels, size_t count, uint32_t defined,
 		dense += __builtin_popcount(mask);
 	}
 }
+
+/* Call the variant of a function that suits the processor. */
+#define CALL_BEST(name, ...) \
+	(df_simd_level() == DF_SIMD_AVX512 ? name##_avx512(__VA_ARGS__) : \
+	 df_simd_level() == DF_SIMD_AVX2   ? name##_avx2(__VA_ARGS__) : \
+										 name(__VA_ARGS__))
+#else
+#define CALL_BEST(name, ...) name(__VA_ARGS__)
 #endif
 
 void
@@ -251,48 +298,20 @@ df_fill_numbers(uint32_t number, size_t count, uint32_t *out)
 uint32_t
 df_greatest_number(const uint32_t *numbers, size_t count)
 {
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512)
-		return greatest_avx512(numbers, count);
-	if (df_simd_level() == DF_SIMD_AVX2)
-		return greatest_avx2(numbers, count);
-#endif
-	return greatest(numbers, count);
+	return CALL_BEST(greatest, numbers, count);
 }
 
 size_t
 df_count_number(const uint32_t *numbers, size_t count, uint32_t wanted)
 {
-	size_t whole = count & ~(LANES - 1);
-	uint32_t found = 0;
-
-	for (size_t i = 0; i < whole; i++)
-		found += numbers[i] == wanted;
-	for (size_t i = whole; i < count; i++)
-		found += numbers[i] == wanted;
-	return found;
+	return CALL_BEST(occurrences, numbers, count, wanted);
 }
 
 void
 df_spread_numbers(uint32_t *levels, size_t count, uint32_t defined,
 				  const uint32_t *dense, uint32_t filler)
 {
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() != DF_SIMD_PORTABLE)
-	{
-		(df_simd_level() == DF_SIMD_AVX512 ? spread_avx512 : spread_avx2)(
-			levels, count, defined, dense, filler);
-		return;
-	}
-#endif
-	for (size_t i = 0; i < count; i++)
-	{
-		bool present = levels[i] == defined;
-		uint32_t next = *dense;
-
-		levels[i] = present ? next : filler;
-		dense += present;
-	}
+	CALL_BEST(spread, levels, count, defined, dense, filler);
 }
 
 bool
@@ -303,11 +322,5 @@ df_shift_integers(const char *restrict integers, size_t width, size_t count,
 	Shift job = {width, count, (uint64_t) DF_MAX(lowest, INT64_MIN / 2),
 				 (uint64_t) DF_MIN(highest, INT64_MAX / 2), (uint64_t) offset};
 
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512)
-		return shift_avx512(job, integers, out);
-	if (df_simd_level() == DF_SIMD_AVX2)
-		return shift_avx2(job, integers, out);
-#endif
-	return shift(job, integers, out);
+	return CALL_BEST(shift, job, integers, out);
 }

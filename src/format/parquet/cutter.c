@@ -22,6 +22,7 @@ typedef struct Feed
 	DfBuffer bytes;	   /* from the first page that is still needed */
 	int64_t first_row; /* that starts in them */
 	DfBuffer dictionary;
+	int64_t nslots;
 	bool ended;
 
 	DfBuffer marks;
@@ -81,6 +82,7 @@ mark_page(DfCutter *cutter, int input, const DfPage *page, DfError *err)
 	Feed *feed = &cutter->feeds[input];
 	int64_t nrows = df_page_rows(page, leaf);
 
+	DF_TRY(df_tally_slots(page, leaf, &feed->nslots, err));
 	if (nrows < 0)
 	{
 		df_leaf_begin(&cutter->counter, leaf, &cutter->group->inputs[input],

@@ -8,8 +8,8 @@
 #include "format/parquet/evidence.h"
 
 #include <math.h>
+#include <xxhash.h>
 
-#include "base/hash.h"
 #include "batch/order.h"
 #include "format/parquet/bits.h"
 

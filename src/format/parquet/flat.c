@@ -11,8 +11,12 @@
 #include "format/parquet/bits.h"
 #include "format/parquet/column.h"
 
-/* A dictionary is converted whole if it has at least so many rows an entry. */
-#define MIN_ROWS_PER_ENTRY 16
+/* Converting a whole dictionary pays if each entry is used this often. */
+#define MIN_USES_OF_NUMBER 8
+#define MIN_USES_OF_TEXT 2
+
+/* With so many rows to an entry, it is too cheap to matter. */
+#define MANY_ROWS_PER_ENTRY 256
 
 void
 df_flat_begin(DfFlatColumn *flat, const DfProjectedColumn *column,
@@ -72,8 +76,24 @@ convert_dictionary(DfFlatColumn *flat, DfError *err)
 	return DF_OK;
 }
 
+/* Judge by the share of this batch's rows that are wanted. */
+static bool
+dictionary_pays(const DfFlatColumn *flat, const DfColumnContext *context,
+				int nwanted)
+{
+	DfMappingMethod method = flat->mapping->method;
+	int64_t size = flat->reader.dictionary_size;
+	int64_t uses = context->expected_rows / context->nrows * nwanted;
+	bool is_number = method == DF_MAP_INTEGER || method == DF_MAP_REAL;
+
+	return flat->dictionary.values != NULL ||
+		   size <= context->expected_rows / MANY_ROWS_PER_ENTRY ||
+		   size <= uses / (is_number ? MIN_USES_OF_NUMBER : MIN_USES_OF_TEXT);
+}
+
 static DfStatus
-read_batch(DfFlatColumn *flat, const DfColumnContext *context, DfError *err)
+read_batch(DfFlatColumn *flat, const DfColumnContext *context, int nwanted,
+		   DfError *err)
 {
 	DfLeafReader *reader = &flat->reader;
 	DfRowValues *batch = &flat->batch;
@@ -96,8 +116,7 @@ read_batch(DfFlatColumn *flat, const DfColumnContext *context, DfError *err)
 
 	flat->first_row = context->first_row;
 	flat->coded =
-		slots.codes != NULL &&
-		reader->dictionary_size <= context->expected_rows / MIN_ROWS_PER_ENTRY;
+		slots.codes != NULL && dictionary_pays(flat, context, nwanted);
 	if (flat->coded && flat->dictionary.values == NULL)
 		return convert_dictionary(flat, err);
 	return DF_OK;
@@ -109,7 +128,7 @@ df_flat_load(DfFlatColumn *flat, const DfColumnContext *context,
 			 DfError *err)
 {
 	if (flat->first_row != context->first_row)
-		DF_TRY(read_batch(flat, context, err));
+		DF_TRY(read_batch(flat, context, rows->count, err));
 	if (!flat->coded)
 		return df_map_rows(flat->mapping, &flat->batch, rows, vector, arena,
 						   err);

@@ -9,6 +9,9 @@
 
 #include "format/parquet/bits.h"
 
+/* Levels that are counted at a time, in search of the start of a row. */
+#define SEARCH_STRIDE 128
+
 void
 df_leaf_begin(DfLeafReader *reader, const DfSchemaNode *leaf,
 			  const DfChunkPages *pages, DfCodecs *codecs)
@@ -17,6 +20,7 @@ df_leaf_begin(DfLeafReader *reader, const DfSchemaNode *leaf,
 	reader->codecs = codecs;
 	reader->rest = *pages;
 	reader->left = 0;
+	reader->nslots = 0;
 	reader->next_row = pages->first_row;
 	reader->dictionary_page.header.head.present = false;
 	reader->dictionary_is_open = false;
@@ -48,6 +52,7 @@ next_page(DfLeafReader *reader, DfError *err)
 													 &rest->pages,
 						  page))
 			return df_bad_page(err);
+		DF_TRY(df_tally_slots(page, reader->leaf, &reader->nslots, err));
 		reader->left = page->nslots;
 
 		if (page->header.type != DF_DICTIONARY_PAGE)
@@ -149,6 +154,13 @@ read_repetitions(DfLeafReader *reader, int64_t end, DfSlots *slots,
 		return DF_OK;
 	}
 
+	for (; count + SEARCH_STRIDE <= slots->count; count += SEARCH_STRIDE)
+	{
+		starts = (int64_t) df_count_number(levels + count, SEARCH_STRIDE, 0);
+		if (starts > end - reader->next_row)
+			break;
+		reader->next_row += starts;
+	}
 	for (; levels[count] != 0 || reader->next_row < end; count++)
 		reader->next_row += levels[count] == 0;
 

@@ -34,6 +34,7 @@ typedef struct DfLeafReader
 	DfPage page;
 	int64_t left;	  /* of its slots */
 	int64_t next_row; /* the next to start */
+	int64_t nslots;	  /* in all pages so far */
 	bool page_is_open;
 	bool values_begun;
 	DfPageContent content;

@@ -117,36 +117,40 @@ keep_values(DfSlots *slots, DfArena *arena)
 	return strings != NULL;
 }
 
-/* Both of the track's buffers have room. */
+/* Both of the track's buffers have room.  Neither loop branches on a level. */
 static void
 add_slots(Track *track, const DfSlots *slots)
 {
+	const DfSlots from = *slots;
 	uint32_t defined = track->reader.leaf->definition;
 	uint32_t first = (uint32_t) DF_COUNT(&track->slots, DfSlot);
 	DfSlot *out = DF_ITEMS(&track->slots, DfSlot) + first;
 	uint32_t *starts = DF_ITEMS(&track->row_starts, uint32_t);
 	size_t nrows = DF_COUNT(&track->row_starts, uint32_t);
-	size_t next = 0;
+	uint16_t with_values[DF_BATCH_ROWS];
+	size_t nvalues = 0;
 
-	for (uint32_t i = 0; i < slots->count; i++)
+	for (uint32_t i = 0; i < from.count; i++)
 	{
-		uint32_t level = slots->definitions ? slots->definitions[i] : defined;
-		uint32_t repetition = slots->repetitions ? slots->repetitions[i] : 0;
-		DfString value = {0};
+		uint32_t level = from.definitions ? from.definitions[i] : defined;
+		uint32_t repetition = from.repetitions ? from.repetitions[i] : 0;
 
-		if (level == defined)
-		{
-			value = df_leaf_value(&slots->values,
-								  slots->codes ? slots->codes[next] : next);
-			next++;
-		}
-		out[i] = (DfSlot){value.data, (uint32_t) value.len, (uint16_t) level,
-						  (uint16_t) repetition};
+		out[i] = (DfSlot){NULL, 0, (uint16_t) level, (uint16_t) repetition};
+		with_values[nvalues] = (uint16_t) i;
+		nvalues += level == defined;
 		starts[nrows] = first + i;
 		nrows += repetition == 0;
 	}
-	starts[nrows] = first + (uint32_t) slots->count;
-	track->slots.len += slots->count * sizeof(DfSlot);
+	for (size_t i = 0; i < nvalues; i++)
+	{
+		DfString value =
+			df_leaf_value(&from.values, from.codes ? from.codes[i] : i);
+
+		out[with_values[i]].data = value.data;
+		out[with_values[i]].len = (uint32_t) value.len;
+	}
+	starts[nrows] = first + (uint32_t) from.count;
+	track->slots.len += from.count * sizeof(DfSlot);
 	track->row_starts.len = nrows * sizeof(uint32_t);
 }
 

@@ -69,6 +69,18 @@ df_page_rows(const DfPage *page, const DfSchemaNode *leaf)
 	return leaf->repetition == 0 || page->nslots == 0 ? page->nslots : -1;
 }
 
+DfStatus
+df_tally_slots(const DfPage *page, const DfSchemaNode *leaf, int64_t *total,
+			   DfError *err)
+{
+	*total += leaf->repetition > 0 ? page->nslots : 0;
+	if (*total > DF_MAX_CHUNK_SLOTS)
+		return df_fail(err, DF_TOO_LARGE,
+					   "Parquet row group has more than %lld list elements",
+					   (long long) DF_MAX_CHUNK_SLOTS);
+	return DF_OK;
+}
+
 static int
 level_width(uint32_t greatest)
 {

@@ -40,6 +40,13 @@ extern bool df_take_page(DfString *input, DfPage *page);
 extern int64_t df_page_rows(const DfPage *page, const DfSchemaNode *leaf);
 
 /*
+ * Add up the slots of a repeated leaf.  A few bytes can stand for billions,
+ * which may have to be passed over without a chance to cancel.
+ */
+extern DfStatus df_tally_slots(const DfPage *page, const DfSchemaNode *leaf,
+							   int64_t *total, DfError *err);
+
+/*
  * Verify the checksum and decompress.  The content lies in the page's own bytes
  * or in "buffer".
  */

@@ -62,17 +62,17 @@ take_step(const DfSchemaNode *node, const DfPathStep *step,
 }
 
 static DfStatus
-follow_path(const DfSchemaNode *root, const DfPath *path, DfArena *arena,
+follow_path(const DfParquetSchema *schema, const DfPath *path, DfArena *arena,
 			DfProjectedColumn *column, DfError *err)
 {
-	const DfSchemaNode *node = root;
+	const DfSchemaNode *node = &schema->root;
 
 	column->lookups =
 		df_arena_alloc(arena, (size_t) path->nsteps * sizeof(DfLookup));
 	if (column->lookups == NULL)
 		return df_no_memory(err);
 
-	for (int i = 0; node != NULL && i < path->nsteps; i++)
+	for (int i = 0; i < path->nsteps; i++)
 	{
 		if (node->kind == DF_NODE_VARIANT ||
 			(node->kind == DF_NODE_LEAF && node->type.kind == DF_LEAF_JSON))
@@ -85,14 +85,13 @@ follow_path(const DfSchemaNode *root, const DfPath *path, DfArena *arena,
 			df_error_hint(err, "Read the field as jsonb, and use -> on it.");
 			return DF_UNSUPPORTED;
 		}
-		node = take_step(node, &path->steps[i], column);
-	}
-
-	/* Flattened data has fields with dots in their names. */
-	if (node == NULL)
-	{
-		column->nlookups = 0;
-		node = find_field(root, df_string(path->text), NULL);
+		if ((node = take_step(node, &path->steps[i], column)) == NULL)
+		{
+			/* Flattened data has fields with dots in their names. */
+			column->nlookups = 0;
+			node = find_field(&schema->root, df_string(path->text), NULL);
+			break;
+		}
 	}
 	column->node = node;
 	return DF_OK;
@@ -105,7 +104,7 @@ find_column(const DfParquetSchema *schema, const DfReadSpec *spec, int index,
 	const DfColumn *column = &spec->columns[index];
 
 	if (column->path != NULL)
-		DF_TRY(follow_path(&schema->root, column->path, arena, result, err));
+		DF_TRY(follow_path(schema, column->path, arena, result, err));
 	else
 		result->node = find_field(&schema->root, df_string(column->name), spec);
 
