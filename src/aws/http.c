@@ -172,6 +172,26 @@ receive_body(char *data, size_t one, size_t len, void *argument)
 	return wanted ? len : 0;
 }
 
+static size_t
+send_body(char *into, size_t one, size_t room, void *argument)
+{
+	DfHttpTransfer *transfer = argument;
+	DfString body = transfer->request.body;
+	size_t len = DF_MIN(room, body.len - transfer->sent);
+
+	/* A cancelled call has taken its body back. */
+	if (enter_callback(transfer, false) == NULL)
+		len = CURL_READFUNC_ABORT;
+	else
+	{
+		memcpy(into, body.data + transfer->sent, len);
+		transfer->sent += len;
+	}
+	leave_callback();
+	transfer->heard = true;
+	return len;
+}
+
 static void
 end_transfer(DfHttpTransfer *transfer, CURLcode code)
 {
@@ -197,7 +217,7 @@ activate_transfer(void)
 
 	if (transfer != NULL)
 		LIST_REMOVE(transfer, link);
-	else if ((transfer = df_transfer_create(receive_body)) == NULL)
+	else if ((transfer = df_transfer_create(receive_body, send_body)) == NULL)
 		return NULL;
 	LIST_INSERT_HEAD(&active, transfer, link);
 	nactive++;

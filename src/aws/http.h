@@ -20,7 +20,8 @@ typedef struct DfHttpRequest
 	const char *method;
 	DfBuffer url;	  /* sent as it is */
 	DfBuffer headers; /* "name:value", each followed by a NUL */
-	DfString body;	  /* copied */
+	DfString body;
+	bool lends_body; /* it lasts as long as the call, so needs no copy */
 	const char *ca_file;
 	int stall_timeout_ms;
 	size_t expected_bytes; /* a guess at the reply's size */

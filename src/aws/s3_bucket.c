@@ -251,6 +251,8 @@ df_s3_bucket_open(DfS3Bucket *bucket, const DfS3Config *config, DfError *err)
 	*copy = *config;
 	if (!own(bucket, &copy->bucket) || !own(bucket, &copy->region) ||
 		!own(bucket, &copy->endpoint) || !own(bucket, &copy->ca_file) ||
+		!own(bucket, &copy->sse) || !own(bucket, &copy->sse_kms_key_id) ||
+		!own(bucket, &copy->storage_class) ||
 		!own(bucket, &copy->access_key_id) ||
 		!own(bucket, &copy->secret_access_key) ||
 		!own(bucket, &copy->session_token))

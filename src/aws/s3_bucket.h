@@ -26,6 +26,11 @@ typedef struct DfS3Config
 	const char *secret_access_key;
 	const char *session_token;
 
+	/* For new objects, as S3's headers spell them. */
+	const char *sse;
+	const char *sse_kms_key_id;
+	const char *storage_class;
+
 	int max_attempts;
 	int stall_timeout_ms; /* give up on an attempt that receives nothing */
 } DfS3Config;

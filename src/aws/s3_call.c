@@ -57,6 +57,7 @@ prepare_attempt(DfHttpCall *http, DfHttpRequest *out)
 	out->ca_file = bucket->config.ca_file;
 	out->stall_timeout_ms = bucket->config.stall_timeout_ms;
 	out->expected_bytes = call->operation->describe(call, &request);
+	out->lends_body = request.body.data != NULL;
 	if (bucket->config.requester_pays)
 		df_aws_add_field(&request.headers, "x-amz-request-payer", "requester");
 
@@ -185,6 +186,8 @@ finish_attempt(DfHttpCall *http, const DfHttpReply *reply)
 void
 df_s3_call_start(DfS3Call *call)
 {
+	call->attempts = call->corrections = 0;
+	call->first_failure_ms = 0;
 	call->http.prepare = prepare_attempt;
 	call->http.receive = receive_body;
 	call->http.finish = finish_attempt;

@@ -15,11 +15,12 @@ typedef struct DfS3Call DfS3Call;
 /* All of these run on the HTTP client's thread. */
 typedef struct DfS3Operation
 {
-	const char *verb; /* for "could not ..." */
+	const char *verb;		/* for "could not ..." */
+	const char *permission; /* that it needs */
 
 	/*
-	 * An attempt begins: give the request its method, query and headers.
-	 * Returns a guess at the size of the reply.
+	 * An attempt begins: give the request its method, query and headers, and
+	 * any body, which must last until the call is released.  Returns a guess at the size of the reply.
 	 */
 	size_t (*describe)(DfS3Call *call, DfAwsRequest *request);
 
@@ -56,6 +57,7 @@ struct DfS3Call
 	int64_t first_failure_ms;
 };
 
+/* "done" may start the call again, as another operation. */
 extern void df_s3_call_start(DfS3Call *call);
 
 /* Every call that was started ends with this.  See df_http_cancel(). */

@@ -26,6 +26,11 @@ typedef struct KnownCode
 
 static const KnownCode known_codes[] = {
 	{"NoSuchBucket", DF_NOT_FOUND, "the bucket does not exist", CHECK_BUCKET},
+	{"NoSuchUpload", DF_NOT_FOUND, "the upload no longer exists",
+	 "Check whether a lifecycle rule of the bucket aborts uploads too soon."},
+	{"NotImplemented", DF_UNSUPPORTED,
+	 "the service does not support the request",
+	 "Check the options of the server and the table."},
 	{"InvalidBucketName", DF_BAD_OPTION, "the bucket's name is not valid",
 	 CHECK_BUCKET},
 	{"InvalidAccessKeyId", DF_DENIED, "the access key is not known",
@@ -56,10 +61,11 @@ static const KnownCode known_codes[] = {
 
 /* Failures that pass, though their HTTP status does not say so. */
 static const char *const passing_codes[] = {
-	"RequestTimeout",	   "SlowDown",
-	"InternalError",	   "Throttling",
-	"ThrottlingException", "TooManyRequestsException",
-	"RequestLimitExceeded"};
+	"RequestTimeout",		"SlowDown",
+	"InternalError",		"Throttling",
+	"ThrottlingException",	"TooManyRequestsException",
+	"RequestLimitExceeded", "BadDigest",
+	"OperationAborted"};
 
 static void
 visit_refusal(void *argument, const char *path, const char *text)
@@ -154,7 +160,7 @@ fail_denied(DfS3Call *call)
 		df_error_hint(call->err,
 					  "The user mapping's key needs the permission %s. Some "
 					  "buckets also need the server option \"requester_pays\".",
-					  call->key != NULL ? "s3:GetObject" : "s3:ListBucket");
+					  call->operation->permission);
 }
 
 static void
@@ -173,7 +179,8 @@ explain_refusal(DfS3Call *call, int http_status, const char *code)
 
 	if (may_pass(http_status, code))
 		df_s3_fail(call, DF_UNREACHABLE, "the service is failing or busy");
-	else if (http_status == 401 || http_status == 403)
+	else if (http_status == 401 || http_status == 403 ||
+			 strcmp(code, "AccessDenied") == 0)
 		fail_denied(call);
 	else if (call->key != NULL &&
 			 (http_status == 404 || http_status == 412 || http_status == 416))

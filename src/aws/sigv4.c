@@ -308,7 +308,10 @@ write_request(Signing *signing)
 	df_aws_add_field(&headers, "host", request->host);
 	if (is_signed)
 	{
-		if (!hash_to_hex(request->body, signing->payload_hash))
+		if (request->body_is_unsigned)
+			(void) snprintf(signing->payload_hash, HEX_SIZE,
+							"UNSIGNED-PAYLOAD");
+		else if (!hash_to_hex(request->body, signing->payload_hash))
 			return false;
 		format_timestamp(signing);
 		df_aws_add_field(&headers, "x-amz-date", signing->timestamp);

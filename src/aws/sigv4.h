@@ -52,6 +52,7 @@ typedef struct DfAwsRequest
 	DfAwsFields query;
 	DfAwsFields headers; /* with room for four more */
 	DfString body;
+	bool body_is_unsigned; /* which only S3 allows */
 	const char *region;
 	int64_t time; /* seconds since 1970 */
 } DfAwsRequest;

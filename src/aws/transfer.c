@@ -22,6 +22,7 @@
 /* Large enough to need few reads, small enough to stay in the cache. */
 #define MIN_RECEIVE_BUFFER (16 * DF_KB)
 #define MAX_RECEIVE_BUFFER (256 * DF_KB)
+#define SEND_BUFFER (128 * DF_KB)
 
 /* Long enough for a burst of connections, yet a mended file soon counts. */
 #define CA_CACHE_SECONDS 10L
@@ -115,11 +116,20 @@ df_http_header(const DfHttpReply *reply, const char *name)
 	return NULL;
 }
 
+/* libcurl starts again by itself if a connection that it reused was dead. */
+static int
+rewind_body(void *argument, curl_off_t offset, int origin)
+{
+	((DfHttpTransfer *) argument)->sent = (size_t) offset;
+	return CURL_SEEKFUNC_OK;
+}
+
 #define SET(option, value) \
 	(curl_easy_setopt(transfer->curl, CURLOPT_##option, value) == CURLE_OK)
 
 static bool
-set_lasting_options(DfHttpTransfer *transfer, curl_write_callback receive)
+set_lasting_options(DfHttpTransfer *transfer, curl_write_callback receive,
+					curl_read_callback send)
 {
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
 	/* The first means: do not wait for a name lookup that nobody needs. */
@@ -137,18 +147,21 @@ set_lasting_options(DfHttpTransfer *transfer, curl_write_callback receive)
 		   SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
 		   SET(OPENSOCKETFUNCTION, open_socket) &&
 		   SET(HEADERFUNCTION, receive_header) && SET(HEADERDATA, transfer) &&
-		   SET(WRITEFUNCTION, receive) && SET(WRITEDATA, transfer);
+		   SET(WRITEFUNCTION, receive) && SET(WRITEDATA, transfer) &&
+		   SET(READFUNCTION, send) && SET(READDATA, transfer) &&
+		   SET(SEEKFUNCTION, rewind_body) && SET(SEEKDATA, transfer) &&
+		   SET(UPLOAD_BUFFERSIZE, (long) SEND_BUFFER);
 }
 
 DfHttpTransfer *
-df_transfer_create(curl_write_callback receive)
+df_transfer_create(curl_write_callback receive, curl_read_callback send)
 {
 	DfHttpTransfer *transfer = df_alloc_zero(sizeof(DfHttpTransfer));
 
 	if (transfer == NULL)
 		return NULL;
 	transfer->curl = curl_easy_init();
-	if (transfer->curl != NULL && set_lasting_options(transfer, receive))
+	if (transfer->curl != NULL && set_lasting_options(transfer, receive, send))
 		return transfer;
 	df_transfer_destroy(transfer);
 	return NULL;
@@ -170,6 +183,7 @@ df_transfer_reset(DfHttpTransfer *transfer)
 	df_buffer_free(&transfer->request.headers);
 	df_buffer_free(&transfer->reply.headers);
 	transfer->header_list = NULL;
+	transfer->sent = 0;
 	transfer->request = (DfHttpRequest){0};
 	transfer->reply = (DfHttpReply){0};
 	transfer->problem[0] = '\0';
@@ -178,8 +192,11 @@ df_transfer_reset(DfHttpTransfer *transfer)
 static bool
 set_headers(DfHttpTransfer *transfer)
 {
-	const DfBuffer *lines = &transfer->request.headers;
+	DfBuffer *lines = &transfer->request.headers;
 
+	/* Waiting for leave to send the body would cost a round trip. */
+	if (transfer->request.lends_body)
+		df_buffer_append(lines, "Expect:", sizeof("Expect:"));
 	if (lines->failed)
 		return false;
 	for (size_t at = 0; at < lines->len; at += strlen(lines->data + at) + 1)
@@ -199,8 +216,11 @@ set_method_and_body(DfHttpTransfer *transfer)
 {
 	const DfHttpRequest *request = &transfer->request;
 
-	if (!SET(CUSTOMREQUEST, request->method))
+	if (!SET(CUSTOMREQUEST, request->method) ||
+		!SET(UPLOAD, (long) request->lends_body))
 		return false;
+	if (request->lends_body)
+		return SET(INFILESIZE_LARGE, (curl_off_t) request->body.len);
 	if (request->body.data == NULL)
 		return SET(HTTPGET, 1L);
 	return SET(POSTFIELDSIZE_LARGE, (curl_off_t) request->body.len) &&

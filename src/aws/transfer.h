@@ -23,15 +23,17 @@ typedef struct DfHttpTransfer
 	struct curl_slist *header_list;
 	DfHttpRequest request;
 	DfHttpReply reply;
-	bool heard; /* set whenever something arrives */
+	size_t sent; /* of a body that is lent */
+	bool heard;	 /* set whenever something arrives or leaves */
 	char problem[CURL_ERROR_SIZE];
 } DfHttpTransfer;
 
 /* Once, from the backend's thread, before anything else.  False on failure. */
 extern bool df_transfer_init_library(void);
 
-/* "receive" is given the transfer as its last argument.  NULL on failure. */
-extern DfHttpTransfer *df_transfer_create(curl_write_callback receive);
+/* The callbacks get the transfer as their last argument.  NULL on failure. */
+extern DfHttpTransfer *df_transfer_create(curl_write_callback receive,
+										  curl_read_callback send);
 extern void df_transfer_destroy(DfHttpTransfer *transfer);
 
 /* Empty the request and the reply. */

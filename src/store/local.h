@@ -10,7 +10,7 @@
 
 #include <sys/stat.h>
 
-#include "store/store.h"
+#include "store/upload.h"
 
 #define DF_LOCAL_ETAG_SIZE 64
 
@@ -39,6 +39,16 @@ extern bool df_local_is_absent(void);
 
 extern void df_local_etag(const struct stat *info,
 						  char etag[DF_LOCAL_ETAG_SIZE]);
+
+/* Have a worker run the task of a request. */
+extern void df_local_submit(DfStore *store, DfRequest *request,
+							void (*run)(DfTask *));
+
+extern void df_local_begin(DfStore *store, DfBeginRequest *request);
+extern void df_local_part(DfStore *store, DfPartRequest *request);
+extern void df_local_complete(DfStore *store, DfCompleteRequest *request);
+extern void df_local_abort(DfStore *store, DfAbortRequest *request);
+extern void df_local_delete(DfStore *store, DfDeleteRequest *request);
 
 extern DfStatus df_local_list(DfLocalStore *store, DfListRequest *request,
 							  DfError *err);

@@ -29,8 +29,9 @@ df_local_error(const char *action, const char *path, DfError *err)
 				 "could not %s \"%.1024s\": %s", action, path,
 				 strerror_r(code, text, sizeof(text)));
 	if (code == EACCES)
-		df_error_hint(err, "Local files are read by the operating system user "
-						   "that runs the PostgreSQL server.");
+		df_error_hint(err,
+					  "Local files are opened by the operating system user "
+					  "that runs the PostgreSQL server.");
 	return err->status;
 }
 
@@ -165,11 +166,12 @@ run_list(DfTask *task)
 	base->store->counts.list_requests++;
 	(void) df_local_list((DfLocalStore *) base->store, (DfListRequest *) base,
 						 &base->error);
+	base->store->counts.list_answers++;
 	base->done(base);
 }
 
-static void
-submit(DfStore *store, DfRequest *request, void (*run)(DfTask *))
+void
+df_local_submit(DfStore *store, DfRequest *request, void (*run)(DfTask *))
 {
 	request->error.status = DF_OK;
 	request->store = store;
@@ -180,13 +182,13 @@ submit(DfStore *store, DfRequest *request, void (*run)(DfTask *))
 static void
 local_list(DfStore *store, DfListRequest *request)
 {
-	submit(store, &request->base, run_list);
+	df_local_submit(store, &request->base, run_list);
 }
 
 static void
 local_get(DfStore *store, DfGetRequest *request)
 {
-	submit(store, &request->base, run_get);
+	df_local_submit(store, &request->base, run_get);
 }
 
 static void
@@ -232,8 +234,10 @@ DfStatus
 df_local_store_open(const char *const *allowed, int nallowed, DfStore **result,
 					DfError *err)
 {
-	static const DfStoreOps ops = {local_list, local_get, local_release,
-								   local_close};
+	static const DfStoreOps ops = {
+		local_list,		 local_get,			df_local_begin,
+		df_local_part,	 df_local_complete, df_local_abort,
+		df_local_delete, local_release,		local_close};
 	DfLocalStore *store = df_alloc_zero(sizeof(DfLocalStore));
 
 	if (store == NULL)
@@ -241,6 +245,7 @@ df_local_store_open(const char *const *allowed, int nallowed, DfStore **result,
 	store->base.ops = &ops;
 	store->base.url_prefix = "/";
 	store->base.range_size = RANGE_SIZE;
+	store->base.syncs = true;
 	pthread_mutex_init(&store->lock, NULL);
 
 	if (!copy_allowed(store, allowed, nallowed))

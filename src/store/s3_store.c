@@ -13,9 +13,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "aws/s3_call.h"
 #include "base/memory.h"
 #include "store/page.h"
+#include "store/s3.h"
 #include "store/s3_reply.h"
 
 /* Below this, a request's latency outweighs its transfer. */
@@ -34,8 +34,7 @@ typedef struct S3Store
 /* A request's "pending". */
 typedef struct Pending
 {
-	DfS3Call call;
-	DfRequest *request;
+	DfS3Pending base;
 	char amount[48]; /* the value of max-keys, or of Range */
 
 	/* For a get; offsets are within the request. */
@@ -50,14 +49,14 @@ static void
 count_attempt(const Pending *pending, _Atomic uint64_t *requests)
 {
 	(*requests)++;
-	if (pending->call.attempts > 1)
-		pending->request->store->counts.retries++;
+	if (pending->base.call.attempts > 1)
+		pending->base.request->store->counts.retries++;
 }
 
-static void
-report_done(DfS3Call *call)
+void
+df_s3_report_done(DfS3Call *call)
 {
-	DfRequest *request = ((Pending *) call)->request;
+	DfRequest *request = ((DfS3Pending *) call)->request;
 
 	request->done(request);
 }
@@ -66,7 +65,7 @@ static size_t
 describe_list(DfS3Call *call, DfAwsRequest *out)
 {
 	Pending *pending = (Pending *) call;
-	const DfListRequest *request = (DfListRequest *) pending->request;
+	const DfListRequest *request = (DfListRequest *) pending->base.request;
 	int max_keys = df_page_capacity(request);
 
 	count_attempt(pending, &request->base.store->counts.list_requests);
@@ -87,9 +86,10 @@ describe_list(DfS3Call *call, DfAwsRequest *out)
 static DfStatus
 conclude_list(DfS3Call *call, const DfHttpReply *reply)
 {
-	DfListRequest *request = (DfListRequest *) ((Pending *) call)->request;
+	DfListRequest *request = (DfListRequest *) ((DfS3Pending *) call)->request;
 	DfError reason;
 
+	request->base.store->counts.list_answers++;
 	if (reply->outcome != DF_HTTP_COMPLETE)
 		return df_s3_fail_transport(call, reply);
 	if (df_s3_read_listing(df_buffer_string(&call->body), request, &reason) ==
@@ -107,7 +107,7 @@ static size_t
 describe_get(DfS3Call *call, DfAwsRequest *out)
 {
 	Pending *pending = (Pending *) call;
-	const DfGetRequest *request = (DfGetRequest *) pending->request;
+	const DfGetRequest *request = (DfGetRequest *) pending->base.request;
 	const char *etag = request->object->etag;
 
 	count_attempt(pending, &request->base.store->counts.get_requests);
@@ -159,11 +159,11 @@ states_length(const DfHttpReply *reply, uint64_t expected)
 static DfStatus
 accept_whole_object(Pending *pending, const DfHttpReply *reply)
 {
-	const DfGetRequest *request = (DfGetRequest *) pending->request;
+	const DfGetRequest *request = (DfGetRequest *) pending->base.request;
 
 	if (reply->status != 200 || request->len != request->object->size ||
 		!states_length(reply, request->len))
-		return df_s3_fail(&pending->call, DF_UNSUPPORTED,
+		return df_s3_fail(&pending->base.call, DF_UNSUPPORTED,
 						  "the server ignored the Range header");
 	pending->received = pending->attempt_start = 0;
 	pending->attempt_end = request->len;
@@ -173,27 +173,27 @@ accept_whole_object(Pending *pending, const DfHttpReply *reply)
 static DfStatus
 accept_headers(Pending *pending, const DfHttpReply *reply)
 {
-	const DfGetRequest *request = (DfGetRequest *) pending->request;
+	const DfGetRequest *request = (DfGetRequest *) pending->base.request;
 	const char *range = df_http_header(reply, "content-range");
 	uint64_t total = request->object->size;
 	uint64_t first;
 	uint64_t last;
 
 	if (is_other_version(request->object, reply))
-		return df_s3_fail_changed(&pending->call);
+		return df_s3_fail_changed(&pending->base.call);
 	if (range == NULL && reply->status != 206)
 		return accept_whole_object(pending, reply);
 
 	if (range == NULL ||
 		!df_s3_read_content_range(range, &first, &last, &total))
-		return fail_wrong_bytes(&pending->call);
+		return fail_wrong_bytes(&pending->base.call);
 	if (total != request->object->size)
-		return df_s3_fail_changed(&pending->call);
+		return df_s3_fail_changed(&pending->base.call);
 	if (first != request->offset + pending->received ||
 		last >= request->offset + request->len ||
 		(df_http_header(reply, "content-length") != NULL &&
 		 !states_length(reply, last - first + 1)))
-		return fail_wrong_bytes(&pending->call);
+		return fail_wrong_bytes(&pending->base.call);
 
 	pending->attempt_end = (size_t) (last + 1 - request->offset);
 	return DF_OK;
@@ -202,7 +202,7 @@ accept_headers(Pending *pending, const DfHttpReply *reply)
 static DfStatus
 take_bytes(Pending *pending, const DfHttpReply *reply, DfString bytes)
 {
-	DfGetRequest *request = (DfGetRequest *) pending->request;
+	DfGetRequest *request = (DfGetRequest *) pending->base.request;
 
 	if (pending->attempt_end == 0)
 		DF_TRY(accept_headers(pending, reply));
@@ -210,7 +210,7 @@ take_bytes(Pending *pending, const DfHttpReply *reply, DfString bytes)
 	{
 		/* The headers lied, so what came before is suspect too. */
 		pending->received = pending->attempt_start;
-		return fail_wrong_bytes(&pending->call);
+		return fail_wrong_bytes(&pending->base.call);
 	}
 	memcpy(request->into + pending->received, bytes.data, bytes.len);
 	pending->received += bytes.len;
@@ -233,7 +233,7 @@ conclude_get(DfS3Call *call, const DfHttpReply *reply)
 	Pending *pending = (Pending *) call;
 
 	DF_TRY(pending->verdict);
-	if (pending->received == ((DfGetRequest *) pending->request)->len)
+	if (pending->received == ((DfGetRequest *) pending->base.request)->len)
 		return DF_OK;
 	if (reply->outcome != DF_HTTP_COMPLETE)
 		return df_s3_fail_transport(call, reply);
@@ -251,10 +251,10 @@ report_no_memory(DfTask *task)
 	request->done(request);
 }
 
-static void
-start(DfStore *store, DfRequest *request, DfS3Call call)
+void
+df_s3_start(DfStore *store, DfRequest *request, size_t size, DfS3Call call)
 {
-	Pending *pending = df_alloc_zero(sizeof(Pending));
+	DfS3Pending *pending = df_alloc_zero(size);
 
 	request->store = store;
 	request->pending = pending;
@@ -274,28 +274,30 @@ start(DfStore *store, DfRequest *request, DfS3Call call)
 static void
 s3_list(DfStore *store, DfListRequest *request)
 {
-	static const DfS3Operation list = {"list", describe_list, NULL,
-									   conclude_list, report_done};
+	static const DfS3Operation list = {"list",		  "s3:ListBucket",
+									   describe_list, NULL,
+									   conclude_list, df_s3_report_done};
 
-	start(store, &request->base,
-		  (DfS3Call){.operation = &list, .subject = request->prefix});
+	df_s3_start(store, &request->base, sizeof(Pending),
+				(DfS3Call){.operation = &list, .subject = request->prefix});
 }
 
 static void
 s3_get(DfStore *store, DfGetRequest *request)
 {
-	static const DfS3Operation get = {"read", describe_get, receive_get,
-									  conclude_get, report_done};
+	static const DfS3Operation get = {"read",		"s3:GetObject",
+									  describe_get, receive_get,
+									  conclude_get, df_s3_report_done};
 	const char *key = request->object->key;
 
-	start(store, &request->base,
-		  (DfS3Call){.operation = &get, .key = key, .subject = key});
+	df_s3_start(store, &request->base, sizeof(Pending),
+				(DfS3Call){.operation = &get, .key = key, .subject = key});
 }
 
 static void
 s3_release(DfStore *store, DfRequest *request)
 {
-	Pending *pending = request->pending;
+	DfS3Pending *pending = request->pending;
 
 	if (pending == NULL)
 	{
@@ -303,6 +305,7 @@ s3_release(DfStore *store, DfRequest *request)
 		return;
 	}
 	df_s3_call_release(&pending->call);
+	df_buffer_free(&pending->text);
 	df_free(pending);
 	request->pending = NULL;
 }
@@ -317,7 +320,9 @@ s3_close(DfStore *store)
 DfStatus
 df_s3_store_open(const DfS3Config *config, DfStore **result, DfError *err)
 {
-	static const DfStoreOps ops = {s3_list, s3_get, s3_release, s3_close};
+	static const DfStoreOps ops = {s3_list,		 s3_get,		 df_s3_begin,
+								   df_s3_part,	 df_s3_complete, df_s3_abort,
+								   df_s3_delete, s3_release,	 s3_close};
 	S3Store *store;
 
 	DF_TRY(df_http_start(err));

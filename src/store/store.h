@@ -35,6 +35,7 @@ typedef struct DfObject
 typedef struct DfStoreCounts
 {
 	_Atomic uint64_t list_requests;
+	_Atomic uint64_t list_answers; /* counted before they are handed over */
 	_Atomic uint64_t get_requests;
 	_Atomic uint64_t retries;
 	_Atomic uint64_t bytes_read;
@@ -87,10 +88,23 @@ typedef struct DfGetRequest
 
 typedef struct DfStore DfStore;
 
+struct DfBeginRequest;
+struct DfPartRequest;
+struct DfCompleteRequest;
+struct DfAbortRequest;
+struct DfDeleteRequest;
+
 typedef struct DfStoreOps
 {
 	void (*list)(DfStore *store, DfListRequest *request);
 	void (*get)(DfStore *store, DfGetRequest *request);
+
+	/* See upload.h. */
+	void (*begin)(DfStore *store, struct DfBeginRequest *request);
+	void (*part)(DfStore *store, struct DfPartRequest *request);
+	void (*complete)(DfStore *store, struct DfCompleteRequest *request);
+	void (*abort)(DfStore *store, struct DfAbortRequest *request);
+	void (*delete)(DfStore *store, struct DfDeleteRequest *request);
 
 	/*
 	 * Returns promptly, after which "done" is not running and will not be
@@ -110,6 +124,8 @@ struct DfStore
 	const DfStoreOps *ops;
 	const char *url_prefix; /* before a key in messages: "s3://bucket/", "/" */
 	size_t range_size;		/* the most that is worth asking for in one get */
+	bool
+		syncs; /* flush local changes to disk; true unless its opener resets it */
 	DfStoreCounts counts;
 };
 

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * upload.h
- *	  Write objects that stay invisible until they are completed.
+ *	  Write objects that stay invisible until completed, and delete objects.
  *
  * These are requests as store.h describes them, and are released in the same
  * way.
@@ -58,8 +58,46 @@ typedef struct DfAbortRequest
 	const DfUpload *upload; /* only its key and id */
 } DfAbortRequest;
 
-extern void df_upload_begin(DfStore *store, DfBeginRequest *request);
-extern void df_upload_part(DfStore *store, DfPartRequest *request);
-extern void df_upload_abort(DfStore *store, DfAbortRequest *request);
+/*
+ * Make the object appear.  DF_NOT_FOUND means that there is no such upload,
+ * perhaps because it has been completed before.
+ */
+typedef struct DfCompleteRequest
+{
+	DfRequest base;
+	const DfUpload *upload;
+} DfCompleteRequest;
+
+#define DF_MAX_DELETE_KEYS 1000
+
+/*
+ * Succeeds if none of the objects exists afterwards.  Not every S3 service takes
+ * several keys at once, and none takes several with control characters.
+ */
+typedef struct DfDeleteRequest
+{
+	DfRequest base;
+	const char *const *keys;
+	int nkeys;
+	size_t root_len; /* local folders with longer keys go if left empty */
+} DfDeleteRequest;
+
+static inline void
+df_upload_begin(DfStore *store, DfBeginRequest *request)
+{
+	store->ops->begin(store, request);
+}
+
+static inline void
+df_upload_part(DfStore *store, DfPartRequest *request)
+{
+	store->ops->part(store, request);
+}
+
+static inline void
+df_upload_abort(DfStore *store, DfAbortRequest *request)
+{
+	store->ops->abort(store, request);
+}
 
 #endif
