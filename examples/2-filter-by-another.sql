@@ -2,8 +2,9 @@
 \set events :lake/input/events.json
 \set risky :lake/input/risky.json
 
-CREATE FOREIGN TABLE events (user_id bigint, event text) SERVER lake OPTIONS (location :'events');
-CREATE FOREIGN TABLE risky (user_id bigint, risk text) SERVER lake OPTIONS (location :'risky');
+-- An empty column list means: find the columns for me.
+CREATE FOREIGN TABLE events () SERVER lake OPTIONS (location :'events');
+CREATE FOREIGN TABLE risky () SERVER lake OPTIONS (location :'risky');
 
 -- The events of users on the list, and of all others.
 SELECT * FROM events e WHERE EXISTS (SELECT FROM risky r WHERE r.user_id = e.user_id);

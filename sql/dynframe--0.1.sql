@@ -112,6 +112,38 @@ LANGUAGE C STABLE;
 COMMENT ON FUNCTION dynframe.anti_join(anyelement, text, name[], name[]) IS
 'the rows of a table that have no match in a filter';
 
+-- Inference
+
+CREATE FUNCTION dynframe.infer_columns()
+RETURNS event_trigger
+AS 'MODULE_PATHNAME', 'dynframe_infer_columns'
+LANGUAGE C;
+
+COMMENT ON FUNCTION dynframe.infer_columns() IS
+'give a table that is created without columns those of its data';
+
+CREATE EVENT TRIGGER dynframe_infer_columns ON ddl_command_end
+WHEN TAG IN ('CREATE FOREIGN TABLE')
+EXECUTE FUNCTION dynframe.infer_columns();
+
+ALTER EVENT TRIGGER dynframe_infer_columns ENABLE ALWAYS;
+
+CREATE FUNCTION dynframe.describe(source text, max_depth integer DEFAULT 0)
+RETURNS TABLE (path text, type text, count bigint)
+AS 'MODULE_PATHNAME', 'dynframe_describe'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.describe(text, integer) IS
+'each field path and type in the records of a table, view or query';
+
+CREATE FUNCTION dynframe.crawl(source regclass)
+RETURNS TABLE (column_name name, change text, old_type text, new_type text)
+AS 'MODULE_PATHNAME', 'dynframe_crawl'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.crawl(regclass) IS
+'add the columns and widen the types that a table''s objects need';
+
 -- Transforms.  No setting of the session changes their results.
 
 CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,

@@ -36,8 +36,8 @@ static const struct
 };
 
 /* The last of a name's extensions that is a format's: "a.csv.gz" is CSV. */
-static DfFormat
-format_by_name(const char *key)
+DfFormat
+df_format_by_name(const char *key)
 {
 	const char *slash = strrchr(key, '/');
 	DfFormat format = DF_FORMAT_AUTO;
@@ -56,6 +56,23 @@ format_by_name(const char *key)
 	return format;
 }
 
+/* The magic, and the byte that starts a page's header or the footer. */
+bool
+df_starts_as_parquet(DfString head)
+{
+	return df_string_starts_with(head, df_string("PAR1\x15"));
+}
+
+DfFormat
+df_format_of_text(DfString text)
+{
+	text = df_string_trim(text);
+	if (text.len == 0)
+		return DF_FORMAT_AUTO;
+	return text.data[0] == '{' || text.data[0] == '[' ? DF_FORMAT_JSON :
+														DF_FORMAT_CSV;
+}
+
 static DfStatus
 sniffer_advance(DfSource *base, DfInput *input, DfWorkspace *workspace,
 				DfTurn *turn, DfError *err)
@@ -67,9 +84,7 @@ sniffer_advance(DfSource *base, DfInput *input, DfWorkspace *workspace,
 		return sniffer->source->ops->advance(sniffer->source, input, workspace,
 											 turn, err);
 
-	/* The magic, and the byte that starts a page's header or the footer. */
-	if (df_string_starts_with((DfString){head->data, head->request.len},
-							  df_string("PAR1\x15")))
+	if (df_starts_as_parquet((DfString){head->data, head->request.len}))
 		return df_parquet_source_open(sniffer->context, input, &sniffer->source,
 									  err);
 	return df_text_source_open(sniffer->context, DF_FORMAT_AUTO, input,
@@ -120,7 +135,7 @@ df_source_open(const DfSourceContext *context, DfInput *input,
 	DfFormat format = context->spec->format;
 
 	if (format == DF_FORMAT_AUTO)
-		format = format_by_name(context->object->key);
+		format = df_format_by_name(context->object->key);
 	if (format == DF_FORMAT_AUTO)
 		return sniffer_open(context, input, source, err);
 	if (format == DF_FORMAT_PARQUET)

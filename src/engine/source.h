@@ -65,6 +65,11 @@ struct DfSource
 	const DfSourceOps *ops;
 };
 
+/* How an object's format is told.  DF_FORMAT_AUTO leaves it open. */
+extern DfFormat df_format_by_name(const char *key);
+extern bool df_starts_as_parquet(DfString head);
+extern DfFormat df_format_of_text(DfString text);
+
 /* Open an object that is not empty, and tell "input" what to fetch first. */
 extern DfStatus df_source_open(const DfSourceContext *context, DfInput *input,
 							   DfSource **source, DfError *err);
@@ -79,6 +84,8 @@ extern DfStatus df_parquet_source_open(const DfSourceContext *context,
 extern DfStatus df_text_source_open(const DfSourceContext *context,
 									DfFormat format, DfInput *input,
 									DfSource **source, DfError *err);
+
+extern DfStatus df_record_too_large(int64_t line, DfError *err);
 
 /* Let go of what only the piece just decoded needed. */
 extern void df_workspace_end_piece(DfWorkspace *workspace);

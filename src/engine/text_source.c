@@ -102,15 +102,9 @@ split_text(TextSource *source, DfString text, bool last, DfChunk *chunk,
 	*chunk = (DfChunk){.first_line = 1};
 	*consumed = 0;
 	if (source->format == DF_FORMAT_AUTO)
-	{
-		DfString content = df_string_trim(text);
-
-		if (content.len == 0)
-			return DF_OK;
-		source->format = content.data[0] == '{' || content.data[0] == '[' ?
-							 DF_FORMAT_JSON :
-							 DF_FORMAT_CSV;
-	}
+		source->format = df_format_of_text(text);
+	if (source->format == DF_FORMAT_AUTO)
+		return DF_OK;
 	if (source->splitter == NULL)
 		DF_TRY(text_format(source)->open(context->spec, context->stored,
 										 &source->splitter, err));
@@ -137,8 +131,8 @@ line_at_end(TextSource *source, DfString text)
 			   '\n');
 }
 
-static DfStatus
-record_too_large(int64_t line, DfError *err)
+DfStatus
+df_record_too_large(int64_t line, DfError *err)
 {
 	df_error_set(err, DF_TOO_LARGE, "record is larger than %zu MB",
 				 DF_MAX_RECORD_BYTES / DF_MB);
@@ -195,7 +189,7 @@ text_advance(DfSource *base, DfInput *input, DfWorkspace *workspace,
 		DF_TRY(split_text(source, df_buffer_string(text), turn->exhausted,
 						  &chunk, &consumed, err));
 		if (text->len - consumed > DF_MAX_RECORD_BYTES)
-			return record_too_large(chunk.first_line, err);
+			return df_record_too_large(chunk.first_line, err);
 		source->split_at =
 			consumed > 0 ? 0 : DF_MIN(2 * text->len, DF_MAX_RECORD_BYTES + 1);
 	}

@@ -154,6 +154,27 @@ df_to_utf8(const char *string)
 	return pstrdup(pg_server_to_any(string, (int) strlen(string), PG_UTF8));
 }
 
+char *
+df_from_utf8(const char *string)
+{
+	return pstrdup(pg_any_to_server(string, (int) strlen(string), PG_UTF8));
+}
+
+static void
+free_buffer(void *buffer)
+{
+	df_buffer_free(buffer);
+}
+
+DfBuffer *
+df_context_buffer(void)
+{
+	DfBuffer *buffer = palloc0(sizeof(DfBuffer));
+
+	df_on_reset(free_buffer, buffer);
+	return buffer;
+}
+
 void
 df_wait(void)
 {

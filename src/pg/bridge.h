@@ -9,7 +9,7 @@
 #define DF_PG_BRIDGE_H
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/buffer.h"
 
 extern int df_sqlstate(DfStatus status);
 
@@ -46,6 +46,12 @@ extern char *df_displayable(DfString bytes);
 
 /* A string of the server's encoding in UTF-8. */
 extern char *df_to_utf8(const char *string);
+
+/* The reverse, as a copy. */
+extern char *df_from_utf8(const char *string);
+
+/* A buffer that is freed with the current memory context. */
+extern DfBuffer *df_context_buffer(void);
 
 /* Sleep until df_wakeup_signal() is called, taking interrupts. */
 extern void df_wait(void);

@@ -40,6 +40,16 @@ df_server_aclcheck(Oid serverid, Oid userid)
 #endif
 }
 
+static inline bool
+df_owns_relation(Oid relid, Oid userid)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_ownercheck(RelationRelationId, relid, userid);
+#else
+	return pg_class_ownercheck(relid, userid);
+#endif
+}
+
 /* Whose rights a scan has: a view's owner's, or else the current user's. */
 static inline Oid
 df_scan_user(const ForeignScanState *node)

@@ -113,7 +113,7 @@ static const Option known_options[] = {
 	{"on_error", ON_TABLE, CHOICES({"stop", false}, {"ignore", true})},
 	{"reject_limit", ON_TABLE, KIND_COUNT, NULL},
 
-	{"decimal_separator", ON_TABLE | ON_COLUMN, CHOICES({".", 0}, {",", ','})},
+	{"decimal_separator", ON_TABLE | ON_COLUMN, CHOICES({".", '.'}, {",", ','})},
 	{"date_format", ON_TABLE | ON_COLUMN, KIND_TIME_PATTERN, NULL},
 	{"timestamp_format", ON_TABLE | ON_COLUMN, KIND_TIME_PATTERN, NULL},
 

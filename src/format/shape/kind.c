@@ -19,7 +19,6 @@
 
 #define MICRO_DIGITS 6
 #define GROUP_DIGITS 3
-#define YEAR_DIGITS 4
 
 static size_t
 skip_digits(DfString text, size_t offset)
@@ -80,6 +79,14 @@ has_nanoseconds(DfString time)
 	return end > first;
 }
 
+static DfKind
+kind_of_time(const DfParsedTime *time, bool has_clock)
+{
+	if (!has_clock)
+		return DF_KIND_DATE;
+	return time->has_offset ? DF_KIND_TIMESTAMPTZ : DF_KIND_TIMESTAMP;
+}
+
 DfKind
 df_kind_of_string(DfString text)
 {
@@ -89,9 +96,7 @@ df_kind_of_string(DfString text)
 		(text.data[4] != '-' && text.data[4] != '/') ||
 		!df_parse_iso_time(text, &time) || has_nanoseconds(text))
 		return DF_KIND_TEXT;
-	if (text.len == DF_ISO_DATE_BYTES)
-		return DF_KIND_DATE;
-	return time.has_offset ? DF_KIND_TIMESTAMPTZ : DF_KIND_TIMESTAMP;
+	return kind_of_time(&time, text.len > DF_ISO_DATE_BYTES);
 }
 
 /* Without a sign or a fraction before it, as in 12E3, it is rather a code. */
@@ -147,61 +152,16 @@ is_word(DfString text, const char *lower)
 	return same == text.len && lower[same] == '\0';
 }
 
-/* Take a word, and what sets it off from the next. */
-static DfString
-take_word(DfString *text)
+/* 4 Mar 2024 or March 4, 2024, perhaps with a time in whole seconds. */
+static DfKind
+kind_of_worded_time(DfString text)
 {
-	DfString word = {text->data, 0};
+	DfParsedTime time;
 
-	while (word.len < text->len && strchr(" ,-", text->data[word.len]) == NULL)
-		word.len++;
-	df_string_advance(text, word.len);
-	df_string_advance(text, df_string_starts_with(*text, df_string(", ")) ?
-								2 :
-								text->len > 1);
-	return word;
-}
-
-/* From 1; 0 if the word is no month's name, in full or in three letters. */
-static int
-month_of(DfString word)
-{
-	static const char *const months[] = {
-		"january", "february", "march",		"april",   "may",	   "june",
-		"july",	   "august",   "september", "october", "november", "december"};
-
-	for (int i = 0; i < (int) DF_LENGTHOF(months); i++)
-	{
-		char brief[] = {months[i][0], months[i][1], months[i][2], '\0'};
-
-		if (is_word(word, brief) || is_word(word, months[i]))
-			return i + 1;
-	}
-	return 0;
-}
-
-/* 4 Mar 2024, 04-Mar-2024 or March 4, 2024. */
-static bool
-is_named_date(DfString text)
-{
-	bool day_first = df_is_digit(text.data[0]);
-	DfString first;
-	DfString second;
-	int64_t day;
-	int64_t year;
-
-	if (text.len < strlen("4 Mar 2024") ||
-		text.len > strlen("September 14, 2024") ||
-		skip_digits(text, text.len - YEAR_DIGITS) != text.len)
-		return false;
-	first = take_word(&text);
-	second = take_word(&text);
-	return text.len == YEAR_DIGITS &&
-		   df_parse_integer(text, INT16_MAX, &year) &&
-		   (day_first ? first : second).len <= 2 &&
-		   df_parse_integer(day_first ? first : second, INT8_MAX, &day) &&
-		   df_date_is_valid((DfDate){
-			   (int) year, month_of(day_first ? second : first), (int) day});
+	if (!df_parse_worded_time(text, &time) ||
+		memchr(text.data, '.', text.len) != NULL)
+		return DF_KIND_TEXT;
+	return kind_of_time(&time, memchr(text.data, ':', text.len) != NULL);
 }
 
 DfKind
@@ -216,7 +176,7 @@ df_kind_of_field(DfString text)
 	kind = df_kind_of_numeral(text);
 	if (kind == DF_KIND_TEXT)
 		kind = df_kind_of_string(text);
-	return kind == DF_KIND_TEXT && is_named_date(text) ? DF_KIND_DATE : kind;
+	return kind == DF_KIND_TEXT ? kind_of_worded_time(text) : kind;
 }
 
 DfInferredType

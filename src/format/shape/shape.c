@@ -239,12 +239,9 @@ df_shape_add_text(const DfShape *shape, DfShapeNode *node, DfString text,
 		node->longest_integer = DF_MAX(node->longest_integer, text.len);
 }
 
-static DfStatus
-merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
-		   DfError *err)
+void
+df_shape_add_counts(DfShapeNode *node, const DfShapeNode *other)
 {
-	DfShapeNode *child;
-
 	for (int kind = 0; kind < DF_NKINDS; kind++)
 		node->counts[kind] += other->counts[kind];
 	node->longest_integer =
@@ -252,6 +249,15 @@ merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
 	node->position = DF_MAX(node->position, other->position);
 	node->spelt_kinds |= other->spelt_kinds;
 	node->has_namesake |= other->has_namesake;
+}
+
+static DfStatus
+merge_node(DfShape *shape, DfShapeNode *node, const DfShapeNode *other,
+		   DfError *err)
+{
+	DfShapeNode *child;
+
+	df_shape_add_counts(node, other);
 	node->closed |= other->closed;
 	if (node->closed)
 		return DF_OK;
@@ -273,6 +279,16 @@ df_shape_merge(DfShape *shape, const DfShape *other, DfError *err)
 {
 	shape->untyped |= other->untyped;
 	return merge_node(shape, shape->root, other->root, err);
+}
+
+int64_t
+df_shape_count(const DfShapeNode *node)
+{
+	int64_t count = 0;
+
+	for (int kind = 0; kind < DF_NKINDS; kind++)
+		count += node->counts[kind];
+	return count;
 }
 
 DfKinds

@@ -36,9 +36,11 @@ typedef struct DfShapeNode
 	size_t longest_integer; /* as it was written */
 	DfKinds spelt_kinds; /* of the JSON strings here: numbers, or else text */
 
-	/* Of a CSV field. */
-	int position;	   /* from 1, if its name does not identify it; else 0 */
-	bool has_namesake; /* one in its header differs only in case */
+	/* Of a CSV field whose name does not identify it, from 1; else 0. */
+	int position;
+
+	/* A record may have both this field and one that differs only in case. */
+	bool has_namesake;
 
 	/* Private. */
 	struct DfShapeNode *last_field;
@@ -111,6 +113,11 @@ extern void df_shape_add_text(const DfShape *shape, DfShapeNode *node,
 extern DfStatus df_shape_merge(DfShape *shape, const DfShape *other,
 							   DfError *err);
 
+/* The same for one node, without what is below it. */
+extern void df_shape_add_counts(DfShapeNode *node, const DfShapeNode *other);
+
+/* How many values were seen at a node, and of which kinds. */
+extern int64_t df_shape_count(const DfShapeNode *node);
 extern DfKinds df_shape_kinds(const DfShapeNode *node);
 
 /* Append a node's path: items[*].sku, ['a.b'].c, or $ for the root. */

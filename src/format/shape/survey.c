@@ -11,6 +11,9 @@
 #include "format/shape/survey.h"
 
 #include "format/csv/decoder.h"
+#include <stdlib.h>
+
+#include "base/names.h"
 #include "base/text.h"
 #include "format/path.h"
 
@@ -28,6 +31,43 @@ typedef struct Reading
 	DfShape *shape; /* of this sample alone */
 	DfSampleFacts *facts;
 } Reading;
+
+typedef struct HashedField
+{
+	uint64_t hash;
+	DfShapeNode *node;
+} HashedField;
+
+static int
+compare_hashes(const void *left, const void *right)
+{
+	const HashedField *a = left;
+	const HashedField *b = right;
+
+	return (a->hash > b->hash) - (a->hash < b->hash);
+}
+
+/* Keys that meet in a shape of one batch or object may meet in a record. */
+static DfStatus
+mark_namesakes(const DfShapeNode *root, DfArena *arena, DfError *err)
+{
+	HashedField *fields =
+		df_arena_alloc(arena, (size_t) root->nfields * sizeof(HashedField));
+	size_t count = 0;
+
+	if (fields == NULL)
+		return df_no_memory(err);
+	for (DfShapeNode *node = root->fields; node != NULL; node = node->next)
+		fields[count++] = (HashedField){df_name_hash(node->name), node};
+	qsort(fields, count, sizeof(HashedField), compare_hashes);
+	for (size_t i = 1; i < count; i++)
+	{
+		if (fields[i - 1].hash == fields[i].hash)
+			fields[i - 1].node->has_namesake = fields[i].node->has_namesake =
+				true;
+	}
+	return DF_OK;
+}
 
 static DfStatus
 add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
@@ -63,7 +103,7 @@ df_survey_batch(DfDecoder *decoder, int column, const DfSelection *rows,
 	DF_TRY(decoder->ops->load(decoder, column, rows, &vector, arena, err));
 	status = add_records(&vector, rows, shape, &tape, err);
 	df_json_tape_free(&tape);
-	return status;
+	return status != DF_OK ? status : mark_namesakes(shape->root, arena, err);
 }
 
 static DfStatus

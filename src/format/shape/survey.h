@@ -31,7 +31,7 @@ typedef struct DfSampleFacts
 
 	/* CSV.  Zero if the object is blank. */
 	char delimiter;
- uint32_t nfields;
+	uint32_t nfields;
 	int header_votes; /* negative if its header looks rather like a row */
 } DfSampleFacts;
 

@@ -1,0 +1,194 @@
+/*-------------------------------------------------------------------------
+ *
+ * columns.c
+ *	  Name columns after fields, and add them to a table.
+ *
+ * A column finds its field by its own name wherever it can, and otherwise by
+ *the option "path".
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/heap.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/formatting.h"
+#include "utils/lsyscache.h"
+
+#include "base/names.h"
+#include "format/path.h"
+#include "pg/bridge.h"
+#include "pg/infer/findings.h"
+
+static bool
+has_namesake(const DfFindings *findings, const DfField *field)
+{
+	ListCell *cell;
+
+	foreach (cell, findings->fields)
+	{
+		const DfField *other = lfirst(cell);
+
+		if (other != field && other->name_hash == field->name_hash &&
+			df_names_match(other->name, field->name))
+			return true;
+	}
+	return false;
+}
+
+/* In lower case, which needs no quotes, unless case tells two fields apart. */
+static char *
+natural_name(const DfFindings *findings, const DfField *field)
+{
+	DfString name = df_string_trim(field->name);
+
+	if (has_namesake(findings, field))
+		return df_from_utf8(field->name.data);
+	return df_from_utf8(asc_tolower(name.data, name.len));
+}
+
+static bool
+is_free(List *taken, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, taken)
+	{
+		if (strcmp(lfirst(cell), name) == 0)
+			return false;
+	}
+	return name[0] != '\0' && strlen(name) < NAMEDATALEN &&
+		   SystemAttributeByName(name) == NULL;
+}
+
+static char *
+free_name(List *taken, const char *wanted)
+{
+	if (wanted[0] == '\0')
+		wanted = "unnamed";
+	for (int number = 1;; number++)
+	{
+		char *suffix = number > 1 ? psprintf("_%d", number) : "";
+		int len = pg_mbcliplen(wanted, (int) strlen(wanted),
+							   NAMEDATALEN - 1 - (int) strlen(suffix));
+		char *name = psprintf("%.*s%s", len, wanted, suffix);
+
+		if (is_free(taken, name))
+			return name;
+		pfree(name);
+	}
+}
+
+static char *
+path_of_name(DfString name)
+{
+	DfBuffer *path = df_context_buffer();
+
+	df_append_path_name(path, name, true);
+	return df_from_utf8(
+		df_check_allocated(unconstify(char *, df_buffer_cstring(path))));
+}
+
+static DfNewColumn *
+new_column(const DfFindings *findings, const DfField *field)
+{
+	DfNewColumn *column = palloc0(sizeof(DfNewColumn));
+
+	column->field = field;
+	column->type_name = format_type_with_typemod(
+		OidIsValid(field->type.id) ? field->type.id : TEXTOID,
+		field->type.typmod);
+	if (field->place == DF_WHOLE_RECORD)
+		column->path = "$";
+	else if (field->seen.position > 0 && !findings->positional)
+		column->path = psprintf("[%d]", field->seen.position - 1);
+	return column;
+}
+
+List *
+df_name_columns(const DfFindings *findings, List *fields, TupleDesc existing)
+{
+	List *columns = NIL;
+	List *taken = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < existing->natts; i++)
+		taken = lappend(taken, NameStr(TupleDescAttr(existing, i)->attname));
+
+	/* No name is made up until all the real ones are given out. */
+	foreach (cell, fields)
+	{
+		DfNewColumn *column = new_column(findings, lfirst(cell));
+		char *name = natural_name(findings, column->field);
+
+		if (is_free(taken, name))
+		{
+			column->name = name;
+			taken = lappend(taken, name);
+		}
+		columns = lappend(columns, column);
+	}
+	foreach (cell, columns)
+	{
+		DfNewColumn *column = lfirst(cell);
+
+		if (column->name != NULL)
+			continue;
+		column->name = free_name(taken, natural_name(findings, column->field));
+		taken = lappend(taken, unconstify(char *, column->name));
+		if (column->path == NULL && !findings->positional)
+			column->path = path_of_name(column->field->name);
+	}
+	return columns;
+}
+
+char *
+df_option_clause(const char *action, const char *name, const char *value)
+{
+	return psprintf("OPTIONS (%s %s %s)", action, quote_identifier(name),
+					quote_literal_cstr(value));
+}
+
+char *
+df_add_column_clause(const DfNewColumn *column)
+{
+	const char *comma =
+		column->field->decimal_comma ? "decimal_separator ','" : NULL;
+	const char *options = comma;
+	char *clause = psprintf("ADD COLUMN %s %s", quote_identifier(column->name),
+							column->type_name);
+
+	if (column->path != NULL)
+		options =
+			psprintf("path %s%s%s", quote_literal_cstr(column->path),
+					 comma != NULL ? ", " : "", comma != NULL ? comma : "");
+	return options != NULL ? psprintf("%s OPTIONS (%s)", clause, options) :
+							 clause;
+}
+
+void
+df_alter_table(Oid relid, List *clauses)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	if (clauses == NIL)
+		return;
+	initStringInfo(&sql);
+	appendStringInfo(
+		&sql, "ALTER FOREIGN TABLE %s",
+		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+								   get_rel_name(relid)));
+	foreach (cell, clauses)
+		appendStringInfo(&sql, "%s %s",
+						 foreach_current_index(cell) > 0 ? "," : "",
+						 (char *) lfirst(cell));
+
+	SPI_connect();
+	if (SPI_execute(sql.data, false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not alter table %u", relid);
+	SPI_finish();
+}

@@ -1,0 +1,86 @@
+/*-------------------------------------------------------------------------
+ *
+ * records.c
+ *	  Look at a table's whole records, whatever columns it declares.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "format/path.h"
+#include "pg/bridge.h"
+#include "pg/infer/records.h"
+#include "pg/read/reader.h"
+
+DfTable *
+df_record_table(const DfTable *table)
+{
+	int ncolumns = table->spec.ncolumns;
+	TupleDesc tupdesc = CreateTemplateTupleDesc(ncolumns + 1);
+	DfTable *result;
+
+	for (int i = 1; i <= ncolumns; i++)
+		TupleDescCopyEntry(tupdesc, (AttrNumber) i, table->tupdesc,
+						   (AttrNumber) i);
+	TupleDescInitEntry(tupdesc, (AttrNumber) (ncolumns + 1), "$", JSONOID, -1,
+					   0);
+	result = df_table_from_options(table->server, table->name, tupdesc,
+								   GetForeignTable(table->relid)->options);
+	result->relid = table->relid;
+	result->spec.columns[ncolumns].path = &df_whole_record;
+	result->spec.missing_columns = DF_MISSING_NULL;
+
+	/* Names help to find a header, but positions would fix a record's width. */
+	for (int i = 0; i < ncolumns; i++)
+	{
+		result->metadata[i] = table->metadata[i];
+		result->spec.columns[i] = table->spec.columns[i];
+		result->spec.columns[i].stored &=
+			table->spec.header == DF_HEADER_BY_NAME;
+	}
+	return result;
+}
+
+static void
+free_shape(void *shape)
+{
+	df_shape_free(*(DfShape **) shape);
+}
+
+DfShape *
+df_context_shape(const DfTable *record_table, int closed_depth,
+				 const char *limit_hint)
+{
+	DfShape model = {.closed_depth = closed_depth, .limit_hint = limit_hint};
+	DfShape **shape = palloc0(sizeof(DfShape *));
+	DfError err;
+
+	if (record_table != NULL)
+	{
+		model.date_pattern = df_table_spelling(record_table)->date_pattern;
+		model.timestamp_pattern =
+			df_table_spelling(record_table)->timestamp_pattern;
+	}
+	df_on_reset(free_shape, shape);
+	df_check(df_shape_create_like(&model, shape, &err), &err);
+	return *shape;
+}
+
+void
+df_survey_table(const DfTable *record_table, DfStore *store, DfShape *shape)
+{
+	DfRejects *rejects = df_rejects_create(record_table, store);
+	DfReader *reader = df_reader_begin(&(DfReaderOptions){
+		.table = record_table,
+		.store = store,
+		.rejects = rejects,
+		.output = bms_make_singleton(record_table->spec.ncolumns - 1),
+		.survey = shape});
+	bool undecided;
+
+	/* A survey returns no rows, so this runs it to its end. */
+	(void) df_reader_next(reader, NULL, &undecided);
+	df_rejects_report(rejects);
+}

@@ -1,0 +1,322 @@
+/*-------------------------------------------------------------------------
+ *
+ * sample.c
+ *	  Find the format, dialect and fields of some objects from their starts.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "engine/source.h"
+#include "format/path.h"
+#include "format/shape/survey.h"
+#include "format/text_stream.h"
+#include "pg/bridge.h"
+#include "pg/infer/calls.h"
+#include "pg/infer/findings.h"
+#include "pg/options.h"
+
+/* Of text.  The least is enough for a block of bzip2. */
+#define SAMPLE_BYTES (4 * DF_MB)
+#define MIN_HEAD_BYTES DF_MB
+
+/* By how much a head grows while it has no whole record. */
+#define HEAD_GROWTH 4
+
+typedef struct Head
+{
+	const DfObject *object;
+	size_t limit; /* of its bytes, and of its text */
+	DfCall *call;
+	DfBuffer *text;
+	DfSample sample;
+} Head;
+
+typedef struct Sampling
+{
+	DfFindings *findings;
+	DfReadSpec spec; /* the table's, with what has been found so far */
+	List *heads;
+
+	/* Of the last reading of all heads. */
+	DfShape *shape;
+	int header_votes;
+	char delimiter; /* of the first that has one */
+	uint32 nfields;
+	bool delimiters_differ;
+} Sampling;
+
+static const char *const format_names[] = {[DF_FORMAT_CSV] = "csv",
+										   [DF_FORMAT_JSON] = "json",
+										   [DF_FORMAT_PARQUET] = "parquet"};
+
+static DfFormat
+stated_format(const DfFindings *findings, const DfObject *object)
+{
+	DfFormat format = findings->table->spec.format;
+
+	return format != DF_FORMAT_AUTO ? format : df_format_by_name(object->key);
+}
+
+static DfCall *
+fetch_start(const DfFindings *findings, const DfObject *object, size_t limit)
+{
+	return df_start_get(findings->store, object, 0, Min(object->size, limit));
+}
+
+bool
+df_holds_parquet(const DfFindings *findings)
+{
+	ListCell *cell;
+
+	foreach (cell, findings->spread.chosen)
+	{
+		DfFormat format = stated_format(findings, lfirst(cell));
+
+		if (format == DF_FORMAT_AUTO ?
+				!df_starts_as_parquet(df_await_get(
+					fetch_start(findings, lfirst(cell), DF_MAGIC_BYTES))) :
+				format != DF_FORMAT_PARQUET)
+			return false;
+	}
+	return findings->spread.chosen != NIL;
+}
+
+static DfStatus
+decode_head(Head *head, DfString bytes, const char *encoding, DfError *err)
+{
+	DfTextStream *stream;
+	DfStatus status;
+
+	head->text->len = 0;
+	if (!df_buffer_reserve(head->text, 1))
+		return df_no_memory(err);
+	DF_TRY(df_text_stream_open(bytes, encoding, &stream, err));
+	status =
+		df_text_stream_read(stream, &bytes, bytes.len == head->object->size,
+							head->text, head->limit, &head->sample.whole, err);
+	df_text_stream_close(stream);
+	head->sample.text = df_buffer_string(head->text);
+	if (status != DF_OK)
+		err->line = (int64) df_count_byte(head->sample.text, '\n') + 1;
+	return status;
+}
+
+static void
+receive_head(const Sampling *sampling, Head *head)
+{
+	DfString bytes = df_await_get(head->call);
+	DfFormat *format = &head->sample.format;
+	DfError err;
+
+	*format = stated_format(sampling->findings, head->object);
+	if (*format == DF_FORMAT_AUTO && df_starts_as_parquet(bytes))
+		*format = DF_FORMAT_PARQUET;
+	if (*format == DF_FORMAT_PARQUET)
+		return;
+	df_check_object(decode_head(head, bytes, sampling->spec.encoding, &err),
+					&err, sampling->findings->store, head->object);
+	if (*format == DF_FORMAT_AUTO)
+		*format = df_format_of_text(head->sample.text);
+}
+
+static void
+refuse_mixture(const Sampling *sampling, const Head *a, const Head *b)
+{
+	const char *prefix = sampling->findings->store->url_prefix;
+
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+		errmsg("cannot infer columns from objects of different formats"),
+		errdetail("\"%s%s\" is %s, and \"%s%s\" is %s.", prefix,
+				  df_displayable(df_string(a->object->key)),
+				  format_names[a->sample.format], prefix,
+				  df_displayable(df_string(b->object->key)),
+				  format_names[b->sample.format]),
+		errhint(
+			"Set the option \"include\" or \"exclude\", or declare the columns."));
+}
+
+/* Keep those that are not blank, which must agree on a format. */
+static void
+fetch_heads(Sampling *sampling)
+{
+	List *objects = sampling->findings->spread.chosen;
+	List *heads = NIL;
+	ListCell *cell;
+
+	foreach (cell, objects)
+	{
+		Head *head = palloc0(sizeof(Head));
+
+		head->object = lfirst(cell);
+		head->limit = Max(SAMPLE_BYTES / list_length(objects), MIN_HEAD_BYTES);
+		head->text = df_context_buffer();
+		head->call = fetch_start(sampling->findings, head->object, head->limit);
+		heads = lappend(heads, head);
+	}
+	foreach (cell, heads)
+	{
+		Head *head = lfirst(cell);
+		const Head *first;
+
+		receive_head(sampling, head);
+		if (head->sample.format == DF_FORMAT_AUTO)
+			continue;
+		sampling->heads = lappend(sampling->heads, head);
+		first = linitial(sampling->heads);
+		if (head->sample.format != first->sample.format)
+			refuse_mixture(sampling, first, head);
+		sampling->spec.format = head->sample.format;
+	}
+}
+
+static DfSampleFacts
+survey_head(Sampling *sampling, Head *head)
+{
+	const DfFindings *findings = sampling->findings;
+	DfSampleFacts facts;
+	DfError err;
+
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		df_check_object(df_survey_sample(&sampling->spec, &head->sample,
+										 sampling->shape, &facts, &err),
+						&err, findings->store, head->object);
+		if (facts.nrecords > 0 || head->sample.whole)
+			return facts;
+		if (head->limit >= DF_MAX_RECORD_BYTES)
+			df_check_object(df_record_too_large(1, &err), &err, findings->store,
+							head->object);
+
+		head->limit *= HEAD_GROWTH;
+		head->call = fetch_start(findings, head->object, head->limit);
+		receive_head(sampling, head);
+	}
+}
+
+static void
+survey_heads(Sampling *sampling)
+{
+	ListCell *cell;
+
+	sampling->shape = df_fields_shape(sampling->findings->table);
+	sampling->header_votes = 0;
+	foreach (cell, sampling->heads)
+	{
+		DfSampleFacts facts = survey_head(sampling, lfirst(cell));
+
+		if (facts.nfields == 0)
+			continue;
+		if (sampling->nfields == 0)
+		{
+			sampling->delimiter = facts.delimiter;
+			sampling->nfields = facts.nfields;
+		}
+		sampling->header_votes += facts.header_votes;
+		sampling->delimiters_differ |= facts.delimiter != sampling->delimiter;
+		sampling->findings->has_gaps |= facts.nfields != sampling->nfields;
+	}
+}
+
+static void
+sample_csv(Sampling *sampling)
+{
+	DfFindings *findings = sampling->findings;
+	DfReadSpec *spec = &sampling->spec;
+
+	survey_heads(sampling);
+	if (sampling->header_votes < 0 &&
+		df_option_text(GetForeignTable(findings->table->relid)->options,
+					   "header") == NULL)
+	{
+		spec->header = DF_HEADER_NONE;
+		spec->delimiter = sampling->delimiter;
+		findings->positional = true;
+		df_add_option(findings, "header", "false");
+		survey_heads(sampling);
+	}
+	df_add_shape_fields(findings, sampling->shape);
+
+	/* A header with names tells each object's delimiter, whatever it is. */
+	if (sampling->nfields > 0 && sampling->delimiter != ',' &&
+		(findings->positional || !sampling->delimiters_differ))
+		df_add_option(findings, "delimiter",
+					  psprintf("%c", sampling->delimiter));
+}
+
+/* The path that every head agrees on, or NULL. */
+static const char *
+find_json_path(const Sampling *sampling)
+{
+	const char *agreed = NULL;
+	ListCell *cell;
+
+	foreach (cell, sampling->heads)
+	{
+		const Head *head = lfirst(cell);
+		DfBuffer *path = df_context_buffer();
+		DfError err;
+
+		if (df_string_trim(head->sample.text).len == 0)
+			continue;
+		df_check(df_find_wrapped_records(&head->sample, path, &err), &err);
+		if (path->len == 0 ||
+			(agreed != NULL &&
+			 !df_string_equal(df_buffer_string(path), df_string(agreed))))
+			return NULL;
+		agreed = pnstrdup(path->data, path->len);
+	}
+	return agreed;
+}
+
+static void
+sample_json(Sampling *sampling)
+{
+	const char *path =
+		sampling->spec.json_path == NULL ? find_json_path(sampling) : NULL;
+	DfError err;
+
+	if (path != NULL)
+	{
+		df_check(df_parse_record_path(path, df_context_arena(),
+									  &sampling->spec.json_path, &err),
+				 &err);
+		df_add_option(sampling->findings, "json_path", path);
+	}
+	survey_heads(sampling);
+	df_add_shape_fields(sampling->findings, sampling->shape);
+}
+
+void
+df_sample_objects(DfFindings *findings)
+{
+	Sampling sampling = {.findings = findings, .spec = findings->table->spec};
+	ListCell *cell;
+
+	if (df_holds_parquet(findings))
+		sampling.spec.format = DF_FORMAT_PARQUET;
+	else
+		fetch_heads(&sampling);
+	if (sampling.spec.format == DF_FORMAT_AUTO)
+		return;
+
+	df_add_option(findings, "format", format_names[sampling.spec.format]);
+	if (sampling.spec.format == DF_FORMAT_PARQUET)
+		df_add_parquet_fields(findings, findings->spread.chosen);
+	else if (sampling.spec.format == DF_FORMAT_CSV)
+		sample_csv(&sampling);
+	else
+		sample_json(&sampling);
+
+	findings->read_all =
+		findings->spread.seen_all && list_length(findings->spread.chosen) ==
+										 list_length(findings->spread.seen);
+	foreach (cell, sampling.heads)
+		findings->read_all &= ((Head *) lfirst(cell))->sample.whole;
+}

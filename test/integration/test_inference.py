@@ -1,0 +1,434 @@
+"""Tables that are created without columns find their own."""
+
+import bz2
+import gzip
+import io
+import json
+import os
+import subprocess
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from support.columns import columns, options
+
+ROW = (1, "Köln", Decimal("2.5"), date(2024, 3, 4))
+PLAIN = "id,city,price,day\n1,Köln,2.5,2024-03-04\n"
+
+
+def infer(lake, data, key="a.csv", **table_options):
+    return lake.table("", lake.put(key, data), **table_options)
+
+
+def refusal(db, lake, location="", clause=""):
+    return db.error(
+        f"CREATE FOREIGN TABLE t () SERVER {lake.server}"
+        f" OPTIONS (location '{lake.url(location)}'{clause})"
+    )
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def test_types_of_csv_fields(db, lake):
+    cases = [
+        ("bigint", "0", "-9223372036854775808"),
+        ("bigint", "20240304", '""'),
+        ("numeric", "1", "2.50"),
+        ("numeric", "12345678901234567890", "9223372036854775808"),
+        ("numeric", "1.5e300", "1e-05"),
+        ("boolean", "true", "FALSE"),
+        ("date", "2024-02-29", "2024/03/04"),
+        ("date", "4 Mar 2024", '"March 4, 2024"'),
+        ("timestamp", "2024-01-16 01:30:11.0", "2024-01-17"),
+        ("timestamp", "2024-01-16T01:30:11.123456000", "2024-01-16 01:30"),
+        ("timestamptz", "2024-01-16T01:30:11Z", "2024-01-16 01:30:11+05:30"),
+        ("text", "2024-01-16T01:30:11Z", "2024-01-16 01:30:11"),
+        ("text", "2024-01-16 01:30:11.123456789", ""),
+        ("text", "", ""),
+        *(("text", "1", other) for other in ["00501", "+4930", "12E3", "1e+999999", " 1", "NaN"]),
+        *(("text", value, "") for value in ["03/04/2024", "2023-02-29", '"1,234"', '"1,2"', "t"]),
+        ("text", "1", "true"),
+    ]
+    header = [f"f{i}" for i in range(len(cases))]
+    types, *rows = zip(*cases, strict=True)
+    table = infer(lake, "".join(",".join(row) + "\n" for row in [header, *rows]))
+    assert list(zip(columns(db, table).values(), *rows, strict=True)) == cases
+    assert db.rows(f"SELECT f3, f14 FROM {table}") == [
+        (12345678901234567890, "1"),
+        (9223372036854775808, "00501"),
+    ]
+    assert len(db.rows(f"SELECT t::text FROM {table} t")) == 2
+
+
+def test_types_of_json_values(db, lake):
+    cases = [
+        ("bigint", "1", "null"),
+        ("numeric", "4611686018427387905", "1234567890123456.78"),
+        ("boolean", "true", "false"),
+        ("text", '"12"', '"true"'),
+        ("text", '"2024-01-16"', '"soon"'),
+        ("date", '"2024-01-16"', r'"2024\/01\/17"'),
+        ("timestamptz", '"2024-01-16T01:30:11Z"', "null"),
+        ("jsonb", "1", '"one"'),
+        ("jsonb", '{"a":1}', "[1]"),
+        ("json", r'"\u0000"', r'{"a":"\ud800"}'),
+        ("json", "1e999999", "1"),
+        ("text", "null", "null"),
+    ]
+    types, *rows = zip(*cases, strict=True)
+    text = "".join("{" + ",".join(f'"f{i}":{v}' for i, v in enumerate(r)) + "}\n" for r in rows)
+    table = infer(lake, text, "a.json")
+    assert tuple(columns(db, table).values()) == types
+    assert db.rows(f"SELECT f1, f7 FROM {table}") == [
+        (4611686018427387905, 1),
+        (Decimal("1234567890123456.78"), "one"),
+    ]
+    assert len(db.rows(f"SELECT t::text FROM {table} t")) == 2
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        PLAIN,
+        "\ufeff" + PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.rstrip(),
+        *(PLAIN.replace(",", delimiter) for delimiter in ";\t|"),
+        "sep=;\n" + PLAIN.replace(",", ";"),
+        PLAIN.replace(",", ", "),
+        PLAIN.replace("id,city,price,day", " ID ,City,PRICE,Day"),
+        "day,extra,price,city,id\n2024-03-04,x,2.5,Köln,1\n",
+        PLAIN.replace("\n", ",\n"),
+        "Sales for March\n\n" + PLAIN,
+        "Sales for March,,,\n" + PLAIN,
+        PLAIN.replace("\n", "\n\n,,,\n"),
+        *(PLAIN.replace("2024-03-04", d) for d in ["2024/03/04", "4 Mar 2024", '"March 4, 2024"']),
+        "id;city;price;day\n1;Köln;2,5;2024-03-04\n",
+        gzip.compress(PLAIN.encode(), mtime=0),
+        bz2.compress(PLAIN.encode()),
+    ],
+)
+def test_files_as_people_save_them(db, lake, data):
+    table = infer(lake, data, "saved")
+    assert db.rows(f"SELECT id, city, price, day FROM {table}") == [ROW]
+    assert set(columns(db, table)) - {"extra"} == {"id", "city", "price", "day"}
+
+
+@pytest.mark.parametrize(
+    ("day", "table_options", "value"),
+    [
+        ("20240304", {}, 20240304),
+        ("2024-03-04 00:00:00", {}, datetime(2024, 3, 4)),
+        ("03/04/2024", {}, "03/04/2024"),
+        ("03/04/2024", {"date_format": "MM/dd/yyyy"}, date(2024, 3, 4)),
+        ("2024-03-04", {"date_format": "MM/dd/yyyy"}, "2024-03-04"),
+        ("4.3.2024 9:05", {"timestamp_format": "d.M.yyyy H:mm"}, datetime(2024, 3, 4, 9, 5)),
+        ('5" nail', {}, '5" nail'),
+        ("NA", {"null": "NA"}, None),
+    ],
+)
+def test_spellings(db, lake, day, table_options, value):
+    table = infer(lake, PLAIN.replace("2024-03-04", day), **table_options)
+    assert db.value(f"SELECT day FROM {table}") == value
+
+
+def test_decimal_commas_are_never_guessed(db, lake):
+    data = "sure;unsure;dotted\n2,5;1,234;1.234\n1,234;7;5\n"
+    table = infer(lake, data)
+    assert db.rows(f"SELECT * FROM {table}")[0] == (Decimal("2.5"), "1,234", "1.234")
+    table = infer(lake, data, decimal_separator=",")
+    assert db.rows(f"SELECT * FROM {table}")[0] == (Decimal("2.5"), Decimal("1.234"), "1.234")
+    table = infer(lake, data, decimal_separator=".")
+    assert db.rows(f"SELECT * FROM {table}")[0] == ("2,5", "1,234", Decimal("1.234"))
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_other_encodings_need_the_option(db, lake, encoding):
+    table = infer(lake, PLAIN.encode(encoding), encoding=encoding)
+    assert db.rows(f"SELECT * FROM {table}") == [ROW]
+    assert '"encoding"' in refusal(db, lake)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        PLAIN + '2,"Bonn,1,2024-03-04\n3,Ulm,1,2024-03-04\n',
+        PLAIN + "2,Bonn\n",
+        PLAIN + "2,Bonn,1,2024-03-04,x\n",
+        gzip.compress(PLAIN.encode(), mtime=0)[:-4],
+    ],
+)
+def test_a_faulty_file_leaves_no_table(db, lake, data):
+    url = lake.put("a.csv", data)
+    assert f'line 3 of object "{url}"' in refusal(db, lake)
+    assert db.value("SELECT to_regclass('t')") is None
+
+
+def test_ignored_rows_are_not_sampled(db, lake):
+    table = infer(lake, PLAIN + "two,Bonn\n", on_error="ignore")
+    assert db.rows(f"SELECT * FROM {table}") == [ROW]
+
+
+@pytest.mark.parametrize(
+    ("data", "names", "first"),
+    [
+        ("1;Köln;2,5;2024-03-04\n", ["c1", "c2", "c3", "c4"], ROW),
+        ("1,NA,7\n2,5,8\n", ["c1", "c2", "c3"], (1, "NA", 7)),
+        ("7\n8\n", ["c1"], (7,)),
+        ("a,b\nx,y\n", ["a", "b"], ("x", "y")),
+        ("id,n,2024\n1,2,3\n", ["id", "n", "2024"], (1, 2, 3)),
+        (",a\n0,x\n", ["c1", "a"], (0, "x")),
+        ("Title\n\na,a,A,\n1,2,3,4\n", ["a", "a_2", "A", "c4"], (1, 2, 3, 4)),
+    ],
+)
+def test_headers(db, lake, data, names, first):
+    table = infer(lake, data)
+    assert list(columns(db, table)) == names
+    assert db.rows(f"SELECT * FROM {table}")[0] == first
+
+
+def test_given_options_are_kept(db, lake):
+    table = infer(lake, "2023:2024\n1:2\n", header=True, delimiter=":")
+    assert db.rows(f'SELECT "2023", "2024" FROM {table}') == [(1, 2)]
+    assert options(db, table) == {"header": "true", "delimiter": ":", "format": "csv"}
+
+
+def test_objects_that_differ(db, store):
+    store.put("t/1.csv", "ID,lo\n1,5\n")
+    store.put("t/2.csv", "hi;id\n2024-03-04;2.5\n")
+    store.put("t/3.csv", "id,never\n")
+    store.put("t/4.csv.gz", gzip.compress(b""))
+    table = store.table("", "t/")
+    assert columns(db, table) == {"id": "numeric", "lo": "bigint", "hi": "date", "never": "text"}
+    assert db.rows(f"SELECT * FROM {table}") == [
+        (1, 5, None, None),
+        (Decimal("2.5"), None, date(2024, 3, 4), None),
+    ]
+
+
+def test_every_name_gets_a_column(db, lake):
+    long = "é" * 40
+    names = ["tag", "Tag", "Tag_1", "xmin", "xmin_2", "", "a.b", "$", long + "1", long + "2"]
+    names += ['"); DROP TABLE x; --', "it's" + "\\" * 70, "Select", " pad ", "pad"]
+    table = infer(lake, lines({name: i for i, name in enumerate(names)}), "a.json")
+    assert db.rows(f"SELECT * FROM {table}") == [tuple(range(len(names)))]
+    found = list(columns(db, table))
+    assert found[:8] == ["tag", "Tag", "tag_1", "xmin_3", "xmin_2", "unnamed", "a.b", "$"]
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == []
+
+
+@pytest.mark.parametrize(
+    ("data", "json_path", "found"),
+    [
+        ('{"Records": [{"a": 1}, {"a": 2}]}', "$.Records[*]", {"a": "bigint"}),
+        ('{"my.rows": [{"a": 1}]}', "$['my.rows'][*]", {"a": "bigint"}),
+        ('{"data": [{"a": 1}], "next": 7}', None, {"data": "jsonb", "next": "bigint"}),
+        ('{"items": [{"a": 1}]}\n{"items": [{"a": 2}]}\n', None, {"items": "jsonb"}),
+        ('{"tags": ["x"]}', None, {"tags": "jsonb"}),
+        ('{"id":1,"s":"}{"}{"id":2}', None, {"id": "bigint", "s": "text"}),
+        ("[1, 2.5]", None, {"value": "numeric"}),
+    ],
+)
+def test_where_json_records_are(db, lake, data, json_path, found):
+    table = infer(lake, data, "unnamed")
+    assert (options(db, table).get("json_path"), columns(db, table)) == (json_path, found)
+    assert db.rows(f"SELECT * FROM {table}")
+
+
+def test_records_and_wrappers_larger_than_the_sample(db, lake):
+    table = infer(lake, json.dumps({"Records": [{"n": n} for n in range(500_000)]}), "a.json")
+    assert db.value(f"SELECT count(n) FROM {table}") == 500_000
+    table = infer(lake, gzip.compress(lines({"s": "x" * 9_000_000, "n": 1}).encode()), "b.json.gz")
+    assert db.rows(f"SELECT length(s), n FROM {table}") == [(9_000_000, 1)]
+
+
+def test_cloudtrail(db, lake, corpora):
+    records = []
+    for file in sorted((corpora / "cloudtrail").glob("*.json")):
+        lake.put(file.name + ".gz", gzip.compress(file.read_bytes()))
+        records += json.loads(file.read_text())["Records"]
+    table = lake.table("")
+    found = columns(db, table)
+    assert set(found) == {name.lower() for record in records for name in record}
+    assert (found["eventtime"], found["eventversion"]) == ("timestamptz", "text")
+    identities = db.column(f"SELECT useridentity FROM {table}")
+    assert identities == [record.get("userIdentity") for record in records]
+
+
+@pytest.mark.parametrize(
+    ("folders", "partition_by", "found"),
+    [
+        (["d=2024-01-05", "d=__HIVE_DEFAULT_PARTITION__"], "d", {"d": "date"}),
+        (["Year=2024/month=01"], "Year,month", {"year": "integer", "month": "integer"}),
+        (["zip=00501/k=7", "zip=10001/k=8"], "zip,k", {"zip": "text", "k": "bigint"}),
+        (["d=2024-01-05", "d=latest"], "d", {"d": "text"}),
+        (["d=2024%2F01%2F05"], "d", {"d": "text"}),
+        (["at=2024-01-05 08%3A30%3A00"], "at", {"at": "timestamp"}),
+        (["_src=web/x"], "_src", {"_src": "text"}),
+        (["k=1", "old"], None, {"k": "bigint"}),
+        (["eu/k=1"], None, {"k": "bigint"}),
+        (["k=1/k=2"], None, {"k": "bigint"}),
+        (["id=x"], "id", {"id": "text"}),
+    ],
+)
+def test_partition_columns(db, lake, folders, partition_by, found):
+    for folder in folders:
+        lake.put(f"t/{folder}/a.csv", "id\n1\n")
+    table = lake.table("", "t")
+    assert columns(db, table) == {"id": "bigint"} | found
+    assert options(db, table).get("partition_by") == partition_by
+    assert len(db.rows(f"SELECT * FROM {table}")) == len(folders)
+
+
+def test_placeholders(db, store):
+    store.put("logs/eu/2024/01/05/a.json", '{"n": 1}')
+    table = store.table("", "logs/{region}/{d:yyyy/MM/dd}/")
+    assert db.rows(f"SELECT n, region, d FROM {table}") == [(1, "eu", date(2024, 1, 5))]
+
+
+@pytest.mark.parametrize(
+    "key", ["d={day}/a.json", "y={day:%Y}/m={day:%m}/{day:%d}.json", "export-of-the-day-{day}.json"]
+)
+def test_the_sample_reaches_the_end_of_a_large_location(db, lake, key):
+    days = [date(2010, 1, 1) + timedelta(n) for n in range(5500)]
+    special = {days[0]: "first", days[-1]: "last"}
+    for day in reversed(days):
+        lake.put("t/" + key.format(day=day), lines({special.get(day, "n"): 1}))
+    lake.put("t_old/a.json", '{"sibling": 1}')
+    table = lake.table("", "t")
+    assert set(columns(db, table)) - {"d", "y", "m"} == {"first", "n", "last"}
+    assert "at least" in db.notices[-1].message
+    lists, gets = db.rows("SELECT list_requests, get_requests FROM dynframe.stats()")[0]
+    assert gets <= 16
+    assert lists <= 40
+
+
+def test_the_end_of_a_long_level_on_s3(db, s3, proxy):
+    for n in range(1300):
+        s3.put(f"t/part-{n:05}.json", '{"last": 1}' if n == 1299 else '{"n": 1}')
+    assert list(columns(db, s3.table("", "t/"))) == ["n", "last"]
+    assert len(proxy.seen("GET")) <= 16
+    assert len(proxy.seen("LIST")) <= 20
+
+
+def test_it_says_what_it_chose(db, lake):
+    infer(lake, "n;v\n1;2,5\n", name="small")
+    (notice,) = db.notices
+    assert "from a sample of 1 record in 1 of 1 object" in notice.message
+    assert notice.detail == (
+        "Columns: n bigint, v numeric with a decimal comma.\nOptions: format 'csv', delimiter ';'."
+    )
+    assert notice.hint == ""
+    infer(lake, "n\n" + "1234567\n" * 1_000_000)
+    assert "dynframe.crawl()" in db.notices[-1].hint
+
+
+def test_refusals(db, lake):
+    lake.put("empty/_SUCCESS", "")
+    assert "no data objects" in refusal(db, lake, "empty/")
+    assert "Declare the columns" in refusal(db, lake, "empty/", ", allow_empty 'true'")
+    lake.put("blank.json", "{}")
+    assert "have no fields" in refusal(db, lake, "blank.json")
+    lake.put("mixed/a.csv", PLAIN)
+    lake.put("mixed/b.json", '{"n": 1}')
+    assert "different formats" in refusal(db, lake, "mixed/")
+
+
+@pytest.mark.parametrize("count", [1601, 150_000])
+def test_maps_are_refused_with_a_way_forward(db, lake, count):
+    by_id = {f"u{n}": {"n": n} for n in range(count)}
+    url = lake.put("map.json", json.dumps(by_id))
+    assert '"$.*"' in refusal(db, lake, "map.json").hint
+    assert columns(db, lake.table("", url, json_path="$.*")) == {"n": "bigint"}
+    assert columns(db, infer(lake, lines({"users": by_id}), "b.json")) == {"users": "jsonb"}
+
+
+def test_parquet(db, store):
+    pa = pytest.importorskip("pyarrow")
+    pq = pytest.importorskip("pyarrow.parquet")
+    now = datetime(2024, 3, 4, 5, 6, tzinfo=UTC)
+
+    def put(key, **arrays):
+        sink = io.BytesIO()
+        pq.write_table(pa.table(arrays), sink)
+        store.put(key, sink.getvalue())
+
+    put(
+        "t/d=1/a",
+        ID=pa.array([1], pa.int32()),
+        big=pa.array([2**64 - 1], pa.uint64()),
+        price=pa.array([Decimal("2.50")], pa.decimal128(12, 2)),
+        at=[now],
+        tags=pa.array([[1]], pa.list_(pa.int8())),
+        device=[{"os": "x"}],
+        raw=[b"\0"],
+    )
+    put("t/d=2/b", fee=[0.5], id=[2**40], tags=[[2**40]])
+    table = store.table("", "t/")
+    assert options(db, table) == {"format": "parquet", "partition_by": "d"}
+    assert list(columns(db, table).items()) == [
+        *{"id": "bigint", "big": "numeric", "price": "numeric(12,2)", "at": "timestamptz"}.items(),
+        *{"tags": "bigint[]", "device": "jsonb", "raw": "bytea"}.items(),
+        *{"fee": "double precision", "d": "bigint"}.items(),
+    ]
+    assert db.rows(f"SELECT * FROM {table}") == [
+        (1, 2**64 - 1, Decimal("2.5"), now, [1], {"os": "x"}, b"\0", None, 1),
+        (2**40, None, None, None, [2**40], None, None, 0.5, 2),
+    ]
+
+    put("t/d=3/c", price=pa.array([Decimal("0.125")], pa.decimal128(5, 3)), late=["x"])
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == [
+        ("price", "widened", "numeric(12,2)", "numeric"),
+        ("late", "added", None, "text"),
+    ]
+    assert ("device.os", "text", 1) in db.rows(f"SELECT * FROM dynframe.describe('{table}')")
+
+
+def test_only_an_empty_list_on_a_dynframe_server_asks(db, lake):
+    url = lake.put("a.csv", PLAIN)
+    server = f"SERVER lake OPTIONS (location '{url}')"
+    db.execute(f"""
+        CREATE FOREIGN DATA WRAPPER other;
+        CREATE SERVER elsewhere FOREIGN DATA WRAPPER other;
+        CREATE FOREIGN TABLE foreign_one () SERVER elsewhere OPTIONS (location '{url}');
+        CREATE TABLE parent (id int) PARTITION BY LIST (id);
+        CREATE FOREIGN TABLE part PARTITION OF parent DEFAULT {server};
+        CREATE TABLE nothing ();
+        CREATE FOREIGN TABLE child () INHERITS (nothing) {server};
+        CREATE FOREIGN TABLE IF NOT EXISTS child () {server}""")
+    found = [columns(db, table) for table in ["foreign_one", "part", "child"]]
+    assert found == [{}, {"id": "integer"}, {}]
+
+
+def test_a_dump_restores_a_table_without_columns(db, lake):
+    table = lake.table("id int", "gone/")
+    db.execute(f"ALTER FOREIGN TABLE {table} DROP COLUMN id")
+    db.execute("CREATE DATABASE restored")
+    pg_config = os.environ.get("PG_CONFIG", "pg_config")
+    bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
+    source = " ".join(f"{name}={value}" for name, value in db.parameters.items())
+    dump = subprocess.check_output([f"{bindir}/pg_dump", "-Fc", source])
+    subprocess.run(
+        [f"{bindir}/pg_restore", "-e", "-d", source + " dbname=restored"], input=dump, check=True
+    )
+    with db.connect(dbname="restored") as restored:
+        assert columns(restored, table) == {}
+    db.execute("DROP DATABASE restored WITH (FORCE)")
+
+
+def test_an_ordinary_role_in_a_transaction(db, lake):
+    url = lake.put("a.csv", PLAIN)
+    db.execute("""CREATE ROLE ann LOGIN; GRANT CREATE ON SCHEMA public TO ann;
+                  GRANT USAGE ON FOREIGN SERVER lake TO ann""")
+    ann = db.connect(user="ann")
+    assert "pg_read_server_files" in refusal(ann, lake).detail
+    db.execute("GRANT pg_read_server_files TO ann")
+    with ann.connection.transaction(force_rollback=True):
+        ann.create_table('"A table"', "", "lake", location=url)
+        assert ann.rows('SELECT * FROM "A table"') == [ROW]
+    db.execute("SET session_replication_role = replica")
+    assert db.rows(f"SELECT * FROM {lake.table('', url)}") == [ROW]
