@@ -1,6 +1,17 @@
 """The sections of the report.  Each is a function from the scale to its cases."""
 
-from bench.cases import groups, joins, listing, load, memory, parquet, scan, session, transforms
+from bench.cases import (
+    groups,
+    inference,
+    joins,
+    listing,
+    load,
+    memory,
+    parquet,
+    scan,
+    session,
+    transforms,
+)
 
 SECTIONS = {
     "Scans": scan.cases,
@@ -11,5 +22,6 @@ SECTIONS = {
     "Many objects, with 20 ms added to each request": listing.cases,
     "Peak memory": memory.cases,
     "A new session": session.cases,
+    "Inference": inference.cases,
     "Transforms": transforms.cases,
 }

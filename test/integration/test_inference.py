@@ -410,7 +410,7 @@ def test_a_dump_restores_a_table_without_columns(db, lake):
     db.execute("CREATE DATABASE restored")
     pg_config = os.environ.get("PG_CONFIG", "pg_config")
     bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
-    source = " ".join(f"{name}={value}" for name, value in db.parameters.items())
+    source = " ".join(f"{name}='{value}'" for name, value in db.parameters.items())
     dump = subprocess.check_output([f"{bindir}/pg_dump", "-Fc", source])
     subprocess.run(
         [f"{bindir}/pg_restore", "-e", "-d", source + " dbname=restored"], input=dump, check=True
