@@ -192,7 +192,7 @@ scan(const Table *table, const DfCondition *condition, size_t chunk_size)
 	DfSieve *sieve;
 	DfError err;
 
-	if (df_sieve_create(&query, &sieve, &err) != DF_OK ||
+	if (df_sieve_create(&query, NULL, &sieve, &err) != DF_OK ||
 		df_source_open(&context, &input, &source, &err) != DF_OK)
 		abort();
 	(void) take_turns(source, &queue, &input, &workspace, sieve, &err);

@@ -204,6 +204,14 @@ def test_pages_that_no_survivor_needs_are_not_opened(db, lake):
     assert "checksum" in db.error(f"SELECT v FROM {table} WHERE n = 1000")
 
 
+def test_join_keys_skip_row_groups(db, lake):
+    lake.put("a.parquet", parquet({"n": range(100_000)}, row_group_size=10_000))
+    db.execute("CREATE TABLE keys AS SELECT unnest('{5, 99999}'::bigint[]) AS n; ANALYZE keys")
+    query = f"SELECT * FROM {lake.table('n bigint')} WHERE n IN (SELECT n FROM keys)"
+    assert sorted(db.column(query)) == [5, 99999]
+    assert sum(node.get("Row Groups Skipped", 0) for node in db.plan(query)) == 8
+
+
 @pytest.mark.parametrize("page_index", [False, True])
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 def test_row_group_larger_than_the_memory_limit(db, lake, version, page_index):
@@ -237,9 +245,7 @@ def peak_memory(db):
 
 def test_memory_does_not_grow_with_the_row_group(db, lake):
     values = noise(3_000_000)
-    data = parquet(
-        dict.fromkeys("abcd", values), row_group_size=len(values), use_dictionary=False
-    )
+    data = parquet(dict.fromkeys("abcd", values), row_group_size=len(values), use_dictionary=False)
     lake.put("large/a.parquet", data)
     lake.put("small/a.parquet", parquet({"a": [1]}))
     db.set(memory_limit="16MB", threads=2)

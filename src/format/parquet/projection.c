@@ -41,32 +41,35 @@ find_field(const DfSchemaNode *parent, DfString name, const DfReadSpec *rivals)
 	return field;
 }
 
-/* The node that a step leads to, or NULL. */
-static const DfSchemaNode *
-take_step(const DfSchemaNode *node, const DfPathStep *step,
-		  DfProjectedColumn *column)
+/* Move the column one step further down.  False if nothing is there. */
+static bool
+take_step(DfProjectedColumn *column, const DfPathStep *step)
 {
+	const DfSchemaNode *node = column->node;
 	DfLookup lookup = {.collection = node, .index = step->index};
 	bool by_name = step->kind == DF_STEP_FIELD;
 
 	if (node->kind == DF_NODE_STRUCT && by_name)
-		return find_field(node, step->names[0], NULL);
+	{
+		column->node = find_field(node, step->names[0], NULL);
+		return column->node != NULL;
+	}
 
 	if (node->kind == DF_NODE_MAP && by_name &&
 		node->children[0].kind == DF_NODE_LEAF)
 		lookup.key = step->names[0];
 	else if (node->kind != DF_NODE_LIST || by_name)
-		return NULL;
+		return false;
 	column->lookups[column->nlookups++] = lookup;
-	return &node->children[node->nchildren - 1];
+	column->node = &node->children[node->nchildren - 1];
+	return true;
 }
 
 static DfStatus
 follow_path(const DfParquetSchema *schema, const DfPath *path, DfArena *arena,
 			DfProjectedColumn *column, DfError *err)
 {
-	const DfSchemaNode *node = &schema->root;
-
+	column->node = &schema->root;
 	column->lookups =
 		df_arena_alloc(arena, (size_t) path->nsteps * sizeof(DfLookup));
 	if (column->lookups == NULL)
@@ -74,6 +77,8 @@ follow_path(const DfParquetSchema *schema, const DfPath *path, DfArena *arena,
 
 	for (int i = 0; i < path->nsteps; i++)
 	{
+		const DfSchemaNode *node = column->node;
+
 		if (node->kind == DF_NODE_VARIANT ||
 			(node->kind == DF_NODE_LEAF && node->type.kind == DF_LEAF_JSON))
 		{
@@ -85,15 +90,15 @@ follow_path(const DfParquetSchema *schema, const DfPath *path, DfArena *arena,
 			df_error_hint(err, "Read the field as jsonb, and use -> on it.");
 			return DF_UNSUPPORTED;
 		}
-		if ((node = take_step(node, &path->steps[i], column)) == NULL)
+		if (!take_step(column, &path->steps[i]))
 		{
 			/* Flattened data has fields with dots in their names. */
 			column->nlookups = 0;
-			node = find_field(&schema->root, df_string(path->text), NULL);
+			column->node =
+				find_field(&schema->root, df_string(path->text), NULL);
 			break;
 		}
 	}
-	column->node = node;
 	return DF_OK;
 }
 
