@@ -407,7 +407,7 @@ def test_only_an_empty_list_on_a_dynframe_server_asks(db, lake):
 def test_a_dump_restores_a_table_without_columns(db, lake):
     table = lake.table("id int", "gone/")
     db.execute(f"ALTER FOREIGN TABLE {table} DROP COLUMN id")
-    db.execute("CREATE DATABASE restored")
+    db.execute("CREATE DATABASE restored TEMPLATE template0")
     pg_config = os.environ.get("PG_CONFIG", "pg_config")
     bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
     source = " ".join(f"{name}='{value}'" for name, value in db.parameters.items())
