@@ -23,6 +23,7 @@ typedef enum DfStatus
 	DF_BAD_DATA,	 /* an object is not what its format requires */
 	DF_BAD_ENCODING, /* text is not in the stated encoding */
 	DF_NO_COLUMN,	 /* an object lacks a column */
+	DF_UNWRITABLE,	 /* a value would not read back from a format */
 	DF_TOO_LARGE,	 /* past a limit in base/limits.h */
 	DF_UNSUPPORTED,
 	DF_NOT_FOUND,

@@ -53,4 +53,10 @@
 /* The digits of a Parquet decimal. */
 #define DF_MAX_PARQUET_DIGITS 1000
 
+/* Arrays and composite types within one another, in a column being written. */
+#define DF_MAX_WRITTEN_NESTING 64
+
+/* The folders that one statement writes to, each of which takes some memory. */
+#define DF_MAX_WRITTEN_FOLDERS 1000000
+
 #endif

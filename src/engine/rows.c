@@ -173,8 +173,8 @@ fill_rows(const DfRowsRequest *request, DfRows *rows)
 		   copy_rejects(request, rows);
 }
 
-static DfRows *
-new_rows(int count)
+DfRows *
+df_rows_new(int count)
 {
 	DfArena arena = {0};
 	DfRows *rows = df_arena_alloc(&arena, sizeof(DfRows));
@@ -187,7 +187,7 @@ new_rows(int count)
 DfStatus
 df_rows_create(const DfRowsRequest *request, DfRows **rows, DfError *err)
 {
-	DfRows *result = new_rows(request->selection->count);
+	DfRows *result = df_rows_new(request->selection->count);
 
 	if (result == NULL)
 		return df_no_memory(err);
@@ -204,7 +204,7 @@ DfStatus
 df_rows_pack(const DfPacker *packer, const DfVector *const *vectors,
 			 const DfSelection *selection, DfRows **rows, DfError *err)
 {
-	DfRows *result = new_rows(selection->count);
+	DfRows *result = df_rows_new(selection->count);
 	DfStatus status;
 
 	if (result == NULL)
@@ -223,7 +223,7 @@ df_rows_add_groups(DfRows **rows, DfGroups *groups, DfError *err)
 {
 	if (groups == NULL)
 		return DF_OK;
-	if (*rows == NULL && (*rows = new_rows(0)) == NULL)
+	if (*rows == NULL && (*rows = df_rows_new(0)) == NULL)
 	{
 		df_groups_free(groups);
 		return df_no_memory(err);

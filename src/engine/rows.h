@@ -71,6 +71,9 @@ typedef struct DfRows
 	const DfConstant *constants;
 } DfRows;
 
+/* So many rows, with no columns yet; NULL on failure. */
+extern DfRows *df_rows_new(int count);
+
 /* What to copy out of a batch. */
 typedef struct DfRowsRequest
 {

@@ -16,6 +16,7 @@
 
 #include "engine/rows.h"
 #include "format/write_spec.h"
+#include "store/glob.h"
 #include "store/layout.h"
 #include "store/upload.h"
 
@@ -27,13 +28,14 @@ typedef struct DfWriterOptions
 	const DfWriteSpec *spec;
 	const DfLayout *layout;
 	const DfField *folder_fields; /* one for each of the layout's columns */
+	const DfGlobs *include;		  /* these two may be NULL */
+	const DfGlobs *exclude;
 	DfStore *store;
 
 	const char *name; /* starts every file's name, and is unique */
 	uint64_t max_file_size;
 	int nthreads;
 	int max_requests;
-	size_t memory; /* for its buffers */
 
 	const char *spill_directory;
 	uint64_t max_spill_size;

@@ -74,6 +74,8 @@ static const DfThriftField statistics_fields[] = {
 	[3] = FIELD(DfStatistics, null_count, I64, DF_OPTIONAL),
 	[5] = FIELD(DfStatistics, max_value, BINARY, DF_OPTIONAL),
 	[6] = FIELD(DfStatistics, min_value, BINARY, DF_OPTIONAL),
+	[7] = FIELD(DfStatistics, is_max_value_exact, BOOL, DF_OPTIONAL),
+	[8] = FIELD(DfStatistics, is_min_value_exact, BOOL, DF_OPTIONAL),
 	[9] = FIELD(DfStatistics, nan_count, I64, DF_OPTIONAL),
 };
 static const DfThriftShape statistics_shape = SHAPE(statistics_fields);
@@ -205,6 +207,7 @@ static const DfThriftField column_index_fields[] = {
 	[1] = FIELD(DfColumnIndex, null_pages, LIST, DF_REQUIRED),
 	[2] = FIELD(DfColumnIndex, min_values, LIST, DF_REQUIRED),
 	[3] = FIELD(DfColumnIndex, max_values, LIST, DF_REQUIRED),
+	[4] = FIELD(DfColumnIndex, boundary_order, I32, DF_OPTIONAL),
 	[5] = FIELD(DfColumnIndex, null_counts, LIST, DF_OPTIONAL),
 };
 const DfThriftShape df_column_index_shape = SHAPE(column_index_fields);

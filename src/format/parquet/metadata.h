@@ -186,6 +186,8 @@ typedef struct DfStatistics
 	int64_t null_count;
 	DfString max_value;
 	DfString min_value;
+	int64_t is_max_value_exact;
+	int64_t is_min_value_exact;
 	int64_t nan_count;
 } DfStatistics;
 
@@ -316,6 +318,7 @@ typedef struct DfColumnIndex
 	DfThriftList null_pages;
 	DfThriftList min_values;
 	DfThriftList max_values;
+	int64_t boundary_order;
 	DfThriftList null_counts;
 } DfColumnIndex;
 

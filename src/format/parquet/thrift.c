@@ -212,6 +212,14 @@ set_absent(const DfThriftField *field, void *value)
 	}
 }
 
+void
+df_thrift_init(const DfThriftShape *shape, void *result)
+{
+	set_absent(&(DfThriftField){.type = DF_THRIFT_STRUCT, .shape = shape},
+			   result);
+	((DfThriftHead *) result)->present = true;
+}
+
 /* Deal with the fields whose bits are not set in "seen". */
 static bool
 finish_struct(const DfThriftShape *shape, uint64_t seen, char *result)

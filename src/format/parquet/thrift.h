@@ -74,6 +74,9 @@ extern const DfThriftShape df_thrift_head_shape;
 extern bool df_thrift_read(DfString *input, const DfThriftShape *shape,
 						   void *result);
 
+/* Make every field of a struct absent, and the struct present. */
+extern void df_thrift_init(const DfThriftShape *shape, void *result);
+
 /* Take the first element off a list.  Only a struct needs a shape. */
 extern bool df_thrift_next(DfThriftList *list, DfThriftType type,
 						   const DfThriftShape *shape, void *result);

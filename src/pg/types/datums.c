@@ -23,9 +23,11 @@
  */
 #define NUMERIC_BASE 10000
 #define NUMERIC_BASE_DIGITS 4
+#define NUMERIC_FORM_MASK 0xC000
 #define NUMERIC_SHORT 0x8000
 #define NUMERIC_SHORT_NEGATIVE 0x2000
 #define NUMERIC_SHORT_SCALE_SHIFT 7
+#define NUMERIC_SHORT_SCALE_MASK 0x3F
 #define NUMERIC_SHORT_WEIGHT_MASK 0x7F
 #define NUMERIC_MAX_DIGITS 6
 
@@ -65,6 +67,52 @@ df_write_numeric(char *room, int64 value, uint32 scale)
 			   (value != 0 ? weight & NUMERIC_SHORT_WEIGHT_MASK : 0);
 	for (int i = first; i < end; i++)
 		*++words = digits[i];
+}
+
+bool
+df_read_numeric(Datum datum, DfScalar *scalar)
+{
+	const struct varlena *numeric = PG_DETOAST_DATUM_PACKED(datum);
+	const char *words = VARDATA_ANY(numeric);
+	int ndigits = (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16)) - 1;
+	unsigned __int128 magnitude = 0;
+	uint16 header;
+	int weight;
+	int shift;
+
+	memcpy(&header, words, sizeof(header));
+	scalar->size =
+		header >> NUMERIC_SHORT_SCALE_SHIFT & NUMERIC_SHORT_SCALE_MASK;
+	weight = ((header & NUMERIC_SHORT_WEIGHT_MASK) ^ 0x40) - 0x40;
+
+	/* The power of ten that the last of its digits is worth. */
+	shift = (weight + 1 - ndigits) * NUMERIC_BASE_DIGITS + (int) scalar->size;
+	if ((header & NUMERIC_FORM_MASK) != NUMERIC_SHORT ||
+		ndigits > NUMERIC_MAX_DIGITS || scalar->size > DF_MAX_DECIMAL_DIGITS ||
+		shift <= -NUMERIC_BASE_DIGITS ||
+		(weight + 1) * NUMERIC_BASE_DIGITS + (int) scalar->size > 32 ||
+		shift > DF_MAX_WORD_DIGITS)
+		return false;
+
+	for (int i = 1; i <= ndigits; i++)
+	{
+		uint16 digit;
+
+		memcpy(&digit, words + i * sizeof(uint16), sizeof(digit));
+		if (i == ndigits && shift < 0)
+			magnitude =
+				magnitude * df_power_of_ten(NUMERIC_BASE_DIGITS + shift) +
+				digit / (uint32) df_power_of_ten(-shift);
+		else
+			magnitude = magnitude * NUMERIC_BASE + digit;
+	}
+	magnitude *= df_power_of_ten(Max(shift, 0));
+	if (magnitude >= df_power_of_ten(DF_MAX_DECIMAL_DIGITS))
+		return false;
+	scalar->value.integer = header & NUMERIC_SHORT_NEGATIVE ?
+								-(int64) magnitude :
+								(int64) magnitude;
+	return true;
 }
 
 static void

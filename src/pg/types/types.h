@@ -45,6 +45,9 @@ extern DfScalar df_padded_scalar(DfString text, DfState state);
  */
 extern DfScalar df_scalar_from_datum(Datum datum, Oid typid, DfTypeId type);
 
+/* Set the value and size of a decimal; false if the core has no such value. */
+extern bool df_read_numeric(Datum datum, DfScalar *scalar);
+
 /*
  * The datums for the DF_VALUE entries among the first "count" of a vector
  * without codes, and the null flags of all.  Unconverted entries are left to

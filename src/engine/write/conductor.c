@@ -1,0 +1,357 @@
+/*-------------------------------------------------------------------------
+ *
+ * conductor.c
+ *	  Move a writer's rows from batches to segments to files.
+ *
+ * Memory is in two parts. What rests, which is rows short of a segment and
+ * bytes short of a part, makes way by being encoded early or spilled. What
+ * moves, which is jobs and parts, is held back until there is room.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "base/memory.h"
+#include "engine/write/pipeline.h"
+
+#define MAX_SEGMENT_ROWS ((size_t) 1024 * 1024)
+#define BATCHES_IN_A_TURN 32
+
+static size_t
+room_to_move(void)
+{
+	return df_writer_memory() / 5 * 2;
+}
+
+static size_t
+room_to_rest(void)
+{
+	return df_writer_memory() - room_to_move();
+}
+
+/* Every thread can have a segment, and a file has several. */
+static size_t
+segment_size(const DfWriter *writer)
+{
+	size_t size = room_to_move() / ((size_t) writer->options.nthreads + 2);
+
+	size = DF_MAX(size, writer->encoder->least_size);
+	size = DF_MIN(size, writer->encoder->best_size);
+	return DF_MIN(size, writer->options.max_file_size / 4);
+}
+
+static void
+run_job(DfTask *task)
+{
+	DfEncodeJob *job = DF_CONTAINER_OF(DfEncodeJob, task, task);
+	const DfWriter *writer = job->writer;
+	DfArena arena = {0};
+
+	if (job->segment.rows.nrows > 0 && !writer->stopped &&
+		df_spool_load(&job->rows, &writer->spill, &arena, &job->segment.rows,
+					  &job->error) == DF_OK)
+		(void) writer->encoder->encode(writer->options.spec, &job->segment,
+									   &job->error);
+	df_arena_free(&arena);
+	df_spool_free(&job->rows);
+	df_finish_job(job);
+}
+
+void
+df_free_job(DfEncodeJob *job)
+{
+	df_spool_free(&job->rows);
+	df_buffer_free(&job->segment.data);
+	df_buffer_free(&job->segment.notes);
+	df_free(job);
+}
+
+/* Make a job of the rows that the partition has. */
+static DfStatus
+seal(DfWriter *writer, DfPartition *partition, bool is_last, DfError *err)
+{
+	DfEncodeJob *job = df_alloc(sizeof(DfEncodeJob));
+
+	if (job == NULL)
+		return df_no_memory(err);
+	*job = (DfEncodeJob){.task.run = run_job,
+						 .writer = writer,
+						 .partition = partition,
+						 .rows = partition->rows,
+						 .size = partition->rows.size,
+						 .closes_file = is_last,
+						 .segment = {.rows.nrows = partition->nrows,
+									 .starts_file = !partition->has_begun,
+									 .stopped = &writer->stopped}};
+
+	/* Closing the file will bring its tail back from wherever it is. */
+	if (is_last && partition->output != NULL)
+		job->size += partition->output->tail.size;
+	writer->row_memory -= partition->rows.memory;
+	partition->rows = (DfSpool){0};
+	partition->nrows = 0;
+	partition->has_begun = true;
+
+	*writer->jobs_end = job;
+	writer->jobs_end = &job->next;
+	if (writer->waiting == NULL)
+		writer->waiting = job;
+	return DF_OK;
+}
+
+static bool
+may_start(const DfWriter *writer, const DfEncodeJob *job)
+{
+	const DfOutputs *outputs = &writer->outputs;
+
+	if (writer->nstarted == 0 && outputs->nrequests == 0)
+		return true;
+	return writer->nstarted < 4 * writer->options.nthreads &&
+		   outputs->nrequests < 2 * writer->options.max_requests &&
+		   writer->job_memory + outputs->part_memory + job->size <=
+			   room_to_move();
+}
+
+/* Returns whether none is left waiting. */
+static bool
+start_jobs(DfWriter *writer)
+{
+	while (writer->waiting != NULL && may_start(writer, writer->waiting))
+	{
+		DfEncodeJob *job = writer->waiting;
+
+		writer->waiting = job->next;
+		writer->nstarted++;
+		writer->job_memory += job->size;
+		df_pool_submit(&job->task);
+	}
+	return writer->waiting == NULL;
+}
+
+static DfStatus
+add_segment(DfWriter *writer, DfOutput *output, const DfSegment *segment,
+			DfError *err)
+{
+	output->file.rows += segment->rows.nrows;
+	df_buffer_append_string(&output->notes, df_buffer_string(&segment->notes));
+	DF_TRY(df_buffer_check(&output->notes, err));
+	return df_output_append(&writer->outputs, output,
+							df_buffer_string(&segment->data), err);
+}
+
+/* For a segment that was encoded as if to continue a file. */
+static DfStatus
+add_file_start(DfWriter *writer, DfOutput *output, DfError *err)
+{
+	DfSegment start = {.starts_file = true, .stopped = &writer->stopped};
+	DfStatus status =
+		writer->encoder->encode(writer->options.spec, &start, err);
+
+	if (status == DF_OK)
+		status = add_segment(writer, output, &start, err);
+	df_buffer_free(&start.data);
+	df_buffer_free(&start.notes);
+	return status;
+}
+
+static DfStatus
+close_file(DfWriter *writer, DfPartition *partition, DfError *err)
+{
+	DfOutput *output = partition->output;
+	DfBuffer end = {0};
+	DfStatus status = writer->encoder->end_file(
+		writer->options.spec, df_buffer_string(&output->notes), &end, err);
+
+	if (status == DF_OK)
+		status = df_output_append(&writer->outputs, output,
+								  df_buffer_string(&end), err);
+	df_buffer_free(&end);
+	DF_TRY(status);
+	partition->output = NULL;
+	return df_output_close(&writer->outputs, output, err);
+}
+
+/* A file's end is about as long as its notes. */
+static bool
+fits_in_file(const DfWriter *writer, const DfOutput *output,
+			 const DfSegment *segment)
+{
+	size_t end = output->notes.len + segment->notes.len;
+
+	return end <= DF_MAX_FOOTER_BYTES / 16 &&
+		   output->file.upload.size + segment->data.len + end + end / 2 <=
+			   writer->options.max_file_size;
+}
+
+static DfStatus
+store_segment(DfWriter *writer, DfPartition *partition,
+			  const DfSegment *segment, DfError *err)
+{
+	if (partition->output != NULL &&
+		!fits_in_file(writer, partition->output, segment))
+		DF_TRY(close_file(writer, partition, err));
+	if (partition->output == NULL)
+	{
+		DF_TRY(df_output_open(&writer->outputs, partition->folder,
+							  &partition->output, err));
+		if (!segment->starts_file)
+			DF_TRY(add_file_start(writer, partition->output, err));
+	}
+	return add_segment(writer, partition->output, segment, err);
+}
+
+/* In order, so that files and errors do not depend on which job was faster. */
+static DfStatus
+collect_jobs(DfWriter *writer, DfError *err)
+{
+	while (writer->jobs != NULL && writer->jobs->finished)
+	{
+		DfEncodeJob *job = writer->jobs;
+
+		if (job->error.status != DF_OK)
+		{
+			*err = job->error;
+			return err->status;
+		}
+		if (job->segment.rows.nrows > 0)
+			DF_TRY(store_segment(writer, job->partition, &job->segment, err));
+		if (job->closes_file)
+			DF_TRY(close_file(writer, job->partition, err));
+
+		if ((writer->jobs = job->next) == NULL)
+			writer->jobs_end = &writer->jobs;
+		writer->nstarted--;
+		writer->job_memory -= job->size;
+		df_free_job(job);
+	}
+	return DF_OK;
+}
+
+static DfStatus
+spill_rows(DfWriter *writer, DfError *err)
+{
+	const DfPartitions *partitions = &writer->partitions;
+
+	for (size_t i = 0; i < df_partition_count(partitions); i++)
+		DF_TRY(df_spool_spill(&df_partition(partitions, i)->rows,
+							  &writer->spill, err));
+	writer->row_memory = 0;
+	return df_spill_flush(&writer->spill, err);
+}
+
+/* A smallish segment is cheaper than a detour through the disk. */
+static DfStatus
+make_room(DfWriter *writer, DfError *err)
+{
+	const DfPartitions *partitions = &writer->partitions;
+
+	while (writer->row_memory + writer->outputs.tail_memory > room_to_rest())
+	{
+		DfPartition *largest = df_partition(partitions, 0);
+
+		if (writer->outputs.tail_memory > room_to_rest() / 2)
+			return df_outputs_spill_tails(&writer->outputs, err);
+		for (size_t i = 1; i < df_partition_count(partitions); i++)
+		{
+			if (df_partition(partitions, i)->rows.memory > largest->rows.memory)
+				largest = df_partition(partitions, i);
+		}
+		if (largest->rows.memory < writer->encoder->least_size)
+			return spill_rows(writer, err);
+		DF_TRY(seal(writer, largest, false, err));
+	}
+	return DF_OK;
+}
+
+static DfStatus
+spool_share(DfWriter *writer, const DfRows *rows, DfShare share, size_t limit,
+			DfError *err)
+{
+	const DfWriteSpec *spec = writer->options.spec;
+	DfPartition *partition = share.partition;
+	DfBuffer *pack = &writer->pack;
+
+	pack->len = 0;
+	df_begin_pack(pack, share.count);
+	for (int i = 0; i < spec->nfields; i++)
+		df_pack_column(pack, spec->fields[i].type.id, &rows->columns[i],
+					   share.rows, share.count);
+	DF_TRY(df_buffer_check(pack, err));
+
+	if (pack->len > limit && share.count > 1)
+	{
+		int half = share.count / 2;
+
+		DF_TRY(spool_share(writer, rows, (DfShare){partition, share.rows, half},
+						   limit, err));
+		return spool_share(
+			writer, rows,
+			(DfShare){partition, share.rows + half, share.count - half}, limit,
+			err);
+	}
+
+	if (partition->nrows > 0 &&
+		(partition->rows.size + pack->len > limit ||
+		 partition->nrows + (size_t) share.count > MAX_SEGMENT_ROWS))
+		DF_TRY(seal(writer, partition, false, err));
+	writer->row_memory -= partition->rows.memory;
+	if (!df_spool_append(&partition->rows, df_buffer_string(pack)))
+		return df_no_memory(err);
+	writer->row_memory += partition->rows.memory;
+	partition->nrows += (size_t) share.count;
+	return DF_OK;
+}
+
+static DfStatus
+spool_rows(DfWriter *writer, const DfRows *rows, DfError *err)
+{
+	size_t limit = segment_size(writer);
+
+	DF_TRY(df_share_rows(&writer->partitions, rows, &writer->shares, err));
+	for (int i = 0; i < writer->shares.count; i++)
+		DF_TRY(spool_share(writer, rows, writer->shares.shares[i], limit, err));
+	return DF_OK;
+}
+
+/* Take input, or after its end close partitions, while jobs can start. */
+static DfStatus
+make_jobs(DfWriter *writer, DfProgress *progress, DfError *err)
+{
+	for (int i = 0; i < BATCHES_IN_A_TURN && !writer->stopped; i++)
+	{
+		bool is_over;
+		DfRows *rows;
+
+		DF_TRY(make_room(writer, err));
+		if (!start_jobs(writer))
+			return DF_OK;
+		if ((rows = df_take_input(writer, &is_over)) != NULL)
+		{
+			DfStatus status = spool_rows(writer, rows, err);
+
+			df_rows_free(rows);
+			DF_TRY(status);
+		}
+		else if (!is_over)
+			return DF_OK;
+		else if (writer->nended < df_partition_count(&writer->partitions))
+			DF_TRY(seal(writer,
+						df_partition(&writer->partitions, writer->nended++),
+						true, err));
+		else
+		{
+			if (writer->jobs == NULL && writer->outputs.nrequests == 0)
+				*progress = DF_PROGRESS_DONE;
+			return DF_OK;
+		}
+	}
+	*progress = DF_PROGRESS_MORE;
+	return DF_OK;
+}
+
+DfStatus
+df_conduct(DfWriter *writer, DfProgress *progress, DfError *err)
+{
+	*progress = DF_PROGRESS_WAITING;
+	DF_TRY(collect_jobs(writer, err));
+	DF_TRY(df_outputs_advance(&writer->outputs, err));
+	return make_jobs(writer, progress, err);
+}

@@ -1,0 +1,183 @@
+/*-------------------------------------------------------------------------
+ *
+ * write_dictionary.c
+ *	  Find a column chunk's dictionary, if one is worth having.
+ *
+ * Hashing a column that turns out to have no repeats would cost more than
+ * compressing it, so a sample goes first.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "format/parquet/write_dictionary.h"
+
+#include "base/hash.h"
+
+#define MAX_DICTIONARY_BYTES (1 * DF_MB)
+#define MAX_ENTRIES 65536
+#define SAMPLE_SIZE 2048
+#define MIN_SLOTS 16
+
+/* Open addressing, at most half full. */
+typedef struct Slot
+{
+	uint64_t key;  /* a word, or the hash of some bytes */
+	uint32_t code; /* plus one; 0 if the slot is free */
+} Slot;
+
+typedef struct Builder
+{
+	const DfLeafValues *leaf;
+	DfChunkDictionary *dictionary;
+	DfArena *arena;
+	Slot *slots;
+	int shift; /* from a hash to a slot */
+	size_t mask;
+	size_t room; /* for more entries, in bytes */
+	size_t max_entries;
+	bool failed;
+} Builder;
+
+static inline Slot *
+home_of(const Builder *builder, uint64_t key)
+{
+	return &builder->slots[df_hash_integer(key, 0) >> builder->shift];
+}
+
+static inline Slot *
+next_slot(const Builder *builder, const Slot *slot)
+{
+	return &builder
+				->slots[(size_t) (slot - builder->slots + 1) & builder->mask];
+}
+
+static bool
+resize(Builder *builder, size_t nslots)
+{
+	const Slot *old = builder->slots;
+	size_t nold = old != NULL ? builder->mask + 1 : 0;
+
+	builder->slots = df_arena_alloc_zero(builder->arena, nslots * sizeof(Slot));
+	builder->failed = builder->slots == NULL;
+	builder->mask = nslots - 1;
+	builder->shift = __builtin_clzll(builder->mask);
+	for (size_t i = 0; !builder->failed && i < nold; i++)
+	{
+		Slot *slot = home_of(builder, old[i].key);
+
+		if (old[i].code == 0)
+			continue;
+		while (slot->code != 0)
+			slot = next_slot(builder, slot);
+		*slot = old[i];
+	}
+	return !builder->failed;
+}
+
+static bool
+add_entry(Builder *builder, Slot *slot, uint64_t key, size_t index)
+{
+	DfChunkDictionary *dictionary = builder->dictionary;
+	const DfLeafValues *leaf = builder->leaf;
+	size_t size = leaf->storage.width > 0 ? (size_t) leaf->storage.width :
+											leaf->sizes[index] + 4;
+	size_t nslots = builder->mask + 1;
+
+	if (size > builder->room || dictionary->nentries == builder->max_entries)
+		return false;
+	builder->room -= size;
+	dictionary->codes[index] = dictionary->nentries;
+	dictionary->entries[dictionary->nentries++] = (uint32_t) index;
+	*slot = (Slot){key, dictionary->nentries};
+
+	/* A small table can afford to be sparse, and so to have few collisions. */
+	if (dictionary->nentries * (nslots < 4096 ? 8U : 2U) <= nslots)
+		return true;
+	return resize(builder, nslots * 4);
+}
+
+/* False if the dictionary is to be given up. */
+static DF_ALWAYS_INLINE bool
+encode_value(Builder *builder, size_t index, bool is_bytes)
+{
+	const DfLeafValues *leaf = builder->leaf;
+	DfChunkDictionary *dictionary = builder->dictionary;
+	uint64_t key = is_bytes ? df_hash_bytes(df_leaf_bytes(leaf, index), 0) :
+							  (uint64_t) leaf->values[index].integer;
+	Slot *slot = home_of(builder, key);
+
+	for (; slot->code != 0; slot = next_slot(builder, slot))
+	{
+		if (slot->key == key &&
+			(!is_bytes ||
+			 df_string_equal(
+				 df_leaf_bytes(leaf, index),
+				 df_leaf_bytes(leaf, dictionary->entries[slot->code - 1]))))
+		{
+			dictionary->codes[index] = slot->code - 1;
+			return true;
+		}
+	}
+	return add_entry(builder, slot, key, index);
+}
+
+/* Among n values drawn from d different ones, about n^2 / 2d are repeats. */
+static DF_ALWAYS_INLINE bool
+sample_is_promising(Builder *builder, bool is_bytes)
+{
+	size_t repeats;
+
+	if (builder->leaf->nvalues < (size_t) 8 * SAMPLE_SIZE)
+		return true;
+	for (size_t i = 0; i < SAMPLE_SIZE; i++)
+	{
+		if (!encode_value(builder,
+						  df_hash_integer(i, 0) % builder->leaf->nvalues,
+						  is_bytes))
+			return false;
+	}
+	repeats = SAMPLE_SIZE - builder->dictionary->nentries;
+	return 2 * repeats * builder->max_entries >=
+		   (size_t) SAMPLE_SIZE * SAMPLE_SIZE;
+}
+
+static DF_ALWAYS_INLINE bool
+encode_values(Builder *builder, bool is_bytes)
+{
+	if (!sample_is_promising(builder, is_bytes))
+		return false;
+	for (size_t i = 0, count = builder->leaf->nvalues; i < count; i++)
+	{
+		if (!encode_value(builder, i, is_bytes))
+			return false;
+	}
+	return true;
+}
+
+bool
+df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
+					DfChunkDictionary *dictionary)
+{
+	bool is_bytes = df_is_stored_as_bytes(&leaf->storage);
+	Builder builder = {
+		.leaf = leaf,
+		.dictionary = dictionary,
+		.arena = arena,
+		.room = MAX_DICTIONARY_BYTES,
+		.max_entries = DF_MIN(leaf->nvalues / (is_bytes ? 2 : 4), MAX_ENTRIES)};
+
+	*dictionary = (DfChunkDictionary){0};
+	if (builder.max_entries == 0 ||
+		leaf->storage.physical == DF_PHYSICAL_BOOLEAN)
+		return true;
+
+	dictionary->codes = df_arena_alloc(
+		arena, (leaf->nvalues + builder.max_entries) * sizeof(uint32_t));
+	if (dictionary->codes == NULL || !resize(&builder, MIN_SLOTS))
+		return false;
+	dictionary->entries = dictionary->codes + leaf->nvalues;
+
+	if (!(is_bytes ? encode_values(&builder, true) :
+					 encode_values(&builder, false)))
+		dictionary->nentries = 0;
+	return !builder.failed;
+}

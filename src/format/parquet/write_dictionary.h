@@ -1,0 +1,24 @@
+/*-------------------------------------------------------------------------
+ *
+ * write_dictionary.h
+ *	  Find a column chunk's dictionary, if one is worth having.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_FORMAT_PARQUET_WRITE_DICTIONARY_H
+#define DF_FORMAT_PARQUET_WRITE_DICTIONARY_H
+
+#include "format/parquet/write_leaves.h"
+
+typedef struct DfChunkDictionary
+{
+	uint32_t nentries; /* 0 if the values are better left plain */
+	uint32_t *entries; /* each is the index of a value */
+	uint32_t *codes;   /* for each value */
+} DfChunkDictionary;
+
+/* False if an allocation fails. */
+extern bool df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
+								DfChunkDictionary *dictionary);
+
+#endif
