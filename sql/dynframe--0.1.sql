@@ -144,6 +144,19 @@ LANGUAGE C STRICT;
 COMMENT ON FUNCTION dynframe.crawl(regclass) IS
 'add the columns and widen the types that a table''s objects need';
 
+-- Nested records as tables
+
+CREATE FUNCTION dynframe.relationalize(source text, root text, mode text DEFAULT 'create',
+                                       separator text DEFAULT NULL, server name DEFAULT NULL,
+                                       options jsonb DEFAULT '{}', keep_jsonb text[] DEFAULT '{}',
+                                       max_depth integer DEFAULT NULL)
+RETURNS TABLE (table_name text, row_count bigint)
+AS 'MODULE_PATHNAME', 'dynframe_relationalize'
+LANGUAGE C ROWS 10;
+
+COMMENT ON FUNCTION dynframe.relationalize(text, text, text, text, name, jsonb, text[], integer) IS
+'flatten the rows of a table, view or query into a root table and one for each array';
+
 -- Transforms.  No setting of the session changes their results.
 
 CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,

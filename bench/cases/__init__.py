@@ -8,6 +8,7 @@ from bench.cases import (
     load,
     memory,
     parquet,
+    relationalize,
     scan,
     session,
     transforms,
@@ -23,5 +24,6 @@ SECTIONS = {
     "Peak memory": memory.cases,
     "A new session": session.cases,
     "Inference": inference.cases,
+    "Relationalize": relationalize.cases,
     "Transforms": transforms.cases,
 }

@@ -20,6 +20,10 @@
 #define DF_MAX_SHAPE_PATHS 100000
 #define DF_MAX_SHAPE_DEPTH 100
 
+/* The tables that relationalize makes of one source, and a column's path. */
+#define DF_MAX_FLAT_TABLES 500
+#define DF_MAX_FLAT_PATH_BYTES 10000
+
 /* Steps in the option "json_path". */
 #define DF_MAX_RECORD_PATH_STEPS 16
 

@@ -250,16 +250,6 @@ convert_rows(DfTypeId id, const DfType *type, DfVector *vector,
 	return true;
 }
 
-static void
-relabel_nested(DfVector *vector, const DfSelection *rows)
-{
-	for (int i = 0; i < rows->count; i++)
-	{
-		if (vector->states[rows->rows[i]] == DF_NESTED)
-			vector->states[rows->rows[i]] = DF_RAW;
-	}
-}
-
 /* Whether that has left nothing to do. */
 static bool
 convert_with_simd(const DfType *type, DfVector *vector, const DfSelection *rows)
@@ -301,8 +291,6 @@ df_convert(const DfType *type, DfVector *vector, const DfSelection *rows,
 		CONVERT(DF_TYPE_FLOAT64);
 		CONVERT(DF_TYPE_TEXT);
 		case DF_TYPE_JSON:
-			relabel_nested(vector, rows);
-			break;
 		case DF_TYPE_OTHER:
 			break;
 	}

@@ -20,7 +20,7 @@
  * DF_MISFIT.  Rewritten text goes in the arena.  So a row must not be converted
  * twice.  DF_TYPE_OTHER is left alone, spelling and all.
  *
- * For DF_TYPE_TEXT and DF_TYPE_JSON, DF_NESTED counts as DF_RAW.
+ * For DF_TYPE_TEXT, DF_NESTED counts as DF_RAW.
  */
 extern DfStatus df_convert(const DfType *type, DfVector *vector,
 						   const DfSelection *rows, DfArena *arena,

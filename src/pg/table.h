@@ -60,6 +60,9 @@ typedef struct DfTable
 	DfMetadata *metadata; /* for each column */
 	pg_tz *timezone;
 	int64 reject_limit; /* 0 for none */
+
+	/* Columns of type jsonb whose values are to be json; see json_text.c. */
+	Bitmapset *json_text;
 } DfTable;
 
 /* Neither of these touches the store. */

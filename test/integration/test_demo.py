@@ -19,3 +19,5 @@ def test_demo(options, request):
     assert "Objects Read: 2" in output
     users = re.findall(r"^ +(100\d) \|", output, re.MULTILINE)
     assert users == ["1002", "1004", "1001", "1003"]
+    tags = re.findall(r"^ (e\d) \|.*\| *(\w*)$", output, re.MULTILINE)
+    assert tags == [("e1", "web"), ("e1", "prod"), ("e1", ""), ("e2", ""), ("e3", "archive")]

@@ -116,7 +116,7 @@ df_json_unescape(DfString escaped, char *out)
 			take_piece(&escaped, (utf8proc_uint8_t *) out + len, &code);
 
 		if (code < 0)
-			memcpy(out + len, piece.data, piece.len);
+			memmove(out + len, piece.data, piece.len);
 		len += piece.len;
 	}
 	return len;

@@ -30,7 +30,7 @@ extern bool df_json_is_storable(DfString escaped, DfString *escape);
 
 /*
  * Write the string itself, which is never longer, and return its length.  It is
- * valid text only if it is storable.
+ * valid text only if it is storable.  It may be written over the escaped one.
  */
 extern size_t df_json_unescape(DfString escaped, char *out);
 

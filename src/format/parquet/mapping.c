@@ -180,8 +180,8 @@ string_state(const DfMapping *mapping, DfString text)
 		return text.len <= (size_t) mapping->to.precision ? DF_VALUE : DF_RAW;
 
 	/* A JSON document can fill an array or a composite type. */
-	if (mapping->from->kind == DF_LEAF_JSON && text.len > 0 &&
-		(text.data[0] == '[' || text.data[0] == '{'))
+	if (mapping->from->kind == DF_LEAF_JSON && mapping->to.id != DF_TYPE_JSON &&
+		text.len > 0 && (text.data[0] == '[' || text.data[0] == '{'))
 		return DF_NESTED;
 	return DF_RAW;
 }

@@ -48,15 +48,24 @@ unescape(DfShape *shape, DfString *text, DfError *err)
 	return DF_OK;
 }
 
+static DF_ALWAYS_INLINE void
+note_visit(DfShape *shape, DfShapeNode *node, uint32_t token, DfKind kind)
+{
+	if (shape->visits != NULL)
+		df_buffer_append(shape->visits, &(DfShapeVisit){node, token, kind},
+						 sizeof(DfShapeVisit));
+}
+
 static DF_ALWAYS_INLINE DfStatus
 add_string(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 		   uint32_t token, DfError *err)
 {
 	DfString text = df_json_unquote(scalar_text(tape, token));
 	bool is_numeric = df_is_digit(text.data[text.data[0] == '-']);
+	DfKind kind = is_storable(tape, text) ? DF_KIND_TEXT : DF_KIND_UNSTORABLE;
 	DfKind spelt = DF_KIND_TEXT;
 
-	if (!is_storable(tape, text))
+	if (kind == DF_KIND_UNSTORABLE)
 		node->counts[DF_KIND_UNSTORABLE]++;
 	else if (!is_numeric && shape->date_pattern == NULL &&
 			 shape->timestamp_pattern == NULL)
@@ -65,24 +74,26 @@ add_string(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 	{
 		if (is_escaped(tape, text))
 			DF_TRY(unescape(shape, &text, err));
-		df_shape_add_text(shape, node, text, df_kind_of_string(text));
+		kind = df_kind_of_string(text);
+		df_shape_add_text(shape, node, text, kind);
 		if (is_numeric && (node->spelt_kinds & DF_KINDS(TEXT)) == 0)
 			spelt = df_kind_of_numeral(text);
 		if (spelt == DF_KIND_INTEGER)
 			node->longest_integer = DF_MAX(node->longest_integer, text.len);
 	}
 	node->spelt_kinds |= (DfKinds) 1 << spelt;
+	note_visit(shape, node, token, kind);
 	return DF_OK;
 }
 
-static DF_ALWAYS_INLINE void
-add_number(DfShapeNode *node, DfString text)
+static DF_ALWAYS_INLINE DfKind
+measure_number(DfShapeNode *node, DfString text)
 {
 	DfKind kind = df_kind_of_number(text);
 
-	node->counts[kind]++;
 	if (kind == DF_KIND_INTEGER)
 		node->longest_integer = DF_MAX(node->longest_integer, text.len);
+	return kind;
 }
 
 static DF_ALWAYS_INLINE DfStatus
@@ -90,6 +101,7 @@ add_value(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 		  uint32_t value, DfError *err)
 {
 	char first = tape->kinds[value];
+	DfKind kind;
 
 	if (first == '"')
 		return add_string(shape, node, tape, value, err);
@@ -97,11 +109,13 @@ add_value(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 		return add_container(shape, node, tape, value, err);
 
 	if (first == 'n')
-		node->counts[DF_KIND_NULL]++;
+		kind = DF_KIND_NULL;
 	else if (first == 't' || first == 'f')
-		node->counts[DF_KIND_BOOLEAN]++;
+		kind = DF_KIND_BOOLEAN;
 	else
-		add_number(node, scalar_text(tape, value));
+		kind = measure_number(node, scalar_text(tape, value));
+	node->counts[kind]++;
+	note_visit(shape, node, value, kind);
 	return DF_OK;
 }
 
@@ -154,6 +168,7 @@ add_container(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 	if (node->closed && !is_storable(tape, df_json_text(tape, value)))
 		kind = DF_KIND_UNSTORABLE;
 	node->counts[kind]++;
+	note_visit(shape, node, value, kind);
 	if (node->closed || tape->closes[value] == value + 1)
 		return DF_OK;
 	if (kind == DF_KIND_OBJECT)

@@ -51,6 +51,14 @@ typedef struct DfShapeNode
 	int64_t counts[DF_NKINDS];
 } DfShapeNode;
 
+/* A JSON value that has been counted. */
+typedef struct DfShapeVisit
+{
+	DfShapeNode *node;
+	uint32_t token;
+	DfKind kind;
+} DfShapeVisit;
+
 typedef struct DfShape
 {
 	DfShapeNode *root;
@@ -66,6 +74,9 @@ typedef struct DfShape
 	const char *limit_hint; /* for DF_TOO_LARGE; or NULL */
 
 	bool untyped; /* some values were CSV fields: see df_infer_type() */
+
+	/* If not NULL, gets a DfShapeVisit for each value, in the text's order. */
+	DfBuffer *visits;
 
 	/* Private. */
 	DfArena arena;

@@ -28,6 +28,12 @@ extern TupleTableSlot *df_iterate_scan(ForeignScanState *node);
 extern void df_rescan(ForeignScanState *node);
 extern void df_end_scan(ForeignScanState *node);
 
+/*
+ * json_text.c: before a query's first row is fetched, have what jsonb columns
+ * it can give json values instead.  Returns those columns, counting from 0.
+ */
+extern Bitmapset *df_leave_json_as_text(PlanState *top);
+
 /* explain.c */
 extern void df_explain_scan(ForeignScanState *node, struct ExplainState *es);
 

@@ -11,9 +11,12 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "format/json/escape.h"
 #include "pg/bridge.h"
 #include "pg/read/tuples.h"
 #include "pg/types/types.h"
@@ -116,15 +119,38 @@ prepare_input(DfTuples *tuples, Column *column)
 	return column->input;
 }
 
+/* Take the JSON of a decoder as it is, unless jsonb would refuse it. */
+static bool
+take_json_text(DfScalar scalar, Datum *datum)
+{
+	DfString json = {scalar.value.text, scalar.size};
+	DfString escape;
+
+	if (scalar.state != DF_NESTED || GetDatabaseEncoding() != PG_UTF8 ||
+		!df_json_is_storable(json, &escape))
+		return false;
+	*datum =
+		PointerGetDatum(cstring_to_text_with_len(json.data, (int) json.len));
+	return true;
+}
+
 /* Convert an unconverted value, or check a NULL. */
 static bool
 finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
 			 DfInputFailure *failure)
 {
+	Datum *datum = &column->datums[row];
+	bool as_text = bms_is_member(column->index, tuples->table->json_text);
+
 	CHECK_FOR_INTERRUPTS();
-	if (!df_input(prepare_input(tuples, column), scalar, &column->datums[row],
+	if (as_text && take_json_text(scalar, datum))
+		return true;
+	if (!df_input(prepare_input(tuples, column), scalar, datum,
 				  &column->nulls[row], failure))
 		return false;
+	if (as_text && !column->nulls[row])
+		*datum = CStringGetTextDatum(
+			DatumGetCString(DirectFunctionCall1(jsonb_out, *datum)));
 	if (!column->nulls[row] || !attribute_of(tuples, column)->attnotnull)
 		return true;
 

@@ -1,0 +1,174 @@
+"""relationalize, against loading jsonb and making the same tables with hand-written SQL."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection as DuckDB
+
+from bench.cases.common import scaled
+from bench.cases.memory import peak_megabytes
+from bench.datasets import Dataset, Events
+from bench.engines import Rows
+from bench.runner import DYNFRAME, Bench, Case, Figures, check_answers, show_times
+from support.servers import Minio
+
+PLAIN = "Plain SQL"
+WIDTH, DEPTH = 500, 20
+
+
+def select_list(value: str, fields: Mapping[str, str], prefix: str = "") -> str:
+    """Fields are dotted paths, with their types."""
+    items = []
+    for name, type in fields.items():
+        *outer, last = name.split(".")
+        steps = "".join(f" -> '{step}'" for step in outer)
+        # A number is cast faster from jsonb than from its text.
+        arrow = "->" if type in ("bigint", "numeric") else "->>"
+        items.append(f"({value}{steps} {arrow} '{last}')::{type} AS \"{prefix}{name}\"")
+    return ", ".join(items)
+
+
+@dataclass(frozen=True)
+class Generated(Dataset):
+    """Records that are wide or deep."""
+
+    shape: str
+    rows: int
+
+    @property
+    def name(self) -> str:
+        return self._name(self.shape, self.rows)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {"record": "jsonb OPTIONS (path '$')"}
+
+    @property
+    def fields(self) -> dict[str, str]:
+        if self.shape == "wide":
+            return {f"f{n}": "text" if n % 2 else "bigint" for n in range(WIDTH)}
+        return {"o." * n + "n": "bigint" for n in range(DEPTH)}
+
+    def _record(self, row: int) -> Mapping[str, object]:
+        if self.shape == "wide":
+            return {f"f{n}": f"v{row * n % 997}" if n % 2 else row + n for n in range(WIDTH)}
+        record: dict[str, object] = {"n": row}
+        for level in range(1, DEPTH):
+            record = {"n": row + level, "o": record}
+        return record
+
+    def generate(self, duck: DuckDB, minio: Minio) -> None:
+        lines = "".join(json.dumps(self._record(row)) + "\n" for row in range(self.rows))
+        minio.client.put_object(Bucket=self.bucket, Key="data/all.json", Body=lines.encode())
+
+
+EVENT_FIELDS = {
+    "event_id": "bigint",
+    "user_id": "bigint",
+    "event_type": "text",
+    "country": "text",
+    "amount": "numeric",
+    "ts": "timestamp",
+    "url": "text",
+    "session_id": "text",
+    "device.os": "text",
+    "device.v": "bigint",
+}
+ITEM_FIELDS = {"sku": "text", "qty": "bigint"}
+
+
+def plain_tables(source: Dataset) -> dict[str, str]:
+    """The query for each table that relationalize makes."""
+    if isinstance(source, Generated):
+        return {"t": f"SELECT {select_list('doc', source.fields)} FROM staged"}
+    return {
+        "t": f"SELECT {select_list('doc', EVENT_FIELDS)}, n AS items FROM staged",
+        "t_items": f"""
+            SELECT n AS id, (place - 1)::int AS index, {select_list("item", ITEM_FIELDS, "items.val.")}
+            FROM staged, jsonb_array_elements(doc -> 'items') WITH ORDINALITY AS e(item, place)""",
+    }
+
+
+def download(source: Dataset, bench: Bench, file: Path) -> None:
+    """COPY reads a local file, so the plain SQL is not charged for S3."""
+    client = bench.minio.client
+    with file.open("wb") as output:
+        for entry in client.list_objects_v2(Bucket=source.bucket)["Contents"]:
+            output.write(client.get_object(Bucket=source.bucket, Key=entry["Key"])["Body"].read())
+    file.chmod(0o644)
+
+
+def run(source: Dataset, bench: Bench, *, local: bool = False) -> Figures:
+    db, tables = bench.db, plain_tables(source)
+    file = bench.cluster.folder / "records.json"
+    download(source, bench, file)
+    stage = f"COPY staged (doc) FROM '{file}' (FORMAT csv, QUOTE E'\\x01', DELIMITER E'\\x02')"
+
+    db.execute("ALTER SYSTEM SET max_wal_size = '16GB'")
+    db.execute("SELECT pg_reload_conf()")
+    db.execute(f"""
+        CREATE SCHEMA ours; CREATE SCHEMA plain;
+        CREATE UNLOGGED TABLE staged (n bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000), doc jsonb)
+            WITH (autovacuum_enabled = off);
+        CREATE FOREIGN TABLE ours.records (doc jsonb OPTIONS (path '$'))
+            SERVER near OPTIONS (location '{source.location}')""")
+    if local:
+        db.execute(stage)
+        db.execute("VACUUM (FREEZE, ANALYZE) staged")
+    records = "SELECT doc FROM staged" if local else "ours.records"
+    call = f"SELECT row_count FROM dynframe.relationalize('{records}', 'ours.t')"
+    drop = "DROP TABLE IF EXISTS " + ", ".join(f"{{0}}.{name}" for name in tables)
+
+    def plain() -> Rows:
+        if not local:
+            db.execute(stage)
+        return [
+            (db.execute(f"CREATE TABLE plain.{name} AS {query}").rowcount,)
+            for name, query in tables.items()
+        ]
+
+    def prepare() -> None:
+        db.execute(f"{drop.format('ours')}; {drop.format('plain')}")
+        if not local:
+            db.execute("TRUNCATE staged RESTART IDENTITY")
+        db.execute("CHECKPOINT")
+
+    seconds = bench.race({DYNFRAME: partial(db.rows, call), PLAIN: plain}, prepare)
+
+    prepare()
+    plain()
+    with bench.cluster.connect() as session:
+        session.execute("LOAD 'dynframe'")
+        idle = peak_megabytes(session.pid)
+        session.execute(call)
+        memory = peak_megabytes(session.pid) - idle
+    for name in tables:
+        names = [
+            f'"{column.name}"'
+            for column in db.execute(f"TABLE plain.{name} LIMIT 0").description or []
+        ]
+        digest = f"SELECT sum(hashtext(ROW({', '.join(names)})::text)) FROM {{}}.{name}"
+        check_answers(
+            {DYNFRAME: db.rows(digest.format("ours")), PLAIN: db.rows(digest.format("plain"))}
+        )
+
+    db.execute("DROP SCHEMA ours, plain CASCADE; DROP TABLE staged")
+    file.unlink()
+    return {
+        **show_times(seconds),
+        "Speed-up": f"{seconds[PLAIN] / seconds[DYNFRAME]:.2f}x",
+        "Peak above idle": f"{memory} MB",
+    }
+
+
+def cases(scale: float) -> Iterator[Case]:
+    events = Events("json", Events.days * scaled(33_334, scale))
+    wide = Generated("json", "wide", scaled(20_000, scale))
+    deep = Generated("json", "deep", scaled(300_000, scale))
+    yield Case("relationalize/events", [events], partial(run, events))
+    yield Case("relationalize/local-jsonb", [events], partial(run, events, local=True))
+    yield Case("relationalize/wide", [wide], partial(run, wide))
+    yield Case("relationalize/deep", [deep], partial(run, deep))

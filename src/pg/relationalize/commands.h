@@ -1,0 +1,18 @@
+/*-------------------------------------------------------------------------
+ *
+ * commands.h
+ *	  Run the SQL commands that relationalize composes.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_RELATIONALIZE_COMMANDS_H
+#define DF_PG_RELATIONALIZE_COMMANDS_H
+
+/* These need SPI to be connected. */
+extern void df_run_command(const char *sql);
+extern int64 df_query_bigint(const char *sql);
+
+/* Quoted, with its schema. */
+extern char *df_relation_name(Oid relid);
+
+#endif

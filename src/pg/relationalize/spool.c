@@ -1,0 +1,125 @@
+/*-------------------------------------------------------------------------
+ *
+ * spool.c
+ *	  A temporary file of cells, which wait there until their columns are known.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "storage/fd.h"
+#include "utils/wait_event.h"
+
+#include "commands/tablespace.h"
+#include "pg/relationalize/spool.h"
+
+/* A table's buffer that is larger than this is not kept for the next cells. */
+#define MAX_IDLE_BYTES (64 * DF_KB)
+
+/* BufFile would make a system call for every 8 kB. */
+#define MAX_TRANSFER_BYTES (16 * DF_MB)
+
+typedef struct SegmentHeader
+{
+	size_t table;
+	size_t len;
+} SegmentHeader;
+
+struct DfSpool
+{
+	File file;
+	off_t position;
+	off_t size;
+	char *buffer;
+	size_t capacity;
+};
+
+DfSpool *
+df_spool_create(void)
+{
+	DfSpool *spool = palloc0(sizeof(DfSpool));
+
+	PrepareTempTablespaces();
+	spool->file = OpenTemporaryFile(false);
+	spool->buffer = palloc(DF_PADDING);
+	return spool;
+}
+
+static void
+write_bytes(DfSpool *spool, char *data, size_t len)
+{
+	for (char *end = data + len; data < end;)
+	{
+		ssize_t written =
+			FileWrite(spool->file, data,
+					  (int) Min((size_t) (end - data), MAX_TRANSFER_BYTES),
+					  spool->size, WAIT_EVENT_BUFFILE_WRITE);
+
+		if (written <= 0)
+			ereport(ERROR, errcode_for_file_access(),
+					errmsg("could not write to file \"%s\": %m",
+						   FilePathName(spool->file)));
+		data += written;
+		spool->size += written;
+	}
+}
+
+static void
+read_bytes(DfSpool *spool, char *data, size_t len)
+{
+	for (char *end = data + len; data < end;)
+	{
+		ssize_t nread =
+			FileRead(spool->file, data,
+					 (int) Min((size_t) (end - data), MAX_TRANSFER_BYTES),
+					 spool->position, WAIT_EVENT_BUFFILE_READ);
+
+		if (nread <= 0)
+			ereport(ERROR, errcode_for_file_access(),
+					errmsg("could not read file \"%s\": %m",
+						   FilePathName(spool->file)));
+		data += nread;
+		spool->position += nread;
+	}
+}
+
+void
+df_spool_write(DfSpool *spool, DfFlattener *flattener)
+{
+	for (int i = 0; i < flattener->ntables; i++)
+	{
+		DfBuffer *cells = &flattener->tables[i].cells;
+		SegmentHeader header = {i, cells->len};
+
+		if (cells->len > 0)
+		{
+			write_bytes(spool, (char *) &header, sizeof(header));
+			write_bytes(spool, cells->data, cells->len);
+		}
+		if (cells->capacity > Max(MAX_IDLE_BYTES, 4 * cells->len))
+			df_buffer_free(cells);
+		cells->len = 0;
+	}
+	flattener->cell_bytes = 0;
+}
+
+bool
+df_spool_read(DfSpool *spool, DfSegment *segment)
+{
+	SegmentHeader header;
+
+	if (spool->position == spool->size)
+	{
+		FileClose(spool->file);
+		return false;
+	}
+	read_bytes(spool, (char *) &header, sizeof(header));
+	if (header.len > spool->capacity)
+	{
+		spool->capacity = header.len;
+		spool->buffer = repalloc_huge(spool->buffer, header.len + DF_PADDING);
+	}
+	read_bytes(spool, spool->buffer, header.len);
+	*segment = (DfSegment){(int) header.table, header.len, spool->buffer};
+	return true;
+}

@@ -1,0 +1,47 @@
+/*-------------------------------------------------------------------------
+ *
+ * target.h
+ *	  Where relationalize puts its tables.
+ *
+ * A target makes relations and hands out keys.  The rows then go in as INSERT
+ * would put them, whatever kind of relation it has made.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_RELATIONALIZE_TARGET_H
+#define DF_PG_RELATIONALIZE_TARGET_H
+
+#include "pg/relationalize/tables.h"
+
+typedef enum DfTargetMode
+{
+	DF_TARGET_CREATE,
+	DF_TARGET_APPEND,
+	DF_TARGET_REPLACE
+} DfTargetMode;
+
+typedef struct DfTargetSpec
+{
+	Oid schema;
+	const char *root;
+	DfTargetMode mode;
+} DfTargetSpec;
+
+typedef struct DfTarget
+{
+	const char *default_separator;
+
+	/* Refuse what is bound to fail, before the source is read. */
+	void (*check)(const DfTargetSpec *spec);
+
+	/*
+	 * Make or adapt the relations, lock them, and fill in the rest of each
+	 * DfOutputTable.  No other call for this root runs until the transaction
+	 * ends.  Returns the OIDs of any other relations that were emptied.
+	 */
+	List *(*prepare)(const DfTargetSpec *spec, List *tables);
+} DfTarget;
+
+extern const DfTarget df_local_target;
+
+#endif
