@@ -28,6 +28,8 @@ ID = uuid.UUID("0189dcd5-5311-7d40-8db0-9496a2eef37b")
         (7, pa.int64(), "smallint", "7"),
         (-7, pa.int32(), "numeric(6,2)", "-7.00"),
         (7, pa.int32(), "float8", "7"),
+        (2**53 + 3, pa.int64(), "float8", "9.007199254740996e+15"),
+        (Decimal("0.30"), pa.decimal128(5, 2), "float8", "0.3"),
         (7, pa.int32(), "text", "7"),
         (7, pa.int32(), "jsonb", "7"),
         (2**32 - 1, pa.uint32(), "bigint", "4294967295"),
@@ -215,6 +217,15 @@ def test_columns_match_by_name_in_each_file(db, lake):
     error = db.error(f"SELECT id FROM {lake.table('id int, fee int', missing_columns='error')}")
     assert '"fee"' in error and "1.parquet" in error
     assert "none of the table's columns" in db.error(f"SELECT count(*) FROM {lake.table('x int')}")
+
+
+def test_analyze(db, lake):
+    for number in range(3):
+        lake.put(f"{number}.parquet", parquet({"n": range(20_000), "k": [1, 2] * 10_000}))
+    table = lake.table("n int, k int")
+    db.execute(f"ANALYZE {table}")
+    assert db.value(f"SELECT reltuples FROM pg_class WHERE oid = '{table}'::regclass") == 60_000
+    assert db.value("SELECT n_distinct FROM pg_stats WHERE attname = 'k'") == 2
 
 
 def test_lists_of_every_layout(db, lake):

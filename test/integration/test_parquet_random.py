@@ -19,6 +19,7 @@ from support.parquet import (
     pa,
     parquet,
     pq,
+    sql_type,
 )
 
 CODECS = ["none", "snappy", "gzip", "zstd", "brotli", "lz4"]
@@ -32,6 +33,15 @@ SCALARS = [
     *(pa.timestamp("ms"), pa.timestamp("us", "UTC"), pa.timestamp("ns")),
 ]
 NOT_IN_DUCKDB = [pa.float16(), pa.decimal256(70, 30), pa.time64("ns")]
+WIDER_TYPES = {
+    **{name: ["int8", "float8", "numeric", "numeric(22,2)"] for name in ("int2", "int4", "int8")},
+    "numeric": ["numeric", "float8", "numeric(50,9)"],
+    "float4": ["float8"],
+    "date": ["timestamp", "timestamptz"],
+    "timestamp": ["timestamp(1)", "timestamptz", "date"],
+    "timestamptz": ["timestamp"],
+    "bytea": ["bytea"],
+}
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 SPECIAL_REALS = [0.0, -0.0, float("nan"), float("inf"), float("-inf"), 1.5, 100.0]
 
@@ -250,6 +260,9 @@ def test_skipping_never_changes_an_answer(db, lake, tmp_path, writer, seed):
     db.set(chunk_size=rng.choice([256, 99999]))  # a small one has row groups cut into slices
 
     columns = columns_for(table.schema)
+    for field in table.schema:
+        wider = WIDER_TYPES.get(sql_type(field.type).partition("(")[0], ["text"])
+        columns += f", {field.name}_wider {rng.choice(wider)} OPTIONS (path '{field.name}')"
     foreign = lake.table(f"{columns}, n bigint OPTIONS (metadata 'row_number')")
     db.execute(f"CREATE TABLE heap AS SELECT * FROM {foreign}")
     samples = {

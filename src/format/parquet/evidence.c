@@ -193,6 +193,7 @@ df_statistics_allow(const DfQuestion *question, const DfStatistics *statistics,
 
 	/* Bounds leave NaN out, but to PostgreSQL it is the greatest value. */
 	if (question->mapping->method == DF_MAP_REAL &&
+		question->leaf->type.kind == DF_LEAF_REAL &&
 		statistics->nan_count != 0 &&
 		value_passes(test, (DfScalar){.value.real = NAN, .state = DF_VALUE}))
 		return true;

@@ -7,6 +7,7 @@
  */
 #include "format/parquet/mapping.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -19,6 +20,8 @@
 #define EPOCH_DAY ((int64_t) -DF_DAYS_FROM_1970_TO_2000)
 #define FIRST_DAY INT64_C(-2451545)
 #define LAST_DAY INT64_C(2145031948)
+
+#define MAX_EXACT_DOUBLE (INT64_C(1) << DBL_MANT_DIG)
 
 static void
 use_integers(DfMapping *mapping, int64_t lowest, int64_t highest)
@@ -53,6 +56,13 @@ plan_number(DfMapping *mapping, int from_scale)
 
 	if (to == DF_TYPE_DECIMAL)
 		plan_decimal(mapping, from_scale);
+	else if (to == DF_TYPE_FLOAT64 && from_scale <= DF_MAX_DECIMAL_DIGITS)
+	{
+		/* Both sides of the division are exact, so it rounds only once. */
+		use_integers(mapping, -MAX_EXACT_DOUBLE, MAX_EXACT_DOUBLE);
+		mapping->method = DF_MAP_REAL;
+		mapping->factor = (int64_t) df_power_of_ten(from_scale);
+	}
 	else if (to == DF_TYPE_INT16 && from_scale == 0)
 		use_integers(mapping, INT16_MIN, INT16_MAX);
 	else if (to == DF_TYPE_INT32 && from_scale == 0)
@@ -129,23 +139,40 @@ df_mapping(const DfLeafType *from, const DfType *to)
 }
 
 static DF_ALWAYS_INLINE bool
+take_integer(const DfMapping *mapping, DfPhysicalType physical, DfString bytes,
+			 int64_t *number)
+{
+	return df_leaf_integer(mapping->from, physical, bytes, number) &&
+		   *number >= mapping->lowest && *number <= mapping->highest;
+}
+
+static DF_ALWAYS_INLINE bool
 map_integer(const DfMapping *mapping, DfPhysicalType physical, DfString bytes,
 			DfValue *value)
 {
 	int64_t number;
 
-	if (!df_leaf_integer(mapping->from, physical, bytes, &number) ||
-		number < mapping->lowest || number > mapping->highest)
+	if (!take_integer(mapping, physical, bytes, &number))
 		return false;
 	value->integer = number * mapping->factor + mapping->offset;
 	return mapping->grain == 1 || value->integer % mapping->grain == 0;
 }
 
-static inline bool
+static DF_ALWAYS_INLINE bool
 map_real(const DfMapping *mapping, DfString bytes, DfValue *value)
 {
-	double real = df_leaf_real(bytes);
+	int64_t number;
+	double real;
 
+	if (mapping->from->kind != DF_LEAF_REAL)
+	{
+		if (!take_integer(mapping, mapping->from->physical, bytes, &number))
+			return false;
+		value->real = (double) number / (double) mapping->factor;
+		return true;
+	}
+
+	real = df_leaf_real(bytes);
 	value->real = mapping->to.id == DF_TYPE_FLOAT32 ? (float) real : real;
 	return mapping->to.id == DF_TYPE_FLOAT64 ||
 		   (isinf(value->real) == isinf(real) &&

@@ -30,12 +30,15 @@ typedef struct DfMapping
 	DfType to;
 	DfMappingMethod method;
 
-	/* INTEGER: n in this range becomes n * factor + offset, if ... */
+	/*
+	 * An integer n in this range becomes n / factor as a REAL, or else
+	 * n * factor + offset if that is a multiple of the grain.
+	 */
 	int64_t lowest;
 	int64_t highest;
 	int64_t factor;
 	int64_t offset;
-	int64_t grain; /* ... that is a multiple of this */
+	int64_t grain;
 	uint32_t scale;
 } DfMapping;
 
