@@ -1,22 +1,13 @@
 /*-------------------------------------------------------------------------
  *
  * keyset.c
- *	  A set of keys.
- *
- * Every key has a 64-bit word: its ordinal if it has one, which identifies it,
- * or else a hash.  Ordinals that lie close together are kept as a bitmap. Other
- * words go in a hash table with linear probing, behind a Bloom filter: most
- * rows are not in the set, and the filter says so without a branch, from a
- * fraction of the memory.
+ *	  Fill a set of keys.
  *
  *-------------------------------------------------------------------------
  */
-#include "batch/keyset.h"
+#include "batch/keyset_internal.h"
 
-#include "base/arena.h"
-#include "base/hash.h"
 #include "base/memory.h"
-#include "batch/order.h"
 
 #define KEYS_AT_ONCE 64
 #define MIN_SLOTS 16
@@ -24,40 +15,6 @@
 
 /* A bitmap this small stays in cache, so it beats a table however empty. */
 #define SMALL_BITMAP_BYTES (256 * DF_KB)
-
-/* Either a bitmap or a hash table. */
-typedef struct Members
-{
-	uint64_t *bits;
-	uint64_t first_bit; /* the word that bit 0 stands for */
-	uint64_t nbits;		/* a clear bit follows the last */
-
-	uint64_t *slots;	   /* words, or 0 where empty */
-	const DfScalar **keys; /* beside the slots, if words are hashes */
-	size_t nslots;
-	bool has_zero;
-
-	size_t count;
-	size_t bytes;
-} Members;
-
-struct DfKeySet
-{
-	int ncolumns;
-	DfTypeId types[DF_MAX_KEY_COLUMNS];
-	bool hashed; /* words are hashes */
-	bool lossy;	 /* there are no members, only the Bloom filter */
-	size_t limit;
-	int references;
-
-	Members members;
-	int64_t least; /* of the words */
-	int64_t greatest;
-	DfArena arena; /* the keys, if words are hashes */
-
-	uint64_t *bloom;
-	size_t nblocks;
-};
 
 DfKeySet *
 df_keyset_create(int ncolumns, const DfTypeId *types)
@@ -120,112 +77,16 @@ df_keyset_count(const DfKeySet *set)
 	return set->members.count;
 }
 
-static DF_ALWAYS_INLINE uint64_t
-hash_scalar(DfTypeId type, DfScalar scalar, uint64_t seed)
-{
-	if (df_holds_text(type, scalar.state))
-		return df_hash_bytes(df_scalar_text(scalar), seed);
-	if (type == DF_TYPE_DECIMAL)
-	{
-		scalar = df_decimal_trim(scalar);
-		seed += scalar.size;
-	}
-	return df_hash_integer((uint64_t) df_ordinal(type, scalar.value), seed);
-}
-
-static DF_ALWAYS_INLINE uint64_t
-key_word(const DfKeySet *set, const DfScalar *key)
-{
-	uint64_t hash = 0;
-
-	if (!set->hashed)
-		return (uint64_t) df_ordinal(set->types[0], key->value);
-	for (int i = 0; i < set->ncolumns; i++)
-		hash = hash_scalar(set->types[i], key[i], hash);
-	return hash | 1;
-}
-
 uint64_t
 df_keyset_hash(const DfKeySet *set, const DfScalar *key, uint64_t seed)
 {
 	return df_hash_integer(df_hash_integer(key_word(set, key), seed), seed);
 }
 
-static inline bool
-keys_equal(const DfKeySet *set, const DfScalar *a, const DfScalar *b)
-{
-	for (int i = 0; i < set->ncolumns; i++)
-	{
-		if (a[i].state != b[i].state)
-			return false;
-		if (df_holds_text(set->types[i], a[i].state) ?
-				!df_string_equal(df_scalar_text(a[i]), df_scalar_text(b[i])) :
-				df_scalar_compare(set->types[i], a[i], b[i]) != 0)
-			return false;
-	}
-	return true;
-}
-
-/* Where a word belongs among "count" places; the hash's high bits decide. */
-static inline size_t
-place_of(uint64_t word, size_t count)
-{
-	return (size_t) (((__uint128_t) df_hash_integer(word, 0) * count) >> 64);
-}
-
-/* The four bits that a word sets in its block of the Bloom filter. */
-static inline uint64_t
-bloom_bits(uint64_t word)
-{
-	uint64_t hash = df_hash_integer(word, 0);
-
-	return UINT64_C(1) << (hash >> 12 & 63) | UINT64_C(1) << (hash >> 18 & 63) |
-		   UINT64_C(1) << (hash >> 24 & 63) | UINT64_C(1) << (hash >> 30 & 63);
-}
-
 static inline void
 bloom_add(DfKeySet *set, uint64_t word)
 {
 	set->bloom[place_of(word, set->nblocks)] |= bloom_bits(word);
-}
-
-static inline bool
-bloom_contains(const DfKeySet *set, uint64_t word)
-{
-	return (bloom_bits(word) & ~set->bloom[place_of(word, set->nblocks)]) == 0;
-}
-
-static inline bool
-bitmap_contains(const Members *members, uint64_t word)
-{
-	uint64_t bit = DF_MIN(word - members->first_bit, members->nbits);
-
-	return members->bits[bit / 64] >> (bit % 64) & 1;
-}
-
-/*
- * The slot that holds a key, or else the empty one where it would go.  "key" is
- * NULL if the word is enough.
- */
-static DF_ALWAYS_INLINE size_t
-find_slot(const DfKeySet *set, uint64_t word, const DfScalar *key)
-{
-	const Members *members = &set->members;
-	size_t slot = place_of(word, members->nslots);
-
-	while (members->slots[slot] != 0 &&
-		   (members->slots[slot] != word ||
-			(key != NULL && !keys_equal(set, members->keys[slot], key))))
-		slot = slot + 1 < members->nslots ? slot + 1 : 0;
-	return slot;
-}
-
-static DF_ALWAYS_INLINE bool
-table_contains(const DfKeySet *set, uint64_t word, const DfScalar *key)
-{
-	if (word == 0)
-		return set->members.has_zero;
-	return set->members.slots[find_slot(set, word, key)] != 0;
 }
 
 /*
@@ -502,121 +363,4 @@ df_keyset_finish(DfKeySet *set, DfError *err)
 	if (set->lossy || set->members.bits != NULL)
 		return DF_OK;
 	return build_bloom(set, set->members.count * BLOOM_BITS_PER_KEY / 8, err);
-}
-
-bool
-df_keyset_contains(const DfKeySet *set, const DfScalar *key)
-{
-	uint64_t word = key_word(set, key);
-
-	if (set->members.bits != NULL)
-		return bitmap_contains(&set->members, word);
-	return bloom_contains(set, word) &&
-		   (set->lossy || table_contains(set, word, set->hashed ? key : NULL));
-}
-
-/* Returns false, with the key incomplete, unless all entries are values. */
-static DF_ALWAYS_INLINE bool
-row_key(const DfKeySet *set, const DfVector *const *vectors, int row,
-		DfScalar *key)
-{
-	for (int i = 0; i < set->ncolumns; i++)
-	{
-		key[i] = df_vector_scalar(vectors[i], df_vector_entry(vectors[i], row));
-		if (key[i].state != DF_VALUE)
-			return false;
-	}
-	return true;
-}
-
-/* Compute the words of the rows that have keys, and list those rows. */
-static int
-gather_words(const DfKeySet *set, const DfVector *const *vectors,
-			 const DfSelection *rows, uint16_t *keyed, uint64_t *words)
-{
-	DfVector vector = *vectors[0];
-	DfTypeId type = set->types[0];
-	int count = 0;
-
-	for (int i = 0; i < rows->count && set->hashed; i++)
-	{
-		DfScalar key[DF_MAX_KEY_COLUMNS];
-
-		keyed[count] = rows->rows[i];
-		if (row_key(set, vectors, rows->rows[i], key))
-			words[count++] = key_word(set, key);
-	}
-	for (int i = 0; i < rows->count && !set->hashed; i++)
-	{
-		uint32_t entry = df_vector_entry(&vector, rows->rows[i]);
-
-		keyed[count] = rows->rows[i];
-		words[count] = (uint64_t) df_ordinal(type, vector.values[entry]);
-		count += vector.states[entry] == DF_VALUE;
-	}
-	return count;
-}
-
-static void
-probe_bitmap(const DfKeySet *set, const DfVector *probed,
-			 const DfSelection *rows, uint8_t *restrict found)
-{
-	Members members = set->members;
-	DfVector vector = *probed;
-	DfTypeId type = set->types[0];
-
-	for (int i = 0; i < rows->count; i++)
-	{
-		uint32_t entry = df_vector_entry(&vector, rows->rows[i]);
-		uint64_t word = (uint64_t) df_ordinal(type, vector.values[entry]);
-
-		found[rows->rows[i]] = (vector.states[entry] == DF_VALUE) &
-							   bitmap_contains(&members, word);
-	}
-}
-
-void
-df_keyset_probe(const DfKeySet *set, const DfVector *const *vectors,
-				const DfSelection *rows, uint8_t *found)
-{
-	const Members *members = &set->members;
-	uint16_t candidates[DF_BATCH_ROWS];
-	uint64_t words[DF_BATCH_ROWS];
-	int nkeyed;
-	int count = 0;
-
-	if (members->bits != NULL)
-	{
-		probe_bitmap(set, vectors[0], rows, found);
-		return;
-	}
-
-	memset(found, 0, DF_BATCH_ROWS);
-	nkeyed = gather_words(set, vectors, rows, candidates, words);
-	for (int i = 0; i < nkeyed; i++)
-	{
-		uint64_t word = words[i];
-
-		candidates[count] = candidates[i];
-		words[count] = word;
-		count += bloom_contains(set, word);
-	}
-	if (set->lossy)
-	{
-		for (int i = 0; i < count; i++)
-			found[candidates[i]] = 1;
-		return;
-	}
-
-	for (int i = 0; i < count; i++)
-		__builtin_prefetch(
-			&members->slots[place_of(words[i], members->nslots)]);
-	for (int i = 0; i < count; i++)
-	{
-		DfScalar key[DF_MAX_KEY_COLUMNS];
-		bool compare = set->hashed && row_key(set, vectors, candidates[i], key);
-
-		found[candidates[i]] =
-			table_contains(set, words[i], compare ? key : NULL);
-	}
 }

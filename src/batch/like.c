@@ -58,6 +58,18 @@ next_character(DfString text, size_t offset)
 	return offset;
 }
 
+/* Where, from "offset" on, the rest of a pattern might begin to match. */
+static inline size_t
+next_candidate(DfString text, size_t offset, char first)
+{
+	const char *found;
+
+	if (first == '%' || first == '_' || first == '\\')
+		return offset;
+	found = memchr(text.data + offset, first, text.len - offset);
+	return found != NULL ? (size_t) (found - text.data) : text.len;
+}
+
 /*
  * After a mismatch only the latest % needs to take one more character: whatever
  * an earlier one could take instead, it can take too.
@@ -80,7 +92,7 @@ df_like_match(DfString pattern, DfString text)
 			if (p == pattern.len)
 				return true;
 			retry_p = p;
-			retry_t = t;
+			t = retry_t = next_candidate(text, t, pattern.data[p]);
 		}
 		else if (c == '_')
 			t = next_character(text, t);
@@ -91,7 +103,8 @@ df_like_match(DfString pattern, DfString text)
 		else
 		{
 			p = retry_p;
-			t = retry_t = next_character(text, retry_t);
+			t = retry_t = next_candidate(text, next_character(text, retry_t),
+										 pattern.data[p]);
 		}
 	}
 	while (p < pattern.len && pattern.data[p] == '%')

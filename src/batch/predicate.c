@@ -165,16 +165,6 @@ KERNEL(substring, true,
 KERNEL(like, true,
 	   is_like(operand, (DfString){value.text, size}) != operand->negated)
 
-static bool
-keep_members(const Operand *operand, const DfVector *vector, DfSelection *rows)
-{
-	uint8_t found[DF_BATCH_ROWS];
-
-	df_keyset_probe(operand->set, &vector, rows, found);
-	return keep_found(&(Operand){.negated = operand->negated, .found = found},
-					  vector, rows);
-}
-
 /* "wanted" has a bit for each DfState to keep. */
 static unsigned
 keep_states(unsigned wanted, const DfVector *vector, DfSelection *rows)
@@ -216,52 +206,141 @@ keep_absent(const Operand *operand, const DfVector *vector, DfSelection *rows)
 
 #ifdef DF_HAVE_X86_SIMD
 
-/* The first condition on a batch sees all of its rows, which needs no gather.
- */
-static DF_TARGET_AVX512 bool
-keep_integers_avx512(const Operand *operand, const DfVector *vector,
-					 DfSelection *rows)
+/* A Test of the 32 rows from "first" on, of which only the "live" exist. */
+typedef uint32_t (*WideTest)(const Operand *operand, const DfVector *vector,
+							 int first, uint32_t live);
+
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
+live_rows(int remaining)
 {
-	__m512i first = _mm512_set1_epi64((int64_t) operand->range.first);
-	__m512i span = _mm512_set1_epi64((int64_t) operand->range.span);
+	return _bzhi_u32(UINT32_MAX, (unsigned) DF_MIN(remaining, 32));
+}
+
+/* The store ends before the rows that the next call loads. */
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE int
+keep_masked(DfSelection *rows, int first, uint32_t keep, int kept)
+{
+	_mm512_storeu_si512(rows->rows + kept,
+						_mm512_maskz_compress_epi16(
+							keep, _mm512_loadu_si512(rows->rows + first)));
+	return kept + __builtin_popcount(keep);
+}
+
+/* The first condition on a batch sees all its rows, and needs no gather. */
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE bool
+keep_dense_rows(Operand operand, DfVector vector, DfSelection *rows,
+				WideTest test)
+{
 	int count = rows->count;
 	int kept = 0;
 	uint32_t seen = 0;
 
-	if (count == 0 || rows->rows[count - 1] != count - 1)
-		return keep_integers(operand, vector, rows);
-
 	for (int i = 0; i < count; i += 32)
 	{
-		uint32_t live = _bzhi_u32(UINT32_MAX, (unsigned) DF_MIN(count - i, 32));
-		__m256i states = _mm256_maskz_loadu_epi8(live, vector->states + i);
+		uint32_t live = live_rows(count - i);
+		__m256i states = _mm256_maskz_loadu_epi8(live, vector.states + i);
+		uint32_t values = _mm256_mask_testn_epi8_mask(live, states, states);
 		uint32_t unconverted =
 			_mm256_cmpge_epu8_mask(states, _mm256_set1_epi8(DF_RAW));
-		uint32_t keep = 0;
 
-		for (int lane = 0; lane < 32; lane += 8)
-		{
-			__m512i values = _mm512_maskz_loadu_epi64(
-				(__mmask8) (live >> lane), vector->values + i + lane);
-
-			keep |= (uint32_t) _mm512_cmple_epu64_mask(
-						_mm512_sub_epi64(values, first), span)
-					<< lane;
-		}
-		keep &= _mm256_mask_testn_epi8_mask(live, states, states);
-		keep |= unconverted;
+		kept = keep_masked(
+			rows, i, (test(&operand, &vector, i, live) & values) | unconverted,
+			kept);
 		seen |= unconverted;
-
-		/* The store ends before the rows that the next round loads. */
-		_mm512_storeu_si512(rows->rows + kept,
-							_mm512_maskz_compress_epi16(
-								keep, _mm512_loadu_si512(rows->rows + i)));
-		kept += __builtin_popcount(keep);
 	}
 	rows->count = kept;
 	return seen != 0;
 }
+
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
+test_integers_avx512(const Operand *operand, const DfVector *vector, int first,
+					 uint32_t live)
+{
+	__m512i start = _mm512_set1_epi64((int64_t) operand->range.first);
+	__m512i span = _mm512_set1_epi64((int64_t) operand->range.span);
+	uint32_t passed = 0;
+
+#pragma GCC unroll 4
+	for (int lane = 0; lane < 32; lane += 8)
+	{
+		__m512i values = _mm512_maskz_loadu_epi64(
+			(__mmask8) (live >> lane), vector->values + first + lane);
+
+		passed |= (uint32_t) _mm512_cmple_epu64_mask(
+					  _mm512_sub_epi64(values, start), span)
+				  << lane;
+	}
+	return passed;
+}
+
+static DF_TARGET_AVX512 bool
+keep_integers_avx512(const Operand *operand, const DfVector *vector,
+					 DfSelection *rows)
+{
+	if (!df_selection_is_dense(rows))
+		return keep_integers(operand, vector, rows);
+	return keep_dense_rows(*operand, *vector, rows, test_integers_avx512);
+}
+
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
+test_found_avx512(const Operand *operand, const DfVector *vector, int first,
+				  uint32_t live)
+{
+	return _mm256_cmpneq_epi8_mask(
+		_mm256_maskz_loadu_epi8(live, operand->found + first),
+		_mm256_set1_epi8((char) operand->negated));
+}
+
+static DF_TARGET_AVX512 bool
+keep_found_avx512(const Operand *operand, const DfVector *vector,
+				  DfSelection *rows)
+{
+	return keep_dense_rows(*operand, *vector, rows, test_found_avx512);
+}
+
+/* For a dense selection, and verdicts (padded) that fit in one register. */
+static DF_TARGET_AVX512 void
+keep_by_code_avx512(const uint8_t *verdicts, const uint32_t *codes,
+					DfSelection *rows)
+{
+	__m512i table = _mm512_loadu_si512(verdicts);
+	int count = rows->count;
+	int kept = 0;
+
+	for (int i = 0; i < count; i += 32)
+	{
+		uint32_t live = live_rows(count - i);
+		uint32_t keep = 0;
+
+		for (int lane = 0; lane < 32; lane += 16)
+		{
+			__m512i some = _mm512_maskz_loadu_epi32((__mmask16) (live >> lane),
+													codes + i + lane);
+
+			keep |=
+				(uint32_t) _mm512_test_epi32_mask(
+					_mm512_permutexvar_epi8(some, table), _mm512_set1_epi32(1))
+				<< lane;
+		}
+		kept = keep_masked(rows, i, keep & live, kept);
+	}
+	rows->count = kept;
+}
 #endif
+
+static bool
+keep_members(const Operand *operand, const DfVector *vector, DfSelection *rows)
+{
+	uint8_t found[DF_BATCH_ROWS];
+	Operand probed = {.negated = operand->negated, .found = found};
+
+	df_keyset_probe(operand->set, &vector, rows, found);
+#ifdef DF_HAVE_X86_SIMD
+	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows))
+		return keep_found_avx512(&probed, vector, rows);
+#endif
+	return keep_found(&probed, vector, rows);
+}
 
 /*
  * The integers that stand in this relation to a number, which is "floor" or, if
@@ -476,6 +555,14 @@ keep_by_code(const uint8_t *verdicts, const DfVector *vector, DfSelection *rows)
 		rows->count = verdicts[0] ? count : 0;
 		return;
 	}
+#ifdef DF_HAVE_X86_SIMD
+	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows) &&
+		vector->nentries <= sizeof(__m512i))
+	{
+		keep_by_code_avx512(verdicts, codes, rows);
+		return;
+	}
+#endif
 	for (int i = 0; i < count; i++)
 	{
 		uint16_t row = rows->rows[i];

@@ -132,6 +132,14 @@ extern uint64_t df_new_dictionary_id(void);
 /* Select rows 0 to count - 1. */
 extern void df_select_all(DfSelection *selection, int count);
 
+/* Whether it is rows 0 to count - 1. */
+static inline bool
+df_selection_is_dense(const DfSelection *selection)
+{
+	return selection->count == 0 ||
+		   selection->rows[selection->count - 1] == selection->count - 1;
+}
+
 static inline uint32_t
 df_vector_entry(const DfVector *vector, int row)
 {
