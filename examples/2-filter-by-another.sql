@@ -8,4 +8,8 @@ CREATE FOREIGN TABLE risky () SERVER lake OPTIONS (location :'risky');
 
 -- The events of users on the list, and of all others.
 SELECT * FROM events e WHERE EXISTS (SELECT FROM risky r WHERE r.user_id = e.user_id);
-SELECT * FROM events e WHERE NOT EXISTS (SELECT FROM risky r WHERE r.user_id = e.user_id);
+SELECT * FROM dynframe.anti_join(NULL::events, 'risky', '{user_id}');
+
+-- The scan removes the other rows before PostgreSQL sees them.
+EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF)
+SELECT * FROM events WHERE user_id IN (SELECT user_id FROM risky);

@@ -19,5 +19,6 @@ def test_demo(options, request):
     assert "Objects Read: 2" in output
     users = re.findall(r"^ +(100\d) \|", output, re.MULTILINE)
     assert users == ["1002", "1004", "1001", "1003"]
+    assert "Rows Removed by Key Filter: 2" in output
     tags = re.findall(r"^ (e\d) \|.*\| *(\w*)$", output, re.MULTILINE)
     assert tags == [("e1", "web"), ("e1", "prod"), ("e1", ""), ("e2", ""), ("e3", "archive")]

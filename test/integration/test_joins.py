@@ -10,6 +10,7 @@ SEMI = "SELECT id FROM events e WHERE EXISTS (SELECT FROM risky r WHERE r.user_i
 ANTI = SEMI.replace("EXISTS", "NOT EXISTS")
 NOT_IN = "SELECT id FROM events WHERE user_id NOT IN (SELECT user_id FROM risky)"
 INNER = "SELECT id, risk FROM events JOIN risky USING (user_id)"
+REVERSED = "SELECT user_id FROM risky WHERE user_id IN (SELECT user_id FROM events)"
 
 
 @pytest.fixture
@@ -35,6 +36,7 @@ def ids(db, query):
         (ANTI, "Anti Join Key", [1, 3, 5], 3),
         (NOT_IN, "Not In Key", [1, 3], 3),
         (INNER, "Hash Join Key", [2, 4, 4, 6], 3),
+        (REVERSED, "Hash Join Key", [1002, 1004, 1004], 3),
     ],
 )
 def test_explain_shows_the_filter(db, events, query, label, expected, removed):
@@ -167,8 +169,8 @@ def test_row_security_and_barriers_apply(db, events):
                   ALTER TABLE risky ENABLE ROW LEVEL SECURITY;
                   CREATE POLICY high ON risky USING (risk = 'high');
                   CREATE FUNCTION peek(int) RETURNS boolean COST 0.001 LANGUAGE plpgsql
-                      AS $$BEGIN RAISE NOTICE '%', $1; RETURN true; END$$;
-                  CREATE VIEW flagged WITH (security_barrier) AS """ + SEMI)
+                      AS $$BEGIN RAISE NOTICE '%', $1; RETURN true; END$$""")
+    db.execute(f"CREATE VIEW flagged WITH (security_barrier) AS {SEMI}")
     assert ids(db, "SELECT id FROM flagged WHERE peek(id)") == [2, 4, 6]
     assert sorted(notice.message for notice in db.notices) == ["2", "4", "6"]
     db.execute("SET ROLE analyst")

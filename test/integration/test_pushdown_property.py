@@ -14,6 +14,8 @@ JOINS = [
     "SELECT {output} FROM {{t}} t WHERE {where} AND ({left}) NOT IN (SELECT {right} FROM {side} k)",
     "SELECT {output} FROM {{t}} t JOIN {side} k ON {on} WHERE {where}",
     "SELECT t.id, k.id FROM {{t}} t JOIN {side} k ON {on} AND t.id % 3 <> k.id % 3 WHERE {where}",
+    "SELECT k.id FROM {side} k WHERE EXISTS (SELECT FROM {{t}} t WHERE {on} AND {where})",
+    "SELECT k.id FROM {side} k WHERE NOT EXISTS (SELECT FROM {{t}} t WHERE {on} AND {where})",
     "SELECT t.id, k.id FROM {{t}} t RIGHT JOIN {side} k ON {on} AND {where}",
     "SELECT t.id, k.id FROM {{t}} t LEFT JOIN {side} k ON {on} WHERE {where}",
     "SELECT {output} FROM {{t}} t WHERE EXISTS (SELECT FROM {side} k WHERE {on} AND k.id < t.id)",

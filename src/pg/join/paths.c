@@ -273,10 +273,30 @@ find_hash_clauses(const Candidate *join)
 	return clauses;
 }
 
+/* The planner's way to make the outer side unique, over a filtered input. */
+static Path *
+make_unique(const Candidate *join, Path *input)
+{
+	UniquePath *unique = makeNode(UniquePath);
+	Cost own_cost;
+
+	*unique = *create_unique_path(join->root, join->outer,
+								  join->outer->cheapest_total_path,
+								  join->extra->sjinfo);
+	own_cost = unique->path.total_cost - unique->subpath->total_cost;
+	unique->subpath = input;
+	unique->path.pathkeys = NIL;
+	unique->path.rows = Min(unique->path.rows, input->rows);
+	unique->path.startup_cost = unique->path.total_cost =
+		input->total_cost + own_cost * join->selectivity;
+	return &unique->path;
+}
+
 static void
 add_hash_path(const Candidate *join, Path *outer, List *clauses)
 {
 	RelOptInfo *rel = streamed_table(outer);
+	JoinType type = join->type == JOIN_UNIQUE_OUTER ? JOIN_INNER : join->type;
 	JoinCostWorkspace workspace;
 	DfKeySpec spec;
 	Path *inner;
@@ -293,11 +313,13 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 	inner = df_create_key_path(DF_KEYS_COLLECTOR, &spec, NULL);
 	wait = inner->total_cost;
 	outer = add_borrower(join, outer, &spec, wait);
-	initial_cost_hashjoin(join->root, &workspace, join->type, clauses, outer,
-						  inner, join->extra, false);
+	if (join->type == JOIN_UNIQUE_OUTER)
+		outer = make_unique(join, outer);
+	initial_cost_hashjoin(join->root, &workspace, type, clauses, outer, inner,
+						  join->extra, false);
 	path = (Path *) create_hashjoin_path(
-		join->root, join->rel, join->type, &workspace, join->extra, outer,
-		inner, false, join->extra->restrictlist, NULL, clauses);
+		join->root, join->rel, type, &workspace, join->extra, outer, inner,
+		false, join->extra->restrictlist, NULL, clauses);
 
 	/* Both sides have counted the reading of the keys. */
 	path->startup_cost -= wait;
@@ -305,25 +327,23 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 	add_path(join->rel, path);
 }
 
-/* Whether an outer row without a match leaves no trace in the result. */
+/* Whether an outer row without a match may be dropped before the join. */
 static bool
-drops_unmatched(JoinType type)
+can_drop_unmatched(const Candidate *join)
 {
-	return type != JOIN_LEFT && type != JOIN_FULL && type != JOIN_ANTI &&
-		   type != JOIN_UNIQUE_OUTER && type != JOIN_UNIQUE_INNER;
+	/* What is made unique is kept over a rescan, so the keys must not change. */
+	if (join->type == JOIN_UNIQUE_OUTER)
+		return join->root->parent_root == NULL && !join->root->hasRecursion;
+	return join->type != JOIN_LEFT && join->type != JOIN_FULL &&
+		   join->type != JOIN_ANTI && join->type != JOIN_UNIQUE_INNER;
 }
 
 static void
 add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 			   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
 {
-	Candidate join = {root,
-					  rel,
-					  outer,
-					  inner,
-					  type,
-					  extra,
-					  Min(rel->rows / Max(outer->rows, 1), MAX_SELECTIVITY)};
+	double selectivity = Min(rel->rows / Max(outer->rows, 1), MAX_SELECTIVITY);
+	Candidate join = {root, rel, outer, inner, type, extra, selectivity};
 	List *clauses;
 	ListCell *cell;
 
@@ -334,7 +354,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 		!bms_is_empty(rel->lateral_relids) ||
 		inner->cheapest_total_path->param_info != NULL)
 		return;
-	if (add_scan_path(&join) || !drops_unmatched(type))
+	if (add_scan_path(&join) || !can_drop_unmatched(&join))
 		return;
 
 	clauses = find_hash_clauses(&join);
