@@ -162,6 +162,13 @@ df_from_utf8(const char *string)
 	return pstrdup(pg_any_to_server(string, (int) strlen(string), PG_UTF8));
 }
 
+char *
+df_buffer_from_utf8(DfBuffer *buffer)
+{
+	return df_from_utf8(
+		df_check_allocated(unconstify(char *, df_buffer_cstring(buffer))));
+}
+
 static void
 free_buffer(void *buffer)
 {

@@ -49,6 +49,7 @@ extern char *df_to_utf8(const char *string);
 
 /* The reverse, as a copy. */
 extern char *df_from_utf8(const char *string);
+extern char *df_buffer_from_utf8(DfBuffer *buffer);
 
 /* A buffer that is freed with the current memory context. */
 extern DfBuffer *df_context_buffer(void);

@@ -12,6 +12,7 @@ from decimal import Decimal
 import pytest
 
 from support.columns import columns, options
+from support.proxy import stall
 
 ROW = (1, "Köln", Decimal("2.5"), date(2024, 3, 4))
 PLAIN = "id,city,price,day\n1,Köln,2.5,2024-03-04\n"
@@ -386,6 +387,46 @@ def test_parquet(db, store):
         ("late", "added", None, "text"),
     ]
     assert ("device.os", "text", 1) in db.rows(f"SELECT * FROM dynframe.describe('{table}')")
+
+
+def test_inferred_columns_read_the_parquet_corpus(db, lake, corpora):
+    files = sorted((corpora / "parquet").glob("*.parquet"))
+    assert files
+    for file in files:
+        url = lake.put(file.name, file.read_bytes())
+        table = lake.table("", url)
+        records = db.value("SELECT count(*) FROM dynframe.read('lake', %s)", (url,))
+        assert db.value(f"SELECT count(t::text) FROM {table} t") == records, file.name
+        assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == [], file.name
+
+
+def test_names_in_a_database_that_is_not_utf8(db, lake):
+    lake.put("Größe=1/a.json", '{"Straße": {"é": 1}}')
+    db.execute("CREATE DATABASE latin TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'")
+    with db.connect(dbname="latin", client_encoding="UTF8") as latin:
+        latin.execute("CREATE EXTENSION dynframe")
+        latin.create_table("t", "", latin.create_server("lake"), location=lake.url())
+        assert latin.rows("SELECT größe, straße FROM t") == [(1, {"é": 1})]
+        assert latin.column("SELECT path FROM dynframe.describe('t')")[-1] == "Straße.é"
+        assert latin.column("SELECT path FROM dynframe.describe('TABLE t')")[1] == "straße.é"
+    db.execute("DROP DATABASE latin WITH (FORCE)")
+
+
+def test_a_stalled_sample_can_be_cancelled(db, s3, proxy):
+    s3.put("t/a.csv", PLAIN)
+    proxy.inject(stall(), "GET", times=1)
+    db.execute("SET statement_timeout = '500ms'")
+    assert "statement timeout" in refusal(db, s3, "t/")
+    db.execute("RESET statement_timeout")
+    assert db.rows(f"SELECT * FROM {s3.table('', 't/')}") == [ROW]
+
+
+def test_a_large_sample_leaves_out_unmarked_partitions(db, lake):
+    for n in range(600):
+        lake.put(f"t/k={n:03}/a.json", '{"n": 1}')
+        lake.put(f"t/k={n:03}/_SUCCESS", "")
+    lake.put("t/k=999/a.json", '{"half writ')
+    assert list(columns(db, lake.table("", "t/", require_marker="_SUCCESS"))) == ["n", "k"]
 
 
 def test_only_an_empty_list_on_a_dynframe_server_asks(db, lake):

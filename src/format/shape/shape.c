@@ -64,7 +64,7 @@ widest_node(const DfShape *shape)
 	return widest;
 }
 
-static DfStatus
+static void
 refuse_child(const DfShape *shape, const DfShapeNode *parent, DfError *err)
 {
 	bool too_deep = parent->depth == DF_MAX_SHAPE_DEPTH;
@@ -90,7 +90,6 @@ refuse_child(const DfShape *shape, const DfShapeNode *parent, DfError *err)
 	if (!path.failed && shape->limit_hint != NULL)
 		df_error_hint(err, "%s", shape->limit_hint);
 	df_buffer_free(&path);
-	return err->status;
 }
 
 static DfShapeNode *
@@ -122,7 +121,10 @@ add_child(DfShape *shape, DfShapeNode *parent, DfString name,
 {
 	if (parent->depth == DF_MAX_SHAPE_DEPTH ||
 		df_shape_size(shape) > DF_MAX_SHAPE_PATHS)
-		return refuse_child(shape, parent, err);
+	{
+		refuse_child(shape, parent, err);
+		return DF_TOO_LARGE;
+	}
 	*child = add_node(shape, parent, name);
 	return *child != NULL ? DF_OK : df_no_memory(err);
 }

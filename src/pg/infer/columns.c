@@ -88,8 +88,7 @@ path_of_name(DfString name)
 	DfBuffer *path = df_context_buffer();
 
 	df_append_path_name(path, name, true);
-	return df_from_utf8(
-		df_check_allocated(unconstify(char *, df_buffer_cstring(path))));
+	return df_buffer_from_utf8(path);
 }
 
 static DfNewColumn *

@@ -77,12 +77,9 @@ column_type_name(Oid type)
 static char *
 path_of(const DfShapeNode *node, DfBuffer *scratch)
 {
-	DfError err;
-
 	scratch->len = 0;
 	df_shape_append_path(scratch, node);
-	df_check(df_buffer_check(scratch, &err), &err);
-	return df_displayable(df_buffer_string(scratch));
+	return df_buffer_from_utf8(scratch);
 }
 
 static void
