@@ -113,19 +113,9 @@ df_field_type(DfKinds kinds, bool untyped, char separator)
 DfColumnType
 df_column_type(DfInferredType type)
 {
-	static const Oid ids[] = {[DF_INFERRED_UNKNOWN] = InvalidOid,
-							  [DF_INFERRED_BOOLEAN] = BOOLOID,
-							  [DF_INFERRED_BIGINT] = INT8OID,
-							  [DF_INFERRED_NUMERIC] = NUMERICOID,
-							  [DF_INFERRED_COMMA_NUMERIC] = NUMERICOID,
-							  [DF_INFERRED_DATE] = DATEOID,
-							  [DF_INFERRED_TIMESTAMP] = TIMESTAMPOID,
-							  [DF_INFERRED_TIMESTAMPTZ] = TIMESTAMPTZOID,
-							  [DF_INFERRED_TEXT] = TEXTOID,
-							  [DF_INFERRED_JSONB] = JSONBOID,
-							  [DF_INFERRED_JSON] = JSONOID};
-
-	return (DfColumnType){ids[type], -1};
+	return (DfColumnType){
+		type == DF_INFERRED_UNKNOWN ? InvalidOid : df_inferred_type_id(type),
+		-1};
 }
 
 /* Names that differ in case are one field, unless they have been together. */

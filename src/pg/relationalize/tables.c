@@ -16,6 +16,7 @@
 
 #include "pg/bridge.h"
 #include "pg/relationalize/tables.h"
+#include "pg/types/types.h"
 
 typedef struct Builder
 {
@@ -80,18 +81,8 @@ df_family_supertype(DfSqlType a, DfSqlType b)
 static DfSqlType
 inferred_type(DfKinds kinds)
 {
-	static const Oid types[] = {[DF_INFERRED_UNKNOWN] = TEXTOID,
-								[DF_INFERRED_BOOLEAN] = BOOLOID,
-								[DF_INFERRED_BIGINT] = INT8OID,
-								[DF_INFERRED_NUMERIC] = NUMERICOID,
-								[DF_INFERRED_DATE] = DATEOID,
-								[DF_INFERRED_TIMESTAMP] = TIMESTAMPOID,
-								[DF_INFERRED_TIMESTAMPTZ] = TIMESTAMPTZOID,
-								[DF_INFERRED_TEXT] = TEXTOID,
-								[DF_INFERRED_JSONB] = JSONBOID,
-								[DF_INFERRED_JSON] = JSONOID};
-
-	return (DfSqlType){types[df_infer_type(kinds, false)], -1, InvalidOid};
+	return (DfSqlType){df_inferred_type_id(df_infer_type(kinds, false)), -1,
+					   InvalidOid};
 }
 
 static DfSqlType

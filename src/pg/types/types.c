@@ -258,3 +258,21 @@ df_scalar_from_datum(Datum datum, Oid typid, DfTypeId type)
 	}
 	return raw_scalar(datum, typid);
 }
+
+Oid
+df_inferred_type_id(DfInferredType type)
+{
+	static const Oid ids[] = {[DF_INFERRED_UNKNOWN] = TEXTOID,
+							  [DF_INFERRED_BOOLEAN] = BOOLOID,
+							  [DF_INFERRED_BIGINT] = INT8OID,
+							  [DF_INFERRED_NUMERIC] = NUMERICOID,
+							  [DF_INFERRED_COMMA_NUMERIC] = NUMERICOID,
+							  [DF_INFERRED_DATE] = DATEOID,
+							  [DF_INFERRED_TIMESTAMP] = TIMESTAMPOID,
+							  [DF_INFERRED_TIMESTAMPTZ] = TIMESTAMPTZOID,
+							  [DF_INFERRED_TEXT] = TEXTOID,
+							  [DF_INFERRED_JSONB] = JSONBOID,
+							  [DF_INFERRED_JSON] = JSONOID};
+
+	return ids[type];
+}

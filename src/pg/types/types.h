@@ -13,6 +13,7 @@
 
 #include "base/arena.h"
 #include "batch/vector.h"
+#include "format/shape/kind.h"
 
 /*
  * How the core represents a type, with the default spelling.  Domains are
@@ -67,6 +68,8 @@ df_make_nullable_datum(DfTypeId type, DfScalar scalar)
 
 	return (NullableDatum){isnull ? 0 : df_make_datum(type, scalar), isnull};
 }
+
+extern Oid df_inferred_type_id(DfInferredType type);
 
 /* Write a decimal as a numeric.  Worker threads may call this. */
 #define DF_MAX_NUMERIC_BYTES 20
