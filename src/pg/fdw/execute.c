@@ -78,7 +78,7 @@ returns_whole_tuples(const ForeignScanState *node)
 	const DfScanState *state = node->fdw_state;
 
 	return state->subtotals == NULL && node->ss.ps.ps_ProjInfo == NULL &&
-		   node->ss.ps.qual == NULL &&
+		   node->ss.ps.qual == NULL && state->taker == NULL &&
 		   bms_num_members(state->plan.output) == state->table->spec.ncolumns;
 }
 
@@ -93,6 +93,7 @@ begin_pass(ForeignScanState *node)
 							   .output = state->plan.output,
 							   .tested = state->plan.tested,
 							   .whole_tuples = returns_whole_tuples(node),
+							   .taker = state->taker,
 							   .listing = {.pruner = state->pruner,
 										   .norder = state->plan.norder,
 										   .order = state->plan.order,

@@ -28,6 +28,8 @@ typedef struct DfScanState
 	List *key_filters;
 	ExprState *recheck; /* the filter, for undecided rows */
 
+	DfRowsTaker *taker; /* set by the node above, or NULL */
+
 	/* These are NULL until the first row is asked for. */
 	DfStore *store;
 	DfRejects *rejects;

@@ -211,10 +211,12 @@ load_next_rows(DfReader *reader)
 
 	drop_rows(reader);
 	reader->groups_seen = false;
-	if (await_rows(reader))
-		df_tuples_load(reader->tuples, reader->rows);
-	else
+	if (!await_rows(reader))
 		stop_reader(reader); /* so that other scans can have its memory */
+	else if (reader->options.taker != NULL)
+		reader->options.taker->offer(reader->options.taker, &reader->rows);
+	if (reader->rows != NULL)
+		df_tuples_load(reader->tuples, reader->rows);
 	MemoryContextSwitchTo(old);
 }
 

@@ -15,6 +15,13 @@
 #include "pg/listing/listing.h"
 #include "pg/read/rejects.h"
 
+/* Is offered each batch before it becomes tuples. */
+typedef struct DfRowsTaker
+{
+	/* Sets *rows to NULL as soon as they are its own. */
+	void (*offer)(struct DfRowsTaker *taker, DfRows **rows);
+} DfRowsTaker;
+
 typedef struct DfReaderOptions
 {
 	const DfTable *table;
@@ -30,6 +37,7 @@ typedef struct DfReaderOptions
 
 	/* The slot is a heap tuple slot, and all of each row will be copied. */
 	bool whole_tuples;
+	DfRowsTaker *taker; /* or NULL; not with whole_tuples */
 
 	/* Or NULL.  Its columns must be among the output. */
 	const DfAggregation *aggregation;

@@ -30,4 +30,10 @@ typedef struct DfSinkColumns
 extern void df_choose_sink_columns(const DfSinkOptions *options,
 								   DfSinkColumns *result);
 
+/* sink.c */
+extern const DfSinkColumns *df_sink_columns(const DfSink *sink);
+
+/* Take over rows that have just those columns, and set *rows to NULL. */
+extern void df_sink_put_rows(DfSink *sink, DfRows **rows);
+
 #endif

@@ -315,6 +315,21 @@ df_sink_put(DfSink *sink, TupleTableSlot *slot)
 		end_batch(sink);
 }
 
+const DfSinkColumns *
+df_sink_columns(const DfSink *sink)
+{
+	return &sink->columns;
+}
+
+void
+df_sink_put_rows(DfSink *sink, DfRows **rows)
+{
+	end_batch(sink);
+	df_writer_push(sink->writer, *rows);
+	*rows = NULL;
+	await_writer(sink);
+}
+
 List *
 df_sink_finish(DfSink *sink)
 {
