@@ -157,6 +157,57 @@ LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION dynframe.relationalize(text, text, text, text, name, jsonb, text[], integer) IS
 'flatten the rows of a table, view or query into a root table and one for each array';
 
+-- Writing
+
+-- The C code knows these columns by position.  It describes "steps" in change.c.
+CREATE TABLE dynframe.commit_log (
+  published boolean NOT NULL,
+  id uuid PRIMARY KEY,
+  committed_at timestamptz NOT NULL,
+  role regrole NOT NULL,
+  uploads bigint NOT NULL,
+  removals bigint NOT NULL,
+  locations text[] NOT NULL,
+  steps text NOT NULL
+) USING heap;
+
+COMMENT ON TABLE dynframe.commit_log IS
+'what recent transactions have committed to files';
+
+-- Default privileges must not let anybody act with another role's credentials.
+DO $$
+DECLARE
+  grantee text;
+BEGIN
+  FOR grantee IN
+    SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+    FROM pg_class c, aclexplode(c.relacl) a
+    WHERE c.oid = 'dynframe.commit_log'::regclass AND a.grantee <> c.relowner
+  LOOP
+    EXECUTE format('REVOKE ALL ON dynframe.commit_log FROM %s', grantee);
+  END LOOP;
+END $$;
+
+SELECT pg_catalog.pg_extension_config_dump('dynframe.commit_log', 'WHERE NOT published');
+
+CREATE VIEW dynframe.unpublished_commits WITH (security_barrier) AS
+  SELECT id, committed_at, role, locations, uploads, removals
+  FROM dynframe.commit_log
+  WHERE NOT published AND pg_catalog.pg_has_role(role, 'USAGE');
+
+COMMENT ON VIEW dynframe.unpublished_commits IS
+'committed changes that have not yet reached the files; deleting one gives it up';
+
+GRANT SELECT, DELETE ON dynframe.unpublished_commits TO PUBLIC;
+
+CREATE FUNCTION dynframe.create_table_as(name text, server name, options jsonb, source text)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'dynframe_create_table_as'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.create_table_as(text, name, jsonb, text) IS
+'make a writable foreign table and fill it from a table, view or query';
+
 -- Transforms.  No setting of the session changes their results.
 
 CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,

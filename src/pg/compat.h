@@ -65,6 +65,21 @@ df_scan_user(const ForeignScanState *node)
 	return OidIsValid(userid) ? userid : GetUserId();
 }
 
+/* Likewise for a relation that is written to. */
+static inline Oid
+df_target_user(ResultRelInfo *target, EState *estate)
+{
+#if PG_VERSION_NUM >= 160000
+	return ExecGetResultRelCheckAsUser(target, estate);
+#else
+	const ResultRelInfo *named =
+		target->ri_RangeTableIndex != 0 ? target : target->ri_RootResultRelInfo;
+	Oid userid = exec_rt_fetch(named->ri_RangeTableIndex, estate)->checkAsUser;
+
+	return OidIsValid(userid) ? userid : GetUserId();
+#endif
+}
+
 /* What iconv calls one of PostgreSQL's encodings, or NULL. */
 static inline const char *
 df_iconv_name(int encoding)

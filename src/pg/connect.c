@@ -122,21 +122,23 @@ check_allowed(const DfTable *table, List *allowed)
 }
 
 static DfStore *
-open_local(const DfTable *table, Oid userid, List *allowed)
+open_local(const DfTable *table, Oid userid, List *allowed, bool writes)
 {
+	const char *verb = writes ? "write" : "read";
 	const char **roots = palloc(list_length(allowed) * sizeof(char *));
 	int nroots = 0;
 	ListCell *cell;
 	DfStore *store;
 	DfError err;
 
-	if (!has_privs_of_role(userid, ROLE_PG_READ_SERVER_FILES))
-		ereport(
-			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("permission denied to read local location \"%s\"",
-				   df_displayable(df_string(table->location))),
-			errdetail("Only roles with privileges of the "
-					  "\"pg_read_server_files\" role may read local files."));
+	if (!has_privs_of_role(userid, writes ? ROLE_PG_WRITE_SERVER_FILES :
+											ROLE_PG_READ_SERVER_FILES))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to %s local location \"%s\"", verb,
+					   df_displayable(df_string(table->location))),
+				errdetail("Only roles with privileges of the "
+						  "\"pg_%s_server_files\" role may %s local files.",
+						  verb, verb));
 
 	foreach (cell, allowed)
 	{
@@ -149,6 +151,7 @@ open_local(const DfTable *table, Oid userid, List *allowed)
 				realpath(path, resolved) != NULL ? pstrdup(resolved) : path;
 	}
 	df_check(df_local_store_open(roots, nroots, &store, &err), &err);
+	store->syncs = enableFsync;
 	return store;
 }
 
@@ -180,6 +183,7 @@ open_bucket(const DfTable *table, Oid userid)
 	List *server = table->server->options;
 	List *mapping = mapping_options(table->server, userid);
 	const char *endpoint = df_option_text(server, "endpoint");
+	const char *key_id = df_option_text(table->options, "sse_kms_key_id");
 	DfS3Config config = {
 		.bucket = table->bucket,
 		.region = df_option_text(server, "region"),
@@ -190,6 +194,10 @@ open_bucket(const DfTable *table, Oid userid)
 		.access_key_id = df_option_text(mapping, "access_key_id"),
 		.secret_access_key = df_option_text(mapping, "secret_access_key"),
 		.session_token = df_option_text(mapping, "session_token"),
+		.sse = df_option_word(table->options, "sse",
+							  key_id != NULL ? "aws:kms" : NULL),
+		.sse_kms_key_id = key_id,
+		.storage_class = df_option_word(table->options, "storage_class", NULL),
 		.max_attempts = df_max_attempts,
 		.stall_timeout_ms = df_stall_timeout_ms};
 	DfStore *store;
@@ -214,8 +222,8 @@ disconnect(void *argument)
 	store->ops->close(store);
 }
 
-DfStore *
-df_connect(const DfTable *table, Oid userid)
+static DfStore *
+open_store(const DfTable *table, Oid userid, bool writes)
 {
 	List *allowed = df_option_allowed_locations(table->server->options);
 	Connection *connection = palloc0(sizeof(Connection));
@@ -227,6 +235,18 @@ df_connect(const DfTable *table, Oid userid)
 	df_on_reset(disconnect, connection);
 	connection->store = table->bucket != NULL ?
 							open_bucket(table, userid) :
-							open_local(table, userid, allowed);
+							open_local(table, userid, allowed, writes);
 	return connection->store;
+}
+
+DfStore *
+df_connect(const DfTable *table, Oid userid)
+{
+	return open_store(table, userid, false);
+}
+
+DfStore *
+df_connect_to_write(const DfTable *table, Oid userid)
+{
+	return open_store(table, userid, true);
 }

@@ -17,4 +17,7 @@
  */
 extern DfStore *df_connect(const DfTable *table, Oid userid);
 
+/* The same, for a user who wants to upload or remove objects. */
+extern DfStore *df_connect_to_write(const DfTable *table, Oid userid);
+
 #endif

@@ -25,6 +25,7 @@
 
 #include "batch/time_pattern.h"
 #include "format/path.h"
+#include "format/write_spec.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/options.h"
@@ -51,6 +52,7 @@ typedef enum OptionKind
 	KIND_SUPERUSER_TEXT, /* would let a user reach any host or file */
 	KIND_BOOL,
 	KIND_COUNT,
+	KIND_SIZE,
 	KIND_CHAR,
 	KIND_CHOICE,
 	KIND_GLOBS,
@@ -112,6 +114,25 @@ static const Option known_options[] = {
 	{"json_path", ON_TABLE, KIND_RECORD_PATH, NULL},
 	{"on_error", ON_TABLE, CHOICES({"stop", false}, {"ignore", true})},
 	{"reject_limit", ON_TABLE, KIND_COUNT, NULL},
+
+	{"writable", ON_TABLE, KIND_BOOL, NULL},
+	{"compression", ON_TABLE, CHOICES({"none", DF_COMPRESSION_NONE},
+									  {"gzip", DF_COMPRESSION_GZIP},
+									  {"zstd", DF_COMPRESSION_ZSTD},
+									  {"snappy", DF_COMPRESSION_SNAPPY})},
+	{"max_file_size", ON_TABLE, KIND_SIZE, NULL},
+	{"sse", ON_TABLE, CHOICES({"AES256", false},
+							  {"aws:kms", true},
+							  {"aws:kms:dsse", true})},
+	{"sse_kms_key_id", ON_TABLE, KIND_TEXT, NULL},
+
+	/* Objects of the archive classes could not be read back. */
+	{"storage_class", ON_TABLE, CHOICES({"STANDARD", 0},
+										{"STANDARD_IA", 0},
+										{"ONEZONE_IA", 0},
+										{"INTELLIGENT_TIERING", 0},
+										{"GLACIER_IR", 0},
+										{"REDUCED_REDUNDANCY", 0})},
 
 	{"decimal_separator", ON_TABLE | ON_COLUMN, CHOICES({".", '.'}, {",", ','})},
 	{"date_format", ON_TABLE | ON_COLUMN, KIND_TIME_PATTERN, NULL},
@@ -204,6 +225,22 @@ df_option_count(List *options, const char *name)
 	return count;
 }
 
+int64
+df_option_size(List *options, const char *name)
+{
+	const char *value = find_value(options, name);
+	int64 size;
+
+	if (value == NULL)
+		return 0;
+	size = DatumGetInt64(
+		DirectFunctionCall1(pg_size_bytes, CStringGetTextDatum(value)));
+	if (size < (int64) DF_KB)
+		refuse_value(name, value,
+					 "Use a size such as 128MB, and at least 1kB.");
+	return size;
+}
+
 char
 df_option_char(List *options, const char *name, char otherwise)
 {
@@ -222,15 +259,15 @@ df_option_char(List *options, const char *name, char otherwise)
 	return value[0];
 }
 
-int
-df_option_choice(List *options, const char *name, int otherwise)
+static const Choice *
+find_choice(List *options, const char *name)
 {
 	const char *value = find_value(options, name);
 	StringInfoData words;
 	bool truth;
 
 	if (value == NULL)
-		return otherwise;
+		return NULL;
 
 	initStringInfo(&words);
 	for (const Choice *choice = find_option(name)->choices;
@@ -239,11 +276,27 @@ df_option_choice(List *options, const char *name, int otherwise)
 		if (pg_strcasecmp(value, choice->word) == 0 ||
 			(parse_bool(value, &truth) &&
 			 strcmp(choice->word, truth ? "true" : "false") == 0))
-			return choice->value;
+			return choice;
 		appendStringInfo(&words, "%s\"%s\"", words.len > 0 ? ", " : "",
 						 choice->word);
 	}
 	refuse_value(name, value, psprintf("Valid values are %s.", words.data));
+}
+
+int
+df_option_choice(List *options, const char *name, int otherwise)
+{
+	const Choice *choice = find_choice(options, name);
+
+	return choice != NULL ? choice->value : otherwise;
+}
+
+const char *
+df_option_word(List *options, const char *name, const char *otherwise)
+{
+	const Choice *choice = find_choice(options, name);
+
+	return choice != NULL ? choice->word : otherwise;
 }
 
 const char *
@@ -432,6 +485,9 @@ check_value(List *options, const Option *option, DfArena *arena)
 		case KIND_COUNT:
 			(void) df_option_count(options, name);
 			break;
+		case KIND_SIZE:
+			(void) df_option_size(options, name);
+			break;
 		case KIND_CHAR:
 			(void) df_option_char(options, name, 0);
 			break;
@@ -502,6 +558,19 @@ check_dialect(List *options)
 }
 
 static void
+check_writing(List *options)
+{
+	if (df_option_choice(options, "compression", 0) == DF_COMPRESSION_SNAPPY &&
+		df_option_choice(options, "format", DF_FORMAT_PARQUET) !=
+			DF_FORMAT_PARQUET)
+		refuse_options("compression \"snappy\" needs the format \"parquet\"");
+	if (find_value(options, "sse_kms_key_id") != NULL &&
+		!df_option_choice(options, "sse", true))
+		refuse_options(
+			"option \"sse_kms_key_id\" needs \"sse\" to be \"aws:kms\"");
+}
+
+static void
 check_table(List *options, DfArena *arena)
 {
 	const char *location = df_option_text(options, "location");
@@ -516,6 +585,7 @@ check_table(List *options, DfArena *arena)
 			 &err);
 
 	check_dialect(options);
+	check_writing(options);
 	(void) df_option_encoding(options);
 	(void) df_option_timezone(options);
 	if (find_value(options, "json_path") != NULL &&

@@ -21,10 +21,15 @@ extern void df_validate_options(List *options, Oid catalog);
 extern char *df_option_text(List *options, const char *name); /* UTF-8 */
 extern bool df_option_bool(List *options, const char *name);
 extern int64 df_option_count(List *options, const char *name);
+extern int64 df_option_size(List *options, const char *name); /* bytes */
 extern char df_option_char(List *options, const char *name, char otherwise);
 
 /* The value that the option's table gives to the word. */
 extern int df_option_choice(List *options, const char *name, int otherwise);
+
+/* The word itself, as that table spells it. */
+extern const char *df_option_word(List *options, const char *name,
+								  const char *otherwise);
 
 /* The table's "encoding" as iconv names it; NULL for UTF-8. */
 extern const char *df_option_encoding(List *options);

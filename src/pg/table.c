@@ -10,6 +10,8 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
+#include "mb/pg_wchar.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -43,7 +45,10 @@ read_location(DfTable *table, List *options, DfArena *arena)
 	table->include = df_option_text(options, "include");
 	table->exclude = df_option_text(options, "exclude");
 	table->require_marker = df_option_text(options, "require_marker");
-	table->allow_empty = df_option_bool(options, "allow_empty");
+	table->writable = df_option_bool(options, "writable");
+	table->allow_empty =
+		table->writable || df_option_bool(options, "allow_empty");
+	table->options = options;
 }
 
 static void
@@ -235,6 +240,20 @@ df_table_from_options(ForeignServer *server, const char *name,
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a dynframe server", server->servername));
 	return make_table(InvalidOid, server, name, tupdesc, options);
+}
+
+DfTable *
+df_table_from_location(ForeignServer *server, const char *location)
+{
+	DfTable *table = palloc0(sizeof(DfTable));
+	char *value = pg_any_to_server(location, (int) strlen(location), PG_UTF8);
+
+	table->server = server;
+	read_location(
+		table,
+		list_make1(makeDefElem("location", (Node *) makeString(value), -1)),
+		df_context_arena());
+	return table;
 }
 
 bool

@@ -46,6 +46,8 @@ typedef struct DfTable
 	const char *exclude;
 	const char *require_marker;
 	bool allow_empty;
+	bool writable;
+	List *options; /* as given, for those that only writing needs */
 
 	/*
 	 * The columns that "partition_by" or placeholders in the location declare,
@@ -69,6 +71,10 @@ typedef struct DfTable
 extern DfTable *df_table_from_relation(Relation relation);
 extern DfTable *df_table_from_options(ForeignServer *server, const char *name,
 									  TupleDesc tupdesc, List *options);
+
+/* A table without columns, fit only to connect to.  "location" is UTF-8. */
+extern DfTable *df_table_from_location(ForeignServer *server,
+									   const char *location);
 
 /* Whether the column has one value for all rows of any one object. */
 extern bool df_column_is_per_object(const DfTable *table, int column);

@@ -120,3 +120,10 @@ df_explain_scan(ForeignScanState *node, ExplainState *es)
 	if (es->analyze)
 		show_counts(state, es);
 }
+
+void
+df_explain_delete(ForeignScanState *node, ExplainState *es)
+{
+	show_clauses("Listing Filter",
+				 ((ForeignScan *) node->ss.ps.plan)->fdw_exprs, node, es);
+}

@@ -34,7 +34,32 @@ extern void df_end_scan(ForeignScanState *node);
  */
 extern Bitmapset *df_leave_json_as_text(PlanState *top);
 
+/* insert.c */
+extern int df_allowed_commands(Relation relation);
+extern void df_begin_modify(ModifyTableState *node, ResultRelInfo *target,
+							List *private, int subplan_index, int eflags);
+extern void df_begin_insert(ModifyTableState *node, ResultRelInfo *target);
+extern TupleTableSlot *df_insert_row(EState *estate, ResultRelInfo *target,
+									 TupleTableSlot *slot,
+									 TupleTableSlot *plan_slot);
+extern void df_end_insert(EState *estate, ResultRelInfo *target);
+
+/* delete.c */
+extern void df_truncate(List *relations, DropBehavior behavior,
+						bool restart_sequences);
+extern bool df_plan_delete(PlannerInfo *root, ModifyTable *plan, Index relid,
+						   int subplan_index);
+extern List *df_plan_modify(PlannerInfo *root, ModifyTable *plan, Index relid,
+							int subplan_index);
+extern TupleTableSlot *df_delete_row(EState *estate, ResultRelInfo *target,
+									 TupleTableSlot *slot,
+									 TupleTableSlot *plan_slot);
+extern void df_begin_delete(ForeignScanState *node, int eflags);
+extern TupleTableSlot *df_iterate_delete(ForeignScanState *node);
+extern void df_end_delete(ForeignScanState *node);
+
 /* explain.c */
+extern void df_explain_delete(ForeignScanState *node, struct ExplainState *es);
 extern void df_explain_scan(ForeignScanState *node, struct ExplainState *es);
 
 /* analyze.c */

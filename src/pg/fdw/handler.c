@@ -32,6 +32,21 @@ dynframe_handler(PG_FUNCTION_ARGS)
 	routine->EndForeignScan = df_end_scan;
 	routine->ExplainForeignScan = df_explain_scan;
 	routine->AnalyzeForeignTable = df_analyze_table;
+
+	routine->IsForeignRelUpdatable = df_allowed_commands;
+	routine->PlanForeignModify = df_plan_modify;
+	routine->BeginForeignModify = df_begin_modify;
+	routine->BeginForeignInsert = df_begin_insert;
+	routine->ExecForeignInsert = df_insert_row;
+	routine->EndForeignModify = df_end_insert;
+	routine->EndForeignInsert = df_end_insert;
+	routine->ExecForeignTruncate = df_truncate;
+	routine->PlanDirectModify = df_plan_delete;
+	routine->BeginDirectModify = df_begin_delete;
+	routine->IterateDirectModify = df_iterate_delete;
+	routine->EndDirectModify = df_end_delete;
+	routine->ExplainDirectModify = df_explain_delete;
+	routine->ExecForeignDelete = df_delete_row;
 	PG_RETURN_POINTER(routine);
 }
 

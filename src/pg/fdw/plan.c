@@ -69,27 +69,40 @@ needs_executor(Node *node, void *context)
 	return expression_tree_walker(node, needs_executor, context);
 }
 
-DfClauseUse
-df_clause_use(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
+static bool
+may_run_early(RelOptInfo *rel, RestrictInfo *clause)
+{
+	return restriction_is_securely_promotable(clause, rel) &&
+		   !contain_volatile_functions((Node *) clause);
+}
+
+bool
+df_listing_decides(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
 {
 	int varno = (int) rel->relid;
 	Bitmapset *columns = columns_of(table, rel->relid, clause->clause);
 	int column = -1;
 	bool per_object = columns != NULL;
 
-	if (!df_enable_pushdown ||
-		!restriction_is_securely_promotable(clause, rel) ||
-		contain_volatile_functions((Node *) clause))
+	while ((column = bms_next_member(columns, column)) >= 0)
+		per_object &= df_column_is_per_object(table, column);
+	return per_object && may_run_early(rel, clause) &&
+		   !needs_executor((Node *) clause->clause, &varno);
+}
+
+DfClauseUse
+df_clause_use(const DfTable *table, RelOptInfo *rel, RestrictInfo *clause)
+{
+	int varno = (int) rel->relid;
+
+	if (!df_enable_pushdown || !may_run_early(rel, clause))
 		return DF_CLAUSE_LOCAL;
 	if (bms_equal(clause->clause_relids, rel->relids) &&
 		df_is_pushable_not_in(table, clause->clause))
 		return DF_CLAUSE_KEYS;
 	if (needs_executor((Node *) clause->clause, &varno))
 		return DF_CLAUSE_LOCAL;
-
-	while ((column = bms_next_member(columns, column)) >= 0)
-		per_object &= df_column_is_per_object(table, column);
-	if (per_object)
+	if (df_listing_decides(table, rel, clause))
 		return DF_CLAUSE_LISTING;
 
 	return df_clause_is_pushable(table, clause->clause) ? DF_CLAUSE_FILTER :

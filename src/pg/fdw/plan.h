@@ -26,6 +26,10 @@ typedef enum DfClauseUse
 extern DfClauseUse df_clause_use(const DfTable *table, RelOptInfo *rel,
 								 RestrictInfo *clause);
 
+/* Whether a clause could be DF_CLAUSE_LISTING, whatever the settings. */
+extern bool df_listing_decides(const DfTable *table, RelOptInfo *rel,
+							   RestrictInfo *clause);
+
 /* The table of a base relation of ours. */
 static inline DfTable *
 df_rel_table(const RelOptInfo *rel)

@@ -11,12 +11,14 @@
 #include "postgres.h"
 
 #include "pg/bridge.h"
+#include "pg/commit/visibility.h"
 #include "pg/listing/order.h"
 
 struct DfListing
 {
 	DfJudge *judge;
 	DfGuide *guide;
+	DfVisibility *visibility;
 	DfWalk *walk;
 	DfOrderedWalk *ordered; /* or NULL */
 
@@ -48,6 +50,8 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	DfError err;
 
 	listing->judge = df_judge_create(table, store, options);
+	listing->visibility =
+		df_visibility_begin(listing->judge, options->ignores_own_changes);
 	listing->guide = df_guide_create(listing->judge, options);
 	listing->constants = palloc(table->spec.ncolumns * sizeof(DfConstant));
 	initStringInfo(&listing->marker);
@@ -102,11 +106,16 @@ judge_next(DfListing *listing)
 		result = df_ordered_walk_next(listing->ordered);
 	else
 		df_check(df_walk_next(listing->walk, &result, &err), &err);
-	if (result.step != DF_WALK_OBJECT)
-		return result.step == DF_WALK_END ? DF_LISTING_END : DF_LISTING_WAIT;
+	if (result.step != DF_WALK_OBJECT && result.step != DF_WALK_END)
+		return DF_LISTING_WAIT;
+	df_visibility_check(listing->visibility);
+	if (result.step == DF_WALK_END)
+		return DF_LISTING_END;
 
 	listing->object = result.object;
 	listing->verdict = df_judge_object(listing->judge, result.object);
+	if (df_visibility_hides(listing->visibility, result.object->key))
+		listing->verdict.kind = DF_VERDICT_OUTSIDE;
 	return DF_LISTING_OBJECT;
 }
 

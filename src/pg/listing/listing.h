@@ -57,6 +57,9 @@ typedef struct DfListingOptions
 	/* Also find the objects that are not read, and complain of nothing. */
 	bool with_skipped;
 
+	/* Do not mind that this transaction has changed the location. */
+	bool ignores_own_changes;
+
 	/* Or NULL.  Listings that share this flag warn once between them. */
 	bool *warned;
 } DfListingOptions;
@@ -87,7 +90,8 @@ typedef struct DfListing DfListing;
 /*
  * The listing stops when the current memory context is reset.  It runs only a
  * bounded way ahead of its caller, and not far ahead at first, so that a query
- * that needs one partition does not pay for many.
+ * that needs one partition does not pay for many.  It shows the commits that the
+ * active snapshot sees, and may first have to wait for them.
  */
 extern DfListing *df_listing_begin(const DfTable *table, DfStore *store,
 								   const DfListingOptions *options);

@@ -65,7 +65,7 @@ stop_sink(void *argument)
 
 /* Later files sort after earlier ones, and so are read after them. */
 static char *
-make_file_name(void)
+make_file_name(const char *tag)
 {
 	struct pg_tm now;
 	fsec_t micros;
@@ -75,9 +75,10 @@ make_file_name(void)
 		timestamp2tm(GetCurrentTimestamp(), NULL, &now, &micros, NULL, NULL) !=
 			0)
 		elog(ERROR, "could not generate a file name");
-	return psprintf("part-%04d%02d%02dT%02d%02d%02d%06d-%016llx", now.tm_year,
-					now.tm_mon, now.tm_mday, now.tm_hour, now.tm_min,
-					now.tm_sec, micros, (unsigned long long) random);
+	return psprintf(
+		"part-%04d%02d%02dT%02d%02d%02d%06d-%s", now.tm_year, now.tm_mon,
+		now.tm_mday, now.tm_hour, now.tm_min, now.tm_sec, micros,
+		tag != NULL ? tag : psprintf("%016llx", (unsigned long long) random));
 }
 
 static char *
@@ -118,7 +119,7 @@ start_writer(DfSink *sink)
 		.include = parse_globs("include", options->table->include),
 		.exclude = parse_globs("exclude", options->table->exclude),
 		.store = options->store,
-		.name = make_file_name(),
+		.name = make_file_name(options->tag),
 		.max_file_size = options->max_file_size > 0 ? options->max_file_size :
 													  DF_DEFAULT_MAX_FILE_SIZE,
 		.nthreads = df_threads,

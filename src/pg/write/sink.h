@@ -18,6 +18,8 @@ typedef struct DfSinkOptions
 {
 	const DfTable *table;
 	DfStore *store;
+	const char
+		*tag; /* unique, for files named part-TIME-TAG; NULL for a random one */
 
 	DfFormat format; /* not DF_FORMAT_AUTO */
 	DfCompression compression;

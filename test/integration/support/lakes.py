@@ -43,6 +43,14 @@ class Lake(ABC):
         )
 
     @abstractmethod
+    def keys(self) -> list[str]:
+        """Of the objects, in order."""
+
+    @abstractmethod
+    def leftovers(self) -> list[str]:
+        """Unfinished uploads, and anything else that is no object."""
+
+    @abstractmethod
     def delete(self, key: str) -> None: ...
 
     @abstractmethod
@@ -55,15 +63,28 @@ class FolderLake(Lake):
         self.path.chmod(0o777)  # the server may run as another user
         super().__init__(db, db.create_server("lake"), str(self.path))
 
+    def keys(self) -> list[str]:
+        files = (path for path in self.path.rglob("*") if path.is_file())
+        names = {str(path.relative_to(self.path)) for path in files}
+        return sorted(names - set(self.leftovers()))
+
+    def leftovers(self) -> list[str]:
+        return [
+            str(path.relative_to(self.path))
+            for path in self.path.rglob("*")
+            if path.name.startswith(".dynframe") or (path.is_dir() and not any(path.iterdir()))
+        ]
+
     def delete(self, key: str) -> None:
         (self.path / key).unlink()
 
     def _store(self, key: str, data: bytes) -> None:
         path = self.path / key
-        if key.endswith("/"):
-            path.mkdir(parents=True, exist_ok=True)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
+        for folder in reversed([path, *path.parents] if key.endswith("/") else path.parents):
+            if not folder.exists():
+                folder.mkdir()
+                folder.chmod(0o777)
+        if not key.endswith("/"):
             path.write_bytes(data)
 
 
@@ -79,6 +100,14 @@ class BucketLake(Lake):
         """Point the foreign server, and so its tables, at a proxy."""
         added = "".join(f", ADD {name} '{value}'" for name, value in options.items())
         self.db.execute(f"ALTER SERVER {self.server} OPTIONS (SET endpoint '{endpoint}'{added})")
+
+    def keys(self) -> list[str]:
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket)
+        return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+
+    def leftovers(self) -> list[str]:
+        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
+        return [upload["Key"] for upload in uploads]
 
     def delete(self, key: str) -> None:
         self.client.delete_object(Bucket=self.bucket, Key=key)

@@ -1,0 +1,275 @@
+/*-------------------------------------------------------------------------
+ *
+ * transaction.c
+ *	  Keep a transaction's changes, and publish them once it has committed.
+ *
+ * Until then a change is only unfinished uploads and a list of objects to remove.
+ * The transaction commits with a row that says so, and from there on the work
+ * only ever goes forward.  Nothing is deleted because a row is absent: on a
+ * restored or cloned cluster, that would be good data.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/ipc.h"
+#include "utils/memutils.h"
+
+#include "pg/commit/log.h"
+#include "pg/commit/transaction.h"
+
+/* All of this is in TopTransactionContext. */
+static struct
+{
+	DfPendingChange *latest;
+	const pg_uuid_t *id;
+	int nbegun;
+
+	/* From just before the commit: the changes that have any steps. */
+	DfChange *logged;
+	DfLogMark mark;
+} transaction;
+
+/* Converting a message for the client must not fail either. */
+static const char *
+only_ascii(char *text)
+{
+	for (char *c = text; *c != '\0'; c++)
+	{
+		if (IS_HIGHBIT_SET(*c))
+			*c = '?';
+	}
+	return text;
+}
+
+static void
+abort_uploads(const DfChange *changes)
+{
+	DfError err;
+
+	if (df_run_changes(changes, DF_STEP_ABORT, &err) != DF_OK)
+		ereport(
+			WARNING,
+			errmsg("could not abort all unfinished uploads: %s",
+				   only_ascii(err.message)),
+			errdetail("They are not part of any table, but take up space."));
+}
+
+static void
+chain_change(DfChange **chain, DfChange *change)
+{
+	change->steps.next = (DfStepList *) *chain;
+	*chain = change;
+}
+
+/* Subtransactions that began during this one, and only those, have greater ids. */
+static void
+roll_back(SubTransactionId subtransaction)
+{
+	DfChange *discarded = NULL;
+
+	while (transaction.latest != NULL &&
+		   transaction.latest->subtransaction >= subtransaction)
+	{
+		DfPendingChange *pending = transaction.latest;
+
+		transaction.latest = pending->earlier;
+		df_end_change(pending);
+		for (DfStep *step = pending->change->steps.first; step != NULL;
+			 step = step->next)
+		{
+			if (step->kind == DF_STEP_COMPLETE)
+				step->kind = DF_STEP_ABORT;
+		}
+		chain_change(&discarded, pending->change);
+	}
+
+	abort_uploads(discarded);
+	while (discarded != NULL)
+	{
+		MemoryContext context = discarded->context;
+
+		discarded = df_next_change(discarded);
+		MemoryContextDelete(context);
+	}
+}
+
+static void
+log_changes(void)
+{
+	LOCKTAG lock;
+	ListCell *cell;
+
+	for (DfPendingChange *pending = transaction.latest; pending != NULL;
+		 pending = pending->earlier)
+	{
+		foreach (cell, pending->withdrawn)
+			((DfStep *) lfirst(cell))->kind = DF_STEP_ABORT;
+		if (pending->change->steps.first != NULL)
+			chain_change(&transaction.logged, pending->change);
+	}
+	if (transaction.logged == NULL)
+		return;
+
+	/* The lock outlasts the publishing, so scans wait rather than repeat it. */
+	lock = df_commit_lock(transaction.id);
+	(void) LockAcquire(&lock, ExclusiveLock, false, false);
+	transaction.mark = df_log_insert(transaction.id, transaction.logged);
+
+	/* What has been published must not turn out to have been rolled back. */
+	ForceSyncCommit();
+}
+
+/* An error here would be a PANIC. */
+static void
+publish(void)
+{
+	DfError err;
+	bool published = df_publish_changes(transaction.logged, &err) == DF_OK;
+
+	df_log_release_mark(&transaction.mark, published);
+	if (!published)
+		ereport(
+			WARNING,
+			errmsg("the transaction is committed, but not yet published: %s",
+				   only_ascii(err.message)),
+			err.detail[0] != '\0' ? errdetail("%s", only_ascii(err.detail)) : 0,
+			errhint(
+				"The next use of the table finishes it. See the view dynframe.unpublished_commits."));
+	abort_uploads(transaction.logged);
+}
+
+static void
+on_transaction_event(XactEvent event, void *argument)
+{
+	if (transaction.id == NULL)
+		return;
+
+	switch (event)
+	{
+		case XACT_EVENT_PRE_COMMIT:
+			log_changes();
+			return;
+		case XACT_EVENT_PRE_PREPARE:
+			if (transaction.latest != NULL)
+				ereport(
+					ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg(
+						"cannot PREPARE a transaction that has changed a dynframe table"));
+			return;
+		case XACT_EVENT_COMMIT:
+			transaction.latest = NULL;
+			if (transaction.logged != NULL)
+				publish();
+			break;
+		default:
+			roll_back(TopSubTransactionId);
+			break;
+	}
+	memset(&transaction, 0, sizeof(transaction));
+}
+
+static void
+on_subtransaction_event(SubXactEvent event, SubTransactionId subtransaction,
+						SubTransactionId parent, void *argument)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		roll_back(subtransaction);
+}
+
+/* The usual abort at exit comes when the threads are gone. */
+static void
+roll_back_at_exit(int code, Datum argument)
+{
+	if (transaction.latest != NULL)
+		AbortOutOfAnyTransaction();
+}
+
+/* Only once the threads have started, so that we come before their end. */
+static void
+register_callbacks(void)
+{
+	static bool registered;
+
+	if (registered)
+		return;
+	before_shmem_exit(roll_back_at_exit, (Datum) 0);
+	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterSubXactCallback(on_subtransaction_event, NULL);
+	registered = true;
+}
+
+void
+df_require_writable(const DfTable *table)
+{
+	if (!table->writable)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("foreign table \"%s\" is not writable", table->name),
+				errhint("Set its option \"writable\" to true."));
+}
+
+static pg_uuid_t *
+make_commit_id(void)
+{
+	pg_uuid_t *id =
+		MemoryContextAlloc(TopTransactionContext, sizeof(pg_uuid_t));
+
+	if (!pg_strong_random(id->data, UUID_LEN))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
+				errmsg("could not generate random values"));
+	return id;
+}
+
+DfPendingChange *
+df_begin_change(const DfTable *table, Oid userid)
+{
+	MemoryContext old = CurrentMemoryContext;
+	DfPendingChange *pending;
+
+	df_require_writable(table);
+	MemoryContextSwitchTo(AllocSetContextCreate(
+		TopTransactionContext, "dynframe change", ALLOCSET_SMALL_SIZES));
+	pending = palloc0(sizeof(DfPendingChange));
+	pending->change = df_change_create(table, userid);
+	df_change_connect(pending->change, table, userid);
+	register_callbacks();
+
+	if (transaction.id == NULL)
+		transaction.id = make_commit_id();
+	pending->tag =
+		psprintf("%s-%d", df_commit_tag(transaction.id), transaction.nbegun++);
+	pending->work_context = AllocSetContextCreate(
+		CurrentMemoryContext, "dynframe write", ALLOCSET_DEFAULT_SIZES);
+	pending->subtransaction = GetCurrentSubTransactionId();
+	pending->command = GetCurrentCommandId(true);
+	pending->earlier = transaction.latest;
+	transaction.latest = pending;
+	MemoryContextSwitchTo(old);
+	return pending;
+}
+
+void
+df_end_change(DfPendingChange *pending)
+{
+	MemoryContext context = pending->work_context;
+
+	pending->work_context = NULL;
+	if (context != NULL)
+		MemoryContextDelete(context);
+}
+
+bool
+df_has_changed(const char *scope, CommandId command)
+{
+	for (const DfPendingChange *pending = transaction.latest; pending != NULL;
+		 pending = pending->earlier)
+	{
+		if (pending->command < command &&
+			(pending->change->steps.first != NULL ||
+			 pending->withdrawn != NIL) &&
+			df_scopes_overlap(pending->change->scope, scope))
+			return true;
+	}
+	return false;
+}

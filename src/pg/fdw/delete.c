@@ -1,0 +1,300 @@
+/*-------------------------------------------------------------------------
+ *
+ * delete.c
+ *	  DELETE and TRUNCATE, which remove whole objects.
+ *
+ * They go by the listing that a scan would use, so they remove only what the
+ * table would read.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/pathnode.h"
+#include "parser/parsetree.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "batch/calendar.h"
+#include "pg/bridge.h"
+#include "pg/commit/log.h"
+#include "pg/commit/transaction.h"
+#include "pg/compat.h"
+#include "pg/fdw/conditions.h"
+#include "pg/fdw/fdw.h"
+#include "pg/fdw/plan.h"
+#include "pg/listing/judge.h"
+#include "pg/settings.h"
+
+static List *
+list_objects(const DfTable *table, DfChange *change,
+			 const DfListingOptions *options)
+{
+	DfListing *listing = df_listing_begin(table, change->steps.store, options);
+	DfListedObject listed;
+	List *objects = NIL;
+
+	while (df_listing_wait_next(listing, &listed))
+	{
+		DfObject *object = palloc0(sizeof(DfObject));
+
+		object->key = MemoryContextStrdup(change->context, listed.object.key);
+		object->etag = MemoryContextStrdup(change->context, listed.object.etag);
+		objects = lappend(objects, object);
+	}
+	return objects;
+}
+
+/*
+ * Find out now, while it can still be an error.  A bucket may keep a marker of
+ * each deletion, so it is asked only once; local folders are asked one by one.
+ */
+static void
+check_may_remove(const DfTable *table, const DfChange *change, List *objects)
+{
+	DfChange probes = {.steps.store = change->steps.store,
+					   .steps.root_len = PATH_MAX,
+					   .context = CurrentMemoryContext};
+	ListCell *cell;
+	DfError err;
+
+	foreach (cell, objects)
+	{
+		const char *key = ((DfObject *) lfirst(cell))->key;
+		const char *slash = strrchr(key, '/');
+		DfUpload probe = {
+			.key = psprintf("%.*s.dynframe-probe",
+							slash != NULL ? (int) (slash + 1 - key) : 0, key)};
+		const DfStep *last = probes.steps.first;
+
+		if (last != NULL &&
+			(table->bucket != NULL || strcmp(last->upload.key, probe.key) == 0))
+			continue;
+		if (!df_change_add_upload(&probes, DF_STEP_PROBE, &probe))
+			(void) df_check_allocated(NULL);
+	}
+	if (df_run_changes(&probes, DF_STEP_PROBE, &err) != DF_OK)
+	{
+		CHECK_FOR_INTERRUPTS();
+		df_raise(&err, NULL);
+	}
+}
+
+/* What this transaction has uploaded is in no listing yet. */
+static void
+withdraw_uploads(DfPendingChange *pending, DfJudge *judge)
+{
+	int64 now =
+		GetCurrentTimestamp() + DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
+	MemoryContext old = MemoryContextSwitchTo(pending->change->context);
+
+	for (const DfPendingChange *other = pending->earlier; other != NULL;
+		 other = other->earlier)
+	{
+		if (other->command == pending->command ||
+			!df_scopes_overlap(other->change->scope, pending->change->scope))
+			continue;
+		for (DfStep *step = other->change->steps.first; step != NULL;
+			 step = step->next)
+		{
+			DfObject object = {step->upload.key, "", step->upload.size, now};
+
+			if (step->kind == DF_STEP_COMPLETE &&
+				df_judge_object(judge, &object).kind == DF_VERDICT_WANTED)
+				pending->withdrawn = lappend(pending->withdrawn, step);
+		}
+	}
+	MemoryContextSwitchTo(old);
+}
+
+/* "node" has the conditions, or is NULL.  Returns the number of objects. */
+static uint64
+remove_objects(Relation relation, Oid userid, ForeignScanState *node)
+{
+	DfTable *table = df_table_from_relation(relation);
+	DfPendingChange *pending = df_begin_change(table, userid);
+	List *clauses =
+		node != NULL ? ((ForeignScan *) node->ss.ps.plan)->fdw_exprs : NIL;
+	DfListingOptions options = {.ignores_own_changes = true};
+	DfConditionPlan *narrowing = NULL;
+	MemoryContext old;
+	List *objects;
+	uint64 count;
+
+	if (clauses != NIL)
+	{
+		options.pruner = df_pruner_create(table, clauses, &node->ss.ps);
+		narrowing = df_prepare_condition(table, clauses, &node->ss.ps);
+	}
+
+	/* Of two overwrites, the second must replace what the first has written. */
+	df_lock_scope(pending->change->scope);
+	PushActiveSnapshot(node != NULL && IsolationUsesXactSnapshot() ?
+						   GetActiveSnapshot() :
+						   GetLatestSnapshot());
+
+	old = MemoryContextSwitchTo(pending->work_context);
+	if (narrowing != NULL && df_enable_pushdown)
+		options.condition =
+			df_build_condition(narrowing, node->ss.ps.ps_ExprContext);
+	objects = list_objects(table, pending->change, &options);
+	check_may_remove(table, pending->change, objects);
+	df_change_add_removals(pending->change, objects);
+	withdraw_uploads(
+		pending,
+		df_judge_create(table, pending->change->steps.store, &options));
+	count = list_length(objects) + list_length(pending->withdrawn);
+	MemoryContextSwitchTo(old);
+
+	PopActiveSnapshot();
+	df_end_change(pending);
+	return count;
+}
+
+void
+df_truncate(List *relations, DropBehavior behavior, bool restart_sequences)
+{
+	ListCell *cell;
+
+	foreach (cell, relations)
+		(void) remove_objects(lfirst(cell), GetUserId(), NULL);
+}
+
+/* The scan of a relation, if nothing but conditions without columns gate it. */
+static ForeignScan *
+find_scan(Plan *plan, Index relid)
+{
+	ListCell *cell;
+
+	if (plan == NULL ||
+		(IsA(plan, ForeignScan) && ((Scan *) plan)->scanrelid == relid))
+		return (ForeignScan *) plan;
+	if (IsA(plan, Result) && plan->qual == NIL)
+		return find_scan(outerPlan(plan), relid);
+	if (!IsA(plan, Append))
+		return NULL;
+
+	foreach (cell, ((Append *) plan)->appendplans)
+	{
+		ForeignScan *scan = find_scan(lfirst(cell), relid);
+
+		if (scan != NULL)
+			return scan;
+	}
+	return NULL;
+}
+
+bool
+df_plan_delete(PlannerInfo *root, ModifyTable *plan, Index relid,
+			   int subplan_index)
+{
+	ForeignScan *scan = find_scan(outerPlan(plan), relid);
+	RelOptInfo *rel;
+	List *clauses = NIL;
+	ListCell *cell;
+
+	if (plan->operation != CMD_DELETE || plan->returningLists != NIL ||
+		scan == NULL)
+		return false;
+
+	rel = find_base_rel(root, (int) relid);
+	df_require_writable(df_rel_table(rel));
+	foreach (cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *clause = lfirst_node(RestrictInfo, cell);
+
+		if (clause->pseudoconstant)
+			continue;
+		if (!df_listing_decides(df_rel_table(rel), rel, clause))
+			return false;
+		clauses = lappend(clauses, clause->clause);
+	}
+
+	scan->operation = CMD_DELETE;
+	scan->resultRelation = relid;
+	scan->fdw_exprs = clauses;
+	scan->fdw_private = list_make1(makeBoolean(plan->canSetTag));
+	scan->scan.plan.qual = NIL;
+	return true;
+}
+
+static __attribute__((noreturn)) void
+refuse_delete(const char *table)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("cannot delete single rows from foreign table \"%s\"", table),
+		errdetail(
+			"DELETE removes whole objects, so it takes only conditions on partition columns and object metadata, and no joins, RETURNING or row triggers."),
+		errhint(
+			"For values from a query, write column = ANY (ARRAY(SELECT ...))."));
+}
+
+/* This is called only if df_plan_delete() has not taken the statement. */
+List *
+df_plan_modify(PlannerInfo *root, ModifyTable *plan, Index relid,
+			   int subplan_index)
+{
+	Relation relation =
+		table_open(planner_rt_fetch(relid, root)->relid, NoLock);
+	const DfTable *table = df_table_from_relation(relation);
+
+	table_close(relation, NoLock);
+	df_require_writable(table);
+	if (plan->operation == CMD_UPDATE)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot update foreign table \"%s\"", table->name),
+			errhint(
+				"DELETE whole partitions and INSERT their new rows, in one transaction."));
+	if (plan->operation == CMD_DELETE &&
+		!IS_DUMMY_REL(find_base_rel(root, (int) relid)))
+		refuse_delete(table->name);
+	return NIL;
+}
+
+/* The executor wants this to exist. */
+TupleTableSlot *
+df_delete_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
+			  TupleTableSlot *plan_slot)
+{
+	refuse_delete(RelationGetRelationName(target->ri_RelationDesc));
+}
+
+void
+df_begin_delete(ForeignScanState *node, int eflags)
+{
+	node->fdw_state = palloc0(sizeof(bool));
+}
+
+/* Not before this, since parameters may have no values until then. */
+TupleTableSlot *
+df_iterate_delete(ForeignScanState *node)
+{
+	EState *estate = node->ss.ps.state;
+	bool *is_done = node->fdw_state;
+
+	if (!*is_done)
+	{
+		MemoryContext old = MemoryContextSwitchTo(estate->es_query_cxt);
+		uint64 count = remove_objects(node->ss.ss_currentRelation,
+									  df_scan_user(node), node);
+
+		if (boolVal(linitial(((ForeignScan *) node->ss.ps.plan)->fdw_private)))
+			estate->es_processed += count;
+		MemoryContextSwitchTo(old);
+		*is_done = true;
+	}
+	return ExecClearTuple(node->ss.ss_ScanTupleSlot);
+}
+
+void
+df_end_delete(ForeignScanState *node)
+{
+	pfree(node->fdw_state);
+}

@@ -1,0 +1,128 @@
+/*-------------------------------------------------------------------------
+ *
+ * insert.c
+ *	  INSERT and COPY FROM.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/rel.h"
+
+#include "pg/bridge.h"
+#include "pg/commit/recovery.h"
+#include "pg/commit/transaction.h"
+#include "pg/compat.h"
+#include "pg/fdw/fdw.h"
+#include "pg/options.h"
+#include "pg/write/sink.h"
+
+typedef struct Insertion
+{
+	DfPendingChange *pending;
+	DfSink *sink;
+} Insertion;
+
+int
+df_allowed_commands(Relation relation)
+{
+	return df_option_bool(GetForeignTable(RelationGetRelid(relation))->options,
+						  "writable") ?
+			   (1 << CMD_INSERT) | (1 << CMD_DELETE) :
+			   0;
+}
+
+/* Without memory the upload is left behind, as it is by a crash. */
+static void
+abandon_upload(void *change, const DfUpload *upload)
+{
+	(void) df_change_add_upload(change, DF_STEP_ABORT, upload);
+}
+
+static DfSink *
+begin_sink(Relation relation, DfPendingChange *pending)
+{
+	MemoryContext old = MemoryContextSwitchTo(pending->work_context);
+	const DfTable *table = df_table_from_relation(relation);
+	DfSink *sink;
+
+	if (table->spec.format == DF_FORMAT_AUTO)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot write to foreign table \"%s\", which has no format",
+				   table->name),
+			errhint(
+				"Set its option \"format\" to \"parquet\", \"json\" or \"csv\"."));
+	sink = df_sink_begin(&(DfSinkOptions){
+		.table = table,
+		.store = pending->change->steps.store,
+		.tag = pending->tag,
+		.format = table->spec.format,
+		.compression = df_option_choice(table->options, "compression",
+										DF_COMPRESSION_DEFAULT),
+		.max_file_size = df_option_size(table->options, "max_file_size"),
+		.abandoned = abandon_upload,
+		.argument = pending->change});
+	MemoryContextSwitchTo(old);
+	return sink;
+}
+
+void
+df_begin_insert(ModifyTableState *node, ResultRelInfo *target)
+{
+	Relation relation = target->ri_RelationDesc;
+	Insertion *insertion = palloc(sizeof(Insertion));
+
+	insertion->pending =
+		df_begin_change(df_table_from_relation(relation),
+						df_target_user(target, node->ps.state));
+	df_finish_commits(insertion->pending->change->scope, false);
+	insertion->sink = begin_sink(relation, insertion->pending);
+	target->ri_FdwState = insertion;
+}
+
+void
+df_begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private,
+				int subplan_index, int eflags)
+{
+	if (node->operation == CMD_INSERT && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		df_begin_insert(node, target);
+}
+
+TupleTableSlot *
+df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
+			  TupleTableSlot *plan_slot)
+{
+	Relation relation = target->ri_RelationDesc;
+
+	/* The executor leaves these to the wrapper, and the planner trusts them. */
+	if (RelationGetDescr(relation)->constr != NULL)
+		ExecConstraints(target, slot, estate);
+	if (relation->rd_rel->relispartition &&
+		(target->ri_RootResultRelInfo == NULL || target->ri_TrigDesc != NULL))
+		(void) ExecPartitionCheck(target, slot, estate, true);
+
+	df_sink_put(((Insertion *) target->ri_FdwState)->sink, slot);
+	return slot;
+}
+
+void
+df_end_insert(EState *estate, ResultRelInfo *target)
+{
+	Insertion *insertion = target->ri_FdwState;
+	List *files;
+	ListCell *cell;
+
+	if (insertion == NULL)
+		return;
+	files = df_sink_finish(insertion->sink);
+	foreach (cell, files)
+	{
+		if (!df_change_add_upload(insertion->pending->change, DF_STEP_COMPLETE,
+								  &((DfWrittenFile *) lfirst(cell))->upload))
+			(void) df_check_allocated(NULL);
+	}
+	df_end_change(insertion->pending);
+	target->ri_FdwState = NULL;
+}
