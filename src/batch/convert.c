@@ -160,6 +160,23 @@ is_fractional(DfTypeId id)
 		   id == DF_TYPE_FLOAT64;
 }
 
+/*
+ * pandas and spreadsheets write whole numbers as 12.0 or 12.00.  Three zeros
+ * could be thousands.
+ */
+static DfString
+without_zero_fraction(DfString text, char separator)
+{
+	size_t nzeros = df_string_ends_with(text, df_string("00")) ?
+						2 :
+						df_string_ends_with(text, df_string("0"));
+
+	if (nzeros > 0 && text.len > nzeros + 1 &&
+		text.data[text.len - nzeros - 1] == separator)
+		text.len -= nzeros + 1;
+	return text;
+}
+
 bool
 df_convert_scalar(const DfType *type, DfScalar *scalar)
 {
@@ -168,6 +185,8 @@ df_convert_scalar(const DfType *type, DfScalar *scalar)
 
 	if (type->id != DF_TYPE_TEXT)
 		text = df_string_trim(text);
+	if (type->id >= DF_TYPE_INT16 && type->id <= DF_TYPE_INT64)
+		text = without_zero_fraction(text, df_decimal_separator(type));
 	if (!parse_value(type->id, type, text, &value, &scalar->size))
 		return false;
 	scalar->value = value;

@@ -195,6 +195,20 @@ find_partition_columns(DfTable *table)
 	}
 }
 
+bool
+df_declare_partition_column(DfTable *table, const char *name)
+{
+	DfError err;
+
+	if (find_stored_column(&table->spec, name) < 0)
+		return false;
+	df_check(df_layout_parse(table->path, name, df_context_arena(),
+							 &table->layout, &err),
+			 &err);
+	find_partition_columns(table);
+	return true;
+}
+
 static DfTable *
 make_table(Oid relid, ForeignServer *server, const char *name,
 		   TupleDesc tupdesc, List *options)

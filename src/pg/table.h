@@ -75,6 +75,8 @@ extern DfTable *df_table_from_options(ForeignServer *server, const char *name,
 /* A table without columns, fit only to connect to.  "location" is UTF-8. */
 extern DfTable *df_table_from_location(ForeignServer *server,
 									   const char *location);
+/* As if "partition_by" were this name.  False if there is no such column. */
+extern bool df_declare_partition_column(DfTable *table, const char *name);
 
 /* Whether the column has one value for all rows of any one object. */
 extern bool df_column_is_per_object(const DfTable *table, int column);

@@ -98,7 +98,7 @@ def test_random_aggregates_equal_a_heap_tables(db, lake, seed):
             memory_limit=rng.choice(["1MB", "256MB"]),
         )
         assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
-    assert sum(pushed(db, query.format("t")) for query in queries) > 30
+    assert sum(pushed(db, query.format("t")) for query in queries) > len(queries) / 2
 
 
 @pytest.mark.parametrize("memory_limit", ["1MB", "256MB"])

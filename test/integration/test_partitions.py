@@ -205,10 +205,17 @@ def test_latest_partition_needs_one(db, lake):
         ("u/", {"partition_by": "k"}, "has no partition with data"),
         ("v/", {"partition_by": "k", "allow_empty": True}, "has no partition with data"),
         ("v/", {"partition_by": "k"}, "no data objects in location"),
-        ("t/", {}, "has no partition column"),
+        ("", {}, "has no partition column"),
     ]:
         table = lake.table("id int, k text", location, **options)
         assert problem in db.error(f"SELECT dynframe.latest_partition('{table}')").message
+
+
+@pytest.mark.parametrize("location", ["t/", "t"])
+def test_latest_partition_without_partition_by(db, store, location):
+    put_ids(store, ["t/K=10/h=1/a.csv", "t/K=9/h=2/a.csv"])
+    table = store.table("id int, h int, k int", location)
+    assert db.value(f"SELECT dynframe.latest_partition('{table}')") == "10"
 
 
 def test_latest_partition_is_listed_once_a_statement(db, lake):

@@ -16,6 +16,12 @@ def test_an_error_names_the_place_and_the_remedy(db, store):
     assert '"on_error"' in error.hint
 
 
+def test_a_null_marker_suggests_its_option(db, lake):
+    lake.put("t/a.csv", "n\n1\nNA\n")
+    assert '"null"' in db.error(f"SELECT * FROM {lake.table('n int', 't/')}").hint
+    assert db.column(f"SELECT * FROM {lake.table('n int', 't/', null='NA')}") == [1, None]
+
+
 @pytest.mark.parametrize("chunk_size", [16, 65536])
 def test_the_first_bad_row_is_reported_and_only_when_reached(db, lake, chunk_size):
     lake.put("t/a.csv", MIXED)

@@ -419,3 +419,13 @@ def test_a_database_that_is_not_utf8(db, lake):
             )
     finally:
         db.execute("DROP DATABASE latin WITH (FORCE)")
+
+
+def test_whole_numbers_as_pandas_writes_them(db, lake):
+    lake.put("good/a.csv", "n,m\n12.0,-100.00\n0.0,100\n")
+    lake.put("good/b.json", '{"n": 7.0, "m": 10.0}')
+    table = lake.table("n int, m bigint", "good/")
+    assert db.rows(f"SELECT * FROM {table}") == [(12, -100), (0, 100), (7, 10)]
+    for value in ("12.5", "12.000", "12.10", ".0", "1.0.0"):
+        lake.put("bad/a.csv", f"n\n{value}\n")
+        assert f'"{value}"' in db.error(f"SELECT * FROM {lake.table('n int', 'bad/')}").message

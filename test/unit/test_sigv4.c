@@ -142,12 +142,27 @@ signs_as(yajl_val context, DfAwsRequest *request, char *signed_request)
 	return same;
 }
 
-/* Paths are never normalized: S3 forbids it, and other services have only /. */
-static bool
-needs_normalizing(yajl_val context, const char *path)
+/*
+ * The signer takes a path as it is: S3 forbids normalizing, and the other
+ * services have only /.  So for vectors that ask for it, it is done here.
+ */
+static void
+normalize(char *path)
 {
-	return YAJL_IS_TRUE(setting(context, "normalize", NULL)) &&
-		   (strstr(path, "//") || strstr(path, "/./") || strstr(path, "/.."));
+	char copy[FILE_SIZE];
+	char *rest = memcpy(copy, path, strlen(path) + 1);
+	char *end = path + 1;
+
+	while (rest != NULL)
+	{
+		const char *segment = strsep(&rest, "/");
+
+		if (strcmp(segment, "..") == 0 && end > path + 1)
+			end = (char *) memrchr(path, '/', (size_t) (end - 1 - path)) + 1;
+		else if (segment[0] != '\0' && strcmp(segment, ".") != 0)
+			end = stpcpy(stpcpy(end, segment), rest != NULL ? "/" : "");
+	}
+	*end = '\0';
 }
 
 static void
@@ -174,9 +189,9 @@ test_vectors(void)
 			continue;
 		context = yajl_tree_parse(json, NULL, 0);
 		parse_request(text, &request);
-		if (needs_normalizing(context, request.path))
-			printf("# does not apply: %s\n", entry->d_name);
-		else if (signs_as(context, &request, expected))
+		if (YAJL_IS_TRUE(setting(context, "normalize", NULL)))
+			normalize((char *) request.path);
+		if (signs_as(context, &request, expected))
 			passed++;
 		else
 		{
@@ -186,7 +201,7 @@ test_vectors(void)
 		yajl_tree_free(context);
 	}
 	closedir(dir);
-	CHECK(failed == 0 && passed >= 32);
+	CHECK(failed == 0 && passed == 38);
 }
 
 static const DfAwsRequest plain_request = {.method = "GET",

@@ -23,6 +23,7 @@
 #include "pg/connect.h"
 #include "pg/functions/arguments.h"
 #include "pg/listing/judge.h"
+#include "store/layout.h"
 
 typedef struct Answer
 {
@@ -71,17 +72,44 @@ prepare_cache(void)
 	MemoryContextSwitchTo(old);
 }
 
+/* Without "partition_by", go by the top folder of the first data object. */
+static bool
+discover_partition_column(DfTable *table, DfStore *store)
+{
+	DfListingOptions options = {.warned = &(bool){true}};
+	size_t root = strlen(df_layout_root(table->layout));
+	DfListedObject listed;
+	DfString key;
+	DfString folder;
+	DfString name;
+	DfString value;
+
+	if (!df_listing_wait_next(df_listing_begin(table, store, &options),
+							  &listed))
+		return false;
+	key = df_string(listed.object.key);
+	if (root < key.len && key.data[root] == '/')
+		root++;
+	folder = df_path_part(key, Min(root, key.len));
+
+	return root + folder.len < key.len &&
+		   df_split_folder_name(folder, &name, &value) &&
+		   df_declare_partition_column(table, pnstrdup(name.data, name.len));
+}
+
 static char *
-find_latest(const DfTable *table)
+find_latest(DfTable *table)
 {
 	static const DfPartitionOrder newest_first = {.descending = true};
 	DfListingOptions options = {.norder = 1, .order = &newest_first};
+	DfStore *store = df_connect(table, GetUserId());
 	DfListedObject listed;
 	char *value = NULL;
 	int column;
 	Oid type;
 
-	if (table->npartition_columns == 0)
+	if (table->npartition_columns == 0 &&
+		!discover_partition_column(table, store))
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("foreign table \"%s\" has no partition column", table->name),
@@ -91,9 +119,7 @@ find_latest(const DfTable *table)
 	options.dates_only =
 		type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
 
-	if (df_listing_wait_next(
-			df_listing_begin(table, df_connect(table, GetUserId()), &options),
-			&listed))
+	if (df_listing_wait_next(df_listing_begin(table, store, &options), &listed))
 		value = df_judged_value_text(listed.judge, column);
 	if (value == NULL)
 		ereport(

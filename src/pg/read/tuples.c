@@ -16,6 +16,8 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "base/names.h"
+#include "batch/order.h"
 #include "format/json/escape.h"
 #include "pg/bridge.h"
 #include "pg/read/tuples.h"
@@ -134,6 +136,21 @@ take_json_text(DfScalar scalar, Datum *datum)
 	return true;
 }
 
+/* A hint if a refused value is how some program writes NULL, or else NULL. */
+static char *
+suggest_null_marker(DfString text)
+{
+	static const char *const markers[] = {"NULL", "\\N", "NA",	"N/A",
+										  "#N/A", "NaN", "None"};
+
+	for (size_t i = 0; i < lengthof(markers); i++)
+	{
+		if (df_names_match(text, df_string(markers[i])))
+			return "If it stands for NULL in a CSV object, give it as the table option \"null\".";
+	}
+	return NULL;
+}
+
 /* Convert an unconverted value, or check a NULL. */
 static bool
 finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
@@ -147,7 +164,11 @@ finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
 		return true;
 	if (!df_input(prepare_input(tuples, column), scalar, datum,
 				  &column->nulls[row], failure))
+	{
+		if (failure->hint == NULL && scalar.state != DF_NULL)
+			failure->hint = suggest_null_marker(df_scalar_text(scalar));
 		return false;
+	}
 	if (as_text && !column->nulls[row])
 		*datum = CStringGetTextDatum(
 			DatumGetCString(DirectFunctionCall1(jsonb_out, *datum)));
