@@ -22,6 +22,7 @@ from support.parquet import (
     sql_type,
 )
 
+WRITERS = ["pyarrow", "duckdb", "polars"]
 CODECS = ["none", "snappy", "gzip", "zstd", "brotli", "lz4"]
 INTEGERS = [pa.int8(), pa.int16(), pa.int32(), pa.int64()]
 INTEGERS += [pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()]
@@ -32,7 +33,7 @@ SCALARS = [
     *(pa.date32(), pa.time32("ms"), pa.time64("us")),
     *(pa.timestamp("ms"), pa.timestamp("us", "UTC"), pa.timestamp("ns")),
 ]
-NOT_IN_DUCKDB = [pa.float16(), pa.decimal256(70, 30), pa.time64("ns")]
+ONLY_IN_PYARROW = [pa.float16(), pa.decimal256(70, 30), pa.time64("ns")]
 WIDER_TYPES = {
     **{name: ["int8", "float8", "numeric", "numeric(22,2)"] for name in ("int2", "int4", "int8")},
     "numeric": ["numeric", "float8", "numeric(50,9)"],
@@ -189,6 +190,15 @@ def write(rng, writer, table, folder):
     """A file, and the table that it holds, which may have other types than those given."""
     if writer == "pyarrow":
         return parquet(table, **random_pyarrow_options(rng, table)), table
+    if writer == "polars":
+        file = io.BytesIO()
+        pytest.importorskip("polars").from_arrow(table).write_parquet(
+            file,
+            compression=rng.choice(CODECS).replace("none", "uncompressed"),
+            data_page_size=rng.choice([300, None]),
+            row_group_size=rng.choice([500, None]),
+        )
+        return file.getvalue(), pq.ParquetFile(file).read()
     data = duckdb_parquet(folder, "FROM source", random_duckdb_options(rng), table)
     with duckdb.connect(config={"threads": 1}) as connection:
         return data, connection.read_parquet(f"{folder}/*.parquet").to_arrow_table()
@@ -205,11 +215,11 @@ def check_survivors(db, table, rng):
     db.execute("DROP TABLE heap")
 
 
-@pytest.mark.parametrize("writer", ["pyarrow", "duckdb"])
+@pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("seed", range(4))
 def test_random_schemas(db, lake, tmp_path, writer, seed):
     rng = random.Random(f"{writer}{seed}")
-    scalars = SCALARS + (NOT_IN_DUCKDB if writer == "pyarrow" else [])
+    scalars = SCALARS + (ONLY_IN_PYARROW if writer == "pyarrow" else [])
     for number, nrows in enumerate([1, 30, 200, 200, 2500]):
         table = random_table(rng, [random_type(rng, scalars) for _ in range(5)], nrows)
         table = table.append_column("n", pa.array(range(nrows)))
@@ -245,7 +255,7 @@ def random_condition(rng, samples, depth=0):
     return f"({left} {rng.choice(['AND', 'OR'])} {right})"
 
 
-@pytest.mark.parametrize("writer", ["pyarrow", "duckdb"])
+@pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("seed", range(5))
 def test_skipping_never_changes_an_answer(db, lake, tmp_path, writer, seed):
     rng = random.Random(f"skip{writer}{seed}")
