@@ -27,6 +27,31 @@ VALIDATOR dynframe.validator;
 COMMENT ON FOREIGN DATA WRAPPER dynframe IS
 'tables over files on S3 or in local folders';
 
+-- The wrapper for Redshift
+
+CREATE FUNCTION dynframe.redshift_handler()
+RETURNS fdw_handler
+AS 'MODULE_PATHNAME', 'dynframe_redshift_handler'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.redshift_handler() IS
+'handler of the dynframe_redshift foreign-data wrapper';
+
+CREATE FUNCTION dynframe.redshift_validator(text[], oid)
+RETURNS void
+AS 'MODULE_PATHNAME', 'dynframe_redshift_validator'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.redshift_validator(text[], oid) IS
+'validator of the dynframe_redshift foreign-data wrapper';
+
+CREATE FOREIGN DATA WRAPPER dynframe_redshift
+HANDLER dynframe.redshift_handler
+VALIDATOR dynframe.redshift_validator;
+
+COMMENT ON FOREIGN DATA WRAPPER dynframe_redshift IS
+'tables in Redshift or PostgreSQL, for bulk loads';
+
 -- Reading
 
 CREATE FUNCTION dynframe.read(server name, location text, options jsonb DEFAULT '{}')

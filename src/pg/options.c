@@ -159,12 +159,11 @@ find_option(const char *name)
 	return NULL;
 }
 
-static const char *
-find_value(List *options, const char *name)
+const char *
+df_option_value(List *options, const char *name)
 {
 	ListCell *cell;
 
-	Assert(find_option(name) != NULL);
 	foreach (cell, options)
 	{
 		DefElem *option = lfirst_node(DefElem, cell);
@@ -175,16 +174,16 @@ find_value(List *options, const char *name)
 	return NULL;
 }
 
-static __attribute__((noreturn)) void
-refuse_value(const char *name, const char *value, const char *hint)
+void
+df_refuse_value(const char *name, const char *value, const char *hint)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("invalid value for option \"%s\": \"%s\"", name, value),
 			errhint("%s", hint));
 }
 
-static __attribute__((noreturn)) void
-refuse_options(const char *message)
+void
+df_refuse_options(const char *message)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("%s", message));
@@ -193,7 +192,7 @@ refuse_options(const char *message)
 char *
 df_option_text(List *options, const char *name)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 
 	return value != NULL ? df_to_utf8(value) : NULL;
 }
@@ -201,18 +200,18 @@ df_option_text(List *options, const char *name)
 bool
 df_option_bool(List *options, const char *name)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 	bool result = false;
 
 	if (value != NULL && !parse_bool(value, &result))
-		refuse_value(name, value, "Use \"true\" or \"false\".");
+		df_refuse_value(name, value, "Use \"true\" or \"false\".");
 	return result;
 }
 
 int64
 df_option_count(List *options, const char *name)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 	char *end;
 	int64 count;
 
@@ -221,7 +220,7 @@ df_option_count(List *options, const char *name)
 	errno = 0;
 	count = strtoll(value, &end, 10);
 	if (errno != 0 || *end != '\0' || count <= 0)
-		refuse_value(name, value, "Use a whole number greater than zero.");
+		df_refuse_value(name, value, "Use a whole number greater than zero.");
 	return count;
 }
 
@@ -244,7 +243,7 @@ df_option_size(List *options, const char *name)
 char
 df_option_char(List *options, const char *name, char otherwise)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 
 	if (value == NULL)
 		return otherwise;
@@ -254,15 +253,15 @@ df_option_char(List *options, const char *name, char otherwise)
 		return '\t';
 	if (strlen(value) != 1 || IS_HIGHBIT_SET(value[0]) || value[0] == '\n' ||
 		value[0] == '\r')
-		refuse_value(name, value,
-					 "Use one ASCII character that is not a line end.");
+		df_refuse_value(name, value,
+						"Use one ASCII character that is not a line end.");
 	return value[0];
 }
 
 static const Choice *
 find_choice(List *options, const char *name)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 	StringInfoData words;
 	bool truth;
 
@@ -280,7 +279,7 @@ find_choice(List *options, const char *name)
 		appendStringInfo(&words, "%s\"%s\"", words.len > 0 ? ", " : "",
 						 choice->word);
 	}
-	refuse_value(name, value, psprintf("Valid values are %s.", words.data));
+	df_refuse_value(name, value, psprintf("Valid values are %s.", words.data));
 }
 
 int
@@ -302,7 +301,7 @@ df_option_word(List *options, const char *name, const char *otherwise)
 const char *
 df_option_encoding(List *options)
 {
-	const char *value = find_value(options, "encoding");
+	const char *value = df_option_value(options, "encoding");
 	int encoding = value != NULL ? pg_char_to_encoding(value) : PG_UTF8;
 	const char *name = encoding >= 0 ? df_iconv_name(encoding) : value;
 	iconv_t converter;
@@ -316,8 +315,8 @@ df_option_encoding(List *options)
 	 */
 	if (name == NULL || strchr(name, '/') != NULL ||
 		(converter = iconv_open("UTF-8", name)) == (iconv_t) -1)
-		refuse_value("encoding", value,
-					 "Use a name such as UTF8, WIN1252, LATIN1 or UTF-16.");
+		df_refuse_value("encoding", value,
+						"Use a name such as UTF8, WIN1252, LATIN1 or UTF-16.");
 	iconv_close(converter);
 	return name;
 }
@@ -325,12 +324,12 @@ df_option_encoding(List *options)
 pg_tz *
 df_option_timezone(List *options)
 {
-	const char *value = find_value(options, "timezone");
+	const char *value = df_option_value(options, "timezone");
 	const char *remedy;
 	pg_tz *zone = df_find_zone(value != NULL ? value : "UTC", &remedy);
 
 	if (zone == NULL)
-		refuse_value("timezone", value, remedy);
+		df_refuse_value("timezone", value, remedy);
 	return zone;
 }
 
@@ -363,8 +362,8 @@ parse_location(const char *option, const char *text)
 			return (DfLocation){pnstrdup(bucket, len),
 								pstrdup(bucket + len + (bucket[len] == '/'))};
 	}
-	refuse_value(option, df_displayable(df_string(text)),
-				 "Use s3://bucket/prefix/ or an absolute path.");
+	df_refuse_value(option, df_displayable(df_string(text)),
+					"Use s3://bucket/prefix/ or an absolute path.");
 }
 
 DfLocation
@@ -418,31 +417,24 @@ name_of_place(int places)
 								 "column";
 }
 
-/* A hint for an option that is not valid in this place. */
+/* A hint for an option that is not among the valid ones. */
 static const char *
-suggest_option(const char *name, int place)
+suggest_option(const char *name, List *valid)
 {
-	const Option *misplaced = find_option(name);
 	const char *nearest = NULL;
 	int least = Min(MAX_TYPO_DISTANCE, (int) strlen(name) / 2) + 1;
-	StringInfoData valid;
+	StringInfoData all;
+	ListCell *cell;
 
-	if (misplaced != NULL)
-		return psprintf("It is an option of a %s.",
-						name_of_place(misplaced->places));
-
-	initStringInfo(&valid);
-	for (size_t i = 0; i < lengthof(known_options); i++)
+	initStringInfo(&all);
+	foreach (cell, valid)
 	{
-		const char *candidate = known_options[i].name;
-		int distance;
-
-		if (!(known_options[i].places & place))
-			continue;
-		appendStringInfo(&valid, "%s%s", valid.len > 0 ? ", " : "", candidate);
-		distance = varstr_levenshtein_less_equal(
+		const char *candidate = lfirst(cell);
+		int distance = varstr_levenshtein_less_equal(
 			name, (int) strlen(name), candidate, (int) strlen(candidate), 1, 1,
 			1, least, true);
+
+		appendStringInfo(&all, "%s%s", all.len > 0 ? ", " : "", candidate);
 		if (distance < least)
 		{
 			least = distance;
@@ -451,8 +443,37 @@ suggest_option(const char *name, int place)
 	}
 	if (nearest != NULL)
 		return psprintf("Perhaps you meant the option \"%s\".", nearest);
-	return valid.len > 0 ? psprintf("Valid options here are %s.", valid.data) :
-						   "There are no valid options here.";
+	return all.len > 0 ? psprintf("Valid options here are %s.", all.data) :
+						 "There are no valid options here.";
+}
+
+static __attribute__((noreturn)) void
+refuse_name(const char *name, int proper_places, List *valid)
+{
+	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+			errmsg("invalid option \"%s\"", name),
+			proper_places != 0 ? errhint("It is an option of a %s.",
+										 name_of_place(proper_places)) :
+								 errhint("%s", suggest_option(name, valid)));
+}
+
+void
+df_refuse_option_name(const char *name, Oid proper_catalog, List *valid)
+{
+	refuse_name(name, place_of(proper_catalog), valid);
+}
+
+static List *
+names_in_place(int place)
+{
+	List *names = NIL;
+
+	for (size_t i = 0; i < lengthof(known_options); i++)
+	{
+		if (known_options[i].places & place)
+			names = lappend(names, pstrdup(known_options[i].name));
+	}
+	return names;
 }
 
 static void
@@ -466,7 +487,7 @@ check_value(List *options, const Option *option, DfArena *arena)
 	DfError err;
 
 	if (value[0] == '\0' && option->kind != KIND_TEXT_OR_EMPTY)
-		refuse_options(psprintf("option \"%s\" cannot be empty", name));
+		df_refuse_options(psprintf("option \"%s\" cannot be empty", name));
 
 	switch (option->kind)
 	{
@@ -513,30 +534,31 @@ check_value(List *options, const Option *option, DfArena *arena)
 static void
 check_server(List *options)
 {
-	const char *endpoint = find_value(options, "endpoint");
+	const char *endpoint = df_option_value(options, "endpoint");
 
 	if (endpoint != NULL && pg_strncasecmp(endpoint, "http://", 7) != 0 &&
 		pg_strncasecmp(endpoint, "https://", 8) != 0)
-		refuse_value("endpoint", endpoint,
-					 "Use a URL such as https://host:9000.");
+		df_refuse_value("endpoint", endpoint,
+						"Use a URL such as https://host:9000.");
 	(void) df_option_allowed_locations(options);
 }
 
 static void
 check_mapping(List *options)
 {
-	bool has_key = find_value(options, "access_key_id") != NULL;
-	bool has_secret = find_value(options, "secret_access_key") != NULL;
+	bool has_key = df_option_value(options, "access_key_id") != NULL;
+	bool has_secret = df_option_value(options, "secret_access_key") != NULL;
 
 	if (!df_option_bool(options, "anonymous"))
 	{
 		if (!has_key || !has_secret)
-			refuse_options("a user mapping needs the options \"access_key_id\" "
-						   "and \"secret_access_key\", or \"anonymous\"");
+			df_refuse_options(
+				"a user mapping needs the options \"access_key_id\" "
+				"and \"secret_access_key\", or \"anonymous\"");
 	}
 	else if (has_key || has_secret ||
-			 find_value(options, "session_token") != NULL)
-		refuse_options("an anonymous user mapping cannot have credentials");
+			 df_option_value(options, "session_token") != NULL)
+		df_refuse_options("an anonymous user mapping cannot have credentials");
 }
 
 static void
@@ -544,15 +566,15 @@ check_dialect(List *options)
 {
 	char delimiter = df_option_char(options, "delimiter", 0);
 	char quote = df_option_char(options, "quote", '"');
-	const char *null_marker = find_value(options, "null");
+	const char *null_marker = df_option_value(options, "null");
 
 	if (delimiter == quote ||
 		delimiter == df_option_char(options, "escape", quote))
-		refuse_options(
+		df_refuse_options(
 			"option \"delimiter\" must differ from \"quote\" and \"escape\"");
 	if (null_marker != NULL &&
 		strpbrk(null_marker, (char[]){'\r', '\n', quote, delimiter, 0}) != NULL)
-		refuse_value(
+		df_refuse_value(
 			"null", null_marker,
 			"It cannot contain the delimiter, the quote or a line end.");
 }
@@ -578,7 +600,7 @@ check_table(List *options, DfArena *arena)
 	DfError err;
 
 	if (location == NULL)
-		refuse_options("option \"location\" is required");
+		df_refuse_options("option \"location\" is required");
 	df_check(df_layout_parse(df_parse_location(location).path,
 							 df_option_text(options, "partition_by"), arena,
 							 &layout, &err),
@@ -588,21 +610,22 @@ check_table(List *options, DfArena *arena)
 	check_writing(options);
 	(void) df_option_encoding(options);
 	(void) df_option_timezone(options);
-	if (find_value(options, "json_path") != NULL &&
+	if (df_option_value(options, "json_path") != NULL &&
 		df_option_choice(options, "format", DF_FORMAT_JSON) != DF_FORMAT_JSON)
-		refuse_options("option \"json_path\" needs the format \"json\"");
+		df_refuse_options("option \"json_path\" needs the format \"json\"");
 	if (df_option_count(options, "reject_limit") > 0 &&
 		!df_option_choice(options, "on_error", false))
-		refuse_options(
+		df_refuse_options(
 			"option \"reject_limit\" needs \"on_error\" to be \"ignore\"");
 }
 
 static void
 check_column(List *options)
 {
-	if (find_value(options, "path") != NULL &&
-		find_value(options, "metadata") != NULL)
-		refuse_options("a column cannot have both \"path\" and \"metadata\"");
+	if (df_option_value(options, "path") != NULL &&
+		df_option_value(options, "metadata") != NULL)
+		df_refuse_options(
+			"a column cannot have both \"path\" and \"metadata\"");
 }
 
 void
@@ -618,9 +641,8 @@ df_validate_options(List *options, Oid catalog)
 		const Option *option = find_option(name);
 
 		if (option == NULL || !(option->places & place))
-			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-					errmsg("invalid option \"%s\"", name),
-					errhint("%s", suggest_option(name, place)));
+			refuse_name(name, option ? option->places : 0,
+						names_in_place(place));
 		check_value(options, option, arena);
 	}
 

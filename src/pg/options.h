@@ -24,6 +24,16 @@ extern int64 df_option_count(List *options, const char *name);
 extern int64 df_option_size(List *options, const char *name); /* bytes */
 extern char df_option_char(List *options, const char *name, char otherwise);
 
+/* An option's text as it stands, in the server's encoding; or NULL. */
+extern const char *df_option_value(List *options, const char *name);
+
+/* For validators.  "proper_catalog" is where the option belongs, if known. */
+extern void df_refuse_option_name(const char *name, Oid proper_catalog,
+								  List *valid) __attribute__((noreturn));
+extern void df_refuse_value(const char *name, const char *value,
+							const char *hint) __attribute__((noreturn));
+extern void df_refuse_options(const char *message) __attribute__((noreturn));
+
 /* The value that the option's table gives to the word. */
 extern int df_option_choice(List *options, const char *name, int otherwise);
 

@@ -26,9 +26,9 @@ deparse(Expr *expression, ForeignScanState *node, ExplainState *es)
 	return deparse_expression((Node *) expression, context, es->verbose, false);
 }
 
-static void
-show_clauses(const char *label, List *clauses, ForeignScanState *node,
-			 ExplainState *es)
+void
+df_explain_clauses(const char *label, List *clauses, ForeignScanState *node,
+				   ExplainState *es)
 {
 	if (clauses != NIL)
 		ExplainPropertyText(label,
@@ -113,8 +113,8 @@ df_explain_scan(ForeignScanState *node, ExplainState *es)
 	if (es->verbose)
 		ExplainPropertyText(
 			"Location", df_displayable(df_string(state->table->location)), es);
-	show_clauses("Listing Filter", state->plan.listing_clauses, node, es);
-	show_clauses("Pushed Filter", state->plan.filter_clauses, node, es);
+	df_explain_clauses("Listing Filter", state->plan.listing_clauses, node, es);
+	df_explain_clauses("Pushed Filter", state->plan.filter_clauses, node, es);
 	show_order(state, es);
 	show_subtotals(node, es);
 	if (es->analyze)

@@ -61,6 +61,8 @@ extern void df_end_delete(ForeignScanState *node);
 /* explain.c */
 extern void df_explain_delete(ForeignScanState *node, struct ExplainState *es);
 extern void df_explain_scan(ForeignScanState *node, struct ExplainState *es);
+extern void df_explain_clauses(const char *label, List *clauses,
+							   ForeignScanState *node, struct ExplainState *es);
 
 /* analyze.c */
 extern bool df_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire,
