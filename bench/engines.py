@@ -92,29 +92,29 @@ class DuckDB:
 
 class Polars:
     def __init__(self, minio: Minio, endpoint: str) -> None:
-        self._storage_options = {
+        storage_options = {
             "aws_endpoint_url": endpoint,
             "aws_allow_http": "true",
             "aws_region": minio.region,
             "aws_access_key_id": minio.access_key_id,
             "aws_secret_access_key": minio.secret_access_key,
         }
-
-    def _scan(self, dataset: Dataset) -> pl.LazyFrame:
-        options: dict[str, Any] = {
-            "storage_options": self._storage_options,
+        self.options: dict[str, Any] = {
+            "storage_options": storage_options,
             "credential_provider": None,
         }
+
+    def scan(self, dataset: Dataset) -> pl.LazyFrame:
         if dataset.format == "parquet":
-            return pl.scan_parquet(dataset.glob, **options)
+            return pl.scan_parquet(dataset.glob, **self.options)
         schema = {name: POLARS_TYPES[type_name] for name, type_name in dataset.columns.items()}
         if dataset.format == "csv":
-            return pl.scan_csv(dataset.glob, schema=schema, **options)
+            return pl.scan_csv(dataset.glob, schema=schema, **self.options)
         # Polars cannot read a JSON number as a decimal.
         schema = {name: pl.Float64() if t.is_decimal() else t for name, t in schema.items()}
-        return pl.scan_ndjson(dataset.glob, schema=schema, **options)
+        return pl.scan_ndjson(dataset.glob, schema=schema, **self.options)
 
     def run(self, query: Query) -> Rows:
         assert query.polars is not None
-        frames = {name: self._scan(dataset) for name, dataset in query.tables.items()}
+        frames = {name: self.scan(dataset) for name, dataset in query.tables.items()}
         return query.polars(**frames).collect(engine="streaming").rows()

@@ -12,6 +12,7 @@ from bench.cases import (
     scan,
     session,
     transforms,
+    write,
 )
 
 SECTIONS = {
@@ -20,6 +21,7 @@ SECTIONS = {
     "Filtering by another data set": joins.cases,
     "Aggregates": groups.cases,
     "Loading a heap table": load.cases,
+    "Writing to S3": write.cases,
     "Many objects, with 20 ms added to each request": listing.cases,
     "Peak memory": memory.cases,
     "A new session": session.cases,

@@ -1,212 +1,155 @@
-"""Random tables, each with a heap table of the same rows, and random conditions on them."""
+"""Random columns: their SQL types, their Arrow types, and values in both forms."""
 
-import csv
-import io
+import datetime as dt
 import json
-import random
-import re
-from collections.abc import Callable, Sequence
+import struct
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
-from urllib.parse import quote
-
-from psycopg import sql
+from decimal import Decimal
+from random import Random
+from typing import Any
 
 from support.database import Database
-from support.lakes import Lake
+from support.parquet import pa
 
-Row = list[str | None]
-
-# Values are few, so that they meet.  Some are spelt so that only the backend can convert them.
-INTEGERS = ["0", "1", "-1", "2", "7", " 7 ", "+2", "32767", "-32768"]
-DECIMALS = ["0", "0.00", "1", "1.0", "1.5", "1.50", "-1.5", "2", "7", "1e0", "0.33", "-0.01"]
-FLOATS = ["0", "-0", "1", "1.5", "-1.5", "0.1", "7", "NaN", "Infinity", "-Infinity", "1e30"]
-DAYS = ["2024-01-05", "2024-01-06", "1999-12-31", "5 Jan 2024", "infinity", "-infinity"]
-MOMENTS = [*DAYS, "2024-01-05 10:30:00", "2024-01-05T00:00:00.000001", "1999-12-31 23:59:59"]
-WORDS = ["", "a", "A", "ab", "abc", "b", "é", "éa", "a%", "a_c", "a\\", "日本", "a b", "abab"]
-LONG_WORDS = ["exactly 16 long.", "exactly 16 long!", "exactly 16 long. And more", "x" * 300 + "ab"]
-VALUES = {
-    "boolean": ["t", "f", "true", "no"],
-    "smallint": INTEGERS,
-    "integer": [*INTEGERS, "2147483647", "-2147483648", "40000"],
-    "bigint": [*INTEGERS, "9223372036854775807", "-9223372036854775808", "5000000000"],
-    "numeric(12,2)": [*DECIMALS, "1.495", "9999999999.99"],
-    "numeric": [
-        *DECIMALS,
-        *["NaN", "Infinity", "-Infinity", "1e30", "-1e30", "1e-30", "1.50000000000000000000000"],
-        *["0.333333333333333333", "0.3333333333333333333333", "-0.9999999999999999999999"],
-        *["999999999999999999", "9223372036854775807", "9223372036854775808"],
-    ],
-    "real": FLOATS,
-    "float8": [*FLOATS, "0.10000000149011612", "9223372036854775807"],
-    "date": [*DAYS, "5000000-01-01"],
-    "timestamp": MOMENTS,
-    "timestamptz": [*MOMENTS, "2024-01-05 12:30:00+02"],
-    "text": WORDS + LONG_WORDS,
-    'text COLLATE "C"': WORDS + LONG_WORDS,
-    "varchar(4)": [*WORDS, "ab    "],
-    "uuid": ["00000000-0000-0000-0000-000000000001", "{00000000000000000000000000000002}"],
-}
-FOLDER_VALUES = {
-    "integer": ["0", "1", "01", "-1", "7"],
-    "date": ["2024-01-05", "2024-01-06", "1999-12-31"],
-    "text": ["a", "A", "ab", "é", "a%"],
-}
-FAMILIES = [
-    ["boolean"],
-    ["smallint", "integer", "bigint", "numeric(12,2)", "numeric", "real", "float8"],
-    ["date", "timestamp", "timestamptz"],
-    ["text", 'text COLLATE "C"', "varchar(4)"],
-    ["uuid"],
+TEXTS = [
+    *["", " ", " lead", "trail ", "a,b", 'say "hi"', '"', "two\nlines", "cr\rlf\r\n", "tab\t"],
+    *["NULL", "\\N", "\\.", "dir\\", "it's", "Köln", "日本語", "😀" * 30, "\x01\x7f", "x" * 300],
 ]
-PATTERN_PARTS = ["%", "%", "%", "_", "a", "b", "ab", "é", "\\%", "\\_", "\\\\", "exactly 16 long."]
 
 
 @dataclass(frozen=True)
-class Column:
-    name: str
-    type: str
+class Kind:
+    """`make` gives a value as pyarrow does, and `spell` turns it into PostgreSQL's input."""
+
+    sql: str
+    arrow: Any
+    make: Callable[[Random], Any]
+    spell: Callable[[Any], str] = str
 
     @property
-    def relatives(self) -> list[str]:
-        """The types that it can be compared with."""
-        return next(family for family in FAMILIES if self.type in family)
+    def is_nested(self) -> bool:
+        return bool(pa.types.is_nested(self.arrow))
 
 
-@dataclass(frozen=True)
-class Twins:
-    """The foreign table `name`, and the heap table `heap` with the same rows."""
-
-    name: str
-    heap: str
-    columns: list[Column]
+def _integer(bits: int) -> Callable[[Random], int]:
+    top = 2 ** (bits - 1)
+    return lambda r: r.choice([-top, top - 1, 0, r.randrange(-top, top) >> r.randrange(bits)])
 
 
-def to_csv(columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(column.name for column in columns)
-    writer.writerows(["NULL" if value is None else value for value in row] for row in rows)
-    return text.getvalue()
+def _decimal(precision: int, scale: int) -> Kind:
+    def make(r: Random) -> Decimal:
+        digits = r.choice([10**precision - 1, r.randrange(10 ** r.randint(0, precision))])
+        return Decimal(f"{r.choice([digits, -digits])}e-{scale}")
+
+    return Kind(f"numeric({precision},{scale})", pa.decimal128(precision, scale), make)
 
 
-def to_json(columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    def field(column: Column, value: str | None) -> str:
-        is_number = "bigint" in column.relatives and re.fullmatch(r"-?\d[\d.e-]*", value or "")
-        return f'"{column.name}":{value if is_number else json.dumps(value)}'
+def _real(code: str) -> Callable[[Random], float]:
+    def make(r: Random) -> float:
+        value = r.choice([0.0, 1.5, r.uniform(-1, 1) * 10 ** r.randint(-30, 30)])
+        return float(struct.unpack(code, struct.pack(code, value))[0])
 
-    return "".join("{" + ",".join(map(field, columns, row)) + "}\n" for row in rows) or "[]"
-
-
-Writer = Callable[[Sequence[Column], Sequence[Row]], str | bytes]
-FORMATS: dict[str, tuple[Writer, dict[str, str]]] = {
-    "csv": (to_csv, {"null": "NULL"}),
-    "json": (to_json, {}),
-}
+    return make
 
 
-def random_twins(
-    db: Database, lake: Lake, rng: random.Random, name: str, sizes: Sequence[int] = (0, 1, 40, 700)
-) -> Twins:
-    """A unique `id`, a column of each type, and perhaps a partition column."""
-    stored = [Column(f"c{i}", type_) for i, type_ in enumerate(VALUES)]
-    pools: list[Row] = [
-        [*rng.sample(values, rng.randint(2, len(values))), *[None] * rng.choice([0, 1, 5])]
-        for values in VALUES.values()
-    ]
-    stored.insert(0, Column("id", "integer"))
-    part_type = rng.choice([None, *FOLDER_VALUES])
-    parts: Row = rng.sample([*FOLDER_VALUES[part_type], None], 3) if part_type else [None, None]
-    columns = [*stored, Column("part", part_type)] if part_type else stored
-    format_name = rng.choice(list(FORMATS))
-    write, options = FORMATS[format_name]
+def _timestamp(r: Random) -> dt.datetime:
+    micros = r.choice([0, 500_000, r.randrange(1_000_000)])
+    return dt.datetime(1700, 1, 1) + dt.timedelta(seconds=r.randrange(17 * 10**9), microseconds=micros)
 
-    declaration = ", ".join(f"{column.name} {column.type}" for column in columns)
-    db.execute(f"CREATE TABLE {name}_heap ({declaration})")
-    with db.connection.transaction():
-        db.execute("SET LOCAL timezone = 'UTC'")
-        with db.connection.cursor().copy(f"COPY {name}_heap FROM STDIN") as copy:
-            for number, part in enumerate(parts):
-                count = rng.choice(sizes) if number else sizes[-1]
-                rows: list[Row] = [
-                    [str(number * 10000 + i), *map(rng.choice, pools)] for i in range(count)
-                ]
-                folder = f"part={quote(part or '__HIVE_DEFAULT_PARTITION__')}/" if part_type else ""
-                lake.put(f"{name}/{folder}{number}.{format_name}", write(stored, rows))
-                for row in rows:
-                    copy.write_row([*row, part][: len(columns)])
 
-    partition_by = rng.choice(["part", None]) if part_type else None
-    db.create_table(
+def _text(r: Random) -> str:
+    return r.choice([r.choice(TEXTS), r.choice(TEXTS) + str(r.random())])
+
+
+SCALARS = [
+    Kind("boolean", pa.bool_(), lambda r: r.random() < 0.5),
+    Kind("smallint", pa.int16(), _integer(16)),
+    Kind("integer", pa.int32(), _integer(32)),
+    Kind("bigint", pa.int64(), _integer(64)),
+    *(_decimal(*digits) for digits in [(9, 2), (5, 0), (4, 4), (12, 3)]),
+    Kind("real", pa.float32(), _real("f")),
+    Kind("double precision", pa.float64(), _real("d")),
+    Kind("date", pa.date32(), lambda r: dt.date.fromordinal(r.randint(1, 3_652_059))),
+    Kind("timestamp", pa.timestamp("us"), _timestamp),
+    Kind("timestamptz", pa.timestamp("us", "UTC"), lambda r: _timestamp(r).replace(tzinfo=dt.UTC)),
+    Kind("text", pa.string(), _text),
+    Kind("varchar(400)", pa.string(), _text),
+    Kind("uuid", pa.string(), lambda r: str(uuid.UUID(int=r.getrandbits(128)))),
+    Kind("inet", pa.string(), lambda r: f"10.0.{r.randrange(256)}.1"),
+]
+
+# From JSON, DuckDB would read these through a double.
+WIDE_DECIMALS = [_decimal(*digits) for digits in [(18, 18), (19, 4), (38, 20)]]
+
+# In CSV and JSON, other readers see these in another form.
+BINARY = [
+    Kind("bytea", pa.binary(), lambda r: r.randbytes(r.choice([0, 3, 90])), lambda v: "\\x" + v.hex()),
+    Kind("jsonb", pa.string(), lambda r: json.dumps({"k": [r.randrange(9), "é"]}, ensure_ascii=False)),
+]
+
+
+def _quoted(kind: Kind, value: Any, null: str) -> str:
+    if value is None:
+        return null
+    return '"' + kind.spell(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _perhaps(kind: Kind, r: Random) -> Any:
+    return None if r.random() < 0.2 else kind.make(r)
+
+
+def _list_of(element: Kind) -> Kind:
+    return Kind(
+        element.sql + "[]",
+        pa.list_(element.arrow),
+        lambda r: [_perhaps(element, r) for _ in range(r.choice([0, 1, 2, 5]))],
+        lambda values: "{" + ",".join(_quoted(element, each, "NULL") for each in values) + "}",
+    )
+
+
+def _struct_of(db: Database, name: str, fields: dict[str, Kind]) -> Kind:
+    attributes = ", ".join(f"{field} {kind.sql}" for field, kind in fields.items())
+    db.execute(f"CREATE TYPE {name} AS ({attributes})")
+    return Kind(
         name,
-        declaration,
-        lake.server,
-        location=lake.url(f"{name}/"),
-        partition_by=partition_by,
-        **options,
+        pa.struct({field: kind.arrow for field, kind in fields.items()}),
+        lambda r: {field: _perhaps(kind, r) for field, kind in fields.items()},
+        lambda value: "(" + ",".join(_quoted(k, value[f], "") for f, k in fields.items()) + ")",
     )
-    return Twins(name, f"{name}_heap", columns)
 
 
-def random_constant(rng: random.Random, type_: str, nulls: float = 0.05) -> str:
-    value = None if rng.random() < nulls else rng.choice(VALUES[type_])
-    return f"{sql.quote(value)}::{type_.split()[0]}"
+def random_kind(db: Database, r: Random, scalars: list[Kind], depth: int) -> Kind:
+    """Makes the composite types that it needs."""
+    if depth == 0 or r.random() < 0.6:
+        return r.choice(scalars)
+    if r.random() < 0.4:
+        return _list_of(r.choice(scalars))
+    fields = {f"f{i}": random_kind(db, r, scalars, depth - 1) for i in range(r.randint(1, 3))}
+    kind = _struct_of(db, f"type_{r.getrandbits(40)}", fields)
+    return _list_of(kind) if r.random() < 0.5 else kind
 
 
-def random_operand(rng: random.Random, column: Column) -> str:
-    """A constant of a comparable type, which the planner may not get to see."""
-    constant = random_constant(rng, rng.choice([column.type, rng.choice(column.relatives)]))
-    return f"(SELECT {constant})" if rng.random() < 0.15 else constant
+def random_values(kind: Kind, r: Random, count: int) -> list[Any]:
+    """With few or many different values, few or many NULLs, and perhaps in runs."""
+    pool = [kind.make(r) for _ in range(min(count, r.choice([1, 3, 40, 700, 5000])))]
+    nulls, longest_run = r.choice([0, 0, 0.01, 0.5, 1]), r.choice([1, 1, 100])
+    values: list[Any] = []
+    while len(values) < count:
+        values += [None if r.random() < nulls else r.choice(pool)] * r.randint(1, longest_run)
+    return values[:count]
 
 
-def random_pattern_test(rng: random.Random, name: str) -> str:
-    if rng.random() < 0.2:
-        return f"starts_with({name}, {random_constant(rng, 'text')})"
-    pattern = "".join(rng.choices(PATTERN_PARTS, k=rng.randint(0, 4)))
-    return f"{name} {rng.choice(['LIKE', 'LIKE', 'NOT LIKE'])} {sql.quote(pattern)}"
-
-
-def random_list_test(rng: random.Random, column: Column, name: str) -> str:
-    type_ = rng.choice([column.type, rng.choice(column.relatives)])
-    items = ", ".join(random_constant(rng, type_) for _ in range(rng.choice([0, 1, 2, 3, 12])))
-    array = f"ARRAY[{items}]::{type_.split()[0]}[]"
-    return f"{name} {rng.choice(['= ANY', '= ANY', '<> ALL', '< ANY'])} ({array})"
-
-
-def random_test(rng: random.Random, column: Column, prefix: str) -> str:
-    name = prefix + column.name
-    dice = rng.random()
-    if dice < 0.1:
-        return f"{name} IS {rng.choice(['', 'NOT '])}NULL"
-    if dice < 0.3:
-        return random_list_test(rng, column, name)
-    if dice < 0.6 and column.type == "boolean":
-        return name
-    if dice < 0.7 and "text" in column.relatives:
-        return random_pattern_test(rng, name)
-    operator = rng.choice(["=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"])
-    return f" {operator} ".join(rng.sample([name, random_operand(rng, column)], 2))
-
-
-def random_condition(
-    rng: random.Random, columns: Sequence[Column], prefix: str = "", depth: int = 2
-) -> str:
-    dice = rng.random()
-    if depth == 0 or dice < 0.45:
-        return random_test(rng, rng.choice([*columns[1:], columns[-1]]), prefix)
-    parts = [f"({random_condition(rng, columns, prefix, depth - 1)})" for _ in range(3)]
-    if dice < 0.55:
-        return f"NOT {parts[0]}"
-    if dice < 0.65:
-        outcome = rng.choice(["TRUE", "FALSE", "UNKNOWN"])
-        return f"{parts[0]} IS {rng.choice(['', 'NOT '])}{outcome}"
-    return rng.choice([" AND ", " OR "]).join(parts[: rng.randint(2, 3)])
-
-
-def randomize_settings(db: Database, rng: random.Random) -> None:
-    """Settings that must change no result."""
-    db.set(
-        enable_pushdown=rng.random() < 0.9,
-        threads=rng.choice([1, 2, 5]),
-        simd=rng.choice(["portable", "avx2", "avx512"]),
-        chunk_size=rng.choice([256, 4096, 262144]),
-    )
+def load_heap(db: Database, name: str, kinds: dict[str, Kind], data: dict[str, list[Any]]) -> str:
+    """Make and fill a table, and return its column list."""
+    columns = ", ".join(f"{column} {kind.sql}" for column, kind in kinds.items())
+    db.execute(f"CREATE TABLE {name} ({columns})")
+    spelt = [
+        [None if value is None else kind.spell(value) for value in data[column]]
+        for column, kind in kinds.items()
+    ]
+    with db.connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+        for row in zip(*spelt, strict=True):
+            copy.write_row(row)
+    return columns
