@@ -278,7 +278,7 @@ def test_csv_dialects(db, lake, options):
 
 
 @pytest.mark.parametrize("header", ["true", "false"])
-@pytest.mark.parametrize("value", ["\ufeffx", "BZh91AY&SY", "sep=;", " ", "", "\\.", "a;b", ",,"])
+@pytest.mark.parametrize("value", ["\ufeffx", "BZh91AY&SY", " ", "", "\\.", "a;b", ",,"])
 def test_a_lone_csv_value(db, lake, value, header):
     table = lake.table("s text", format="csv", header=header, writable=True)
     db.execute(f"INSERT INTO {table} VALUES (%s)", [value])
@@ -298,6 +298,7 @@ def test_a_csv_row_of_nulls(db, lake):
         ("d date", "'1850-01-01'", "json", {"date_format": "dd/MM/yy"}, "date_format"),
         ("d date[]", "'{2024-03-04}'", "csv", {"date_format": "dd/MM/yyyy"}, "date_format"),
         ("s text", "'日本'", "csv", {"encoding": "LATIN1"}, "日本"),
+        ("s text", "'sep=;'", "csv", {"header": "false"}, "delimiter"),
         ("n int NOT NULL", "NULL", "json", {}, "not-null"),
         ("s text", "repeat('x', 70000000)", "parquet", {}, "64 MB"),
         ("s text", "repeat(E'\\n', 12000000)", "json", {}, "64 MB"),

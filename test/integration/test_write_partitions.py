@@ -196,13 +196,13 @@ def source(db, lake):
     ],
 )
 def test_copying_a_scan_equals_inserting_its_tuples(db, lake, source, format, columns, selected, condition):
-    db.execute(f"CREATE TABLE heap ({columns})")
+    db.execute(f"CREATE TABLE heap ({columns}, place serial)")
     table = target(lake, columns, "out/", format, partition_by="s")
     query = f"SELECT {selected} FROM {source} WHERE {condition}"
     count = db.execute(f"INSERT INTO heap {query}").rowcount
     assert db.execute(f"INSERT INTO {table} {query}").rowcount == count
-    assert db.column(f"SELECT t::text FROM {table} t") == db.column(
-        "SELECT t::text FROM heap t ORDER BY s, ctid"
+    assert db.column(f"SELECT to_jsonb(t)::text FROM {table} t") == db.column(
+        "SELECT (to_jsonb(t) - 'place')::text FROM heap t ORDER BY s, place"
     )
     assert db.explain(f"INSERT INTO {table} {query}")["Actual Rows"] == count
 

@@ -77,16 +77,12 @@ append_quoted(CsvWriter *writer, DfString text)
 	out->len = (size_t) (to - out->data);
 }
 
-/*
- * At the start of a file, text could pass for a byte-order mark, for "sep=;" or
- * for bzip2.
- */
+/* At the start of a file, it could pass for a byte-order mark or for bzip2. */
 static bool
 could_mislead(DfString text)
 {
 	return df_string_starts_with(text, df_string("\xEF\xBB\xBF")) ||
-		   df_string_starts_with(text, df_string("BZh")) ||
-		   memchr(text.data, '=', DF_MIN(text.len, 4)) != NULL;
+		   df_string_starts_with(text, df_string("BZh"));
 }
 
 static inline void
@@ -144,6 +140,24 @@ refuse_null_row(const CsvWriter *writer)
 	return DF_UNWRITABLE;
 }
 
+/* Readers take a first line such as sep=; for no row, even in quotes. */
+static DfStatus
+check_first_line(const DfTextWriter *writer, int row)
+{
+	const DfField *field = &writer->spec->fields[0];
+	DfScalar value = df_vector_scalar(&writer->columns[0], (uint32_t) row);
+
+	if (df_holds_text(field->type.id, value.state) &&
+		value.size + (uint32_t) writer->spec->nfields == strlen("sep=;\n") &&
+		value.size >= 4 &&
+		(memcmp(value.value.text, "sep=", 4) == 0 ||
+		 memcmp(value.value.text, "SEP=", 4) == 0))
+		return df_unwritable(field, value,
+							 "Without a header, it would name the delimiter.",
+							 writer->err);
+	return DF_OK;
+}
+
 static DfStatus
 write_row(DfTextWriter *base, int row)
 {
@@ -152,6 +166,8 @@ write_row(DfTextWriter *base, int row)
 	DfBuffer *out = &base->text;
 	int nnulls = 0;
 
+	if (DF_UNLIKELY(out->len == 0) && !spec->header)
+		DF_TRY(check_first_line(base, row));
 	for (int i = 0; i < spec->nfields; i++)
 	{
 		const DfType *type = &spec->fields[i].type;

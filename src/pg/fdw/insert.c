@@ -16,7 +16,7 @@
 #include "pg/compat.h"
 #include "pg/fdw/fdw.h"
 #include "pg/options.h"
-#include "pg/write/sink.h"
+#include "pg/write/direct.h"
 
 typedef struct Insertion
 {
@@ -86,8 +86,10 @@ void
 df_begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private,
 				int subplan_index, int eflags)
 {
-	if (node->operation == CMD_INSERT && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
-		df_begin_insert(node, target);
+	if (node->operation != CMD_INSERT || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		return;
+	df_begin_insert(node, target);
+	df_bypass_tuples(node, target, ((Insertion *) target->ri_FdwState)->sink);
 }
 
 TupleTableSlot *
