@@ -235,8 +235,8 @@ df_option_size(List *options, const char *name)
 	size = DatumGetInt64(
 		DirectFunctionCall1(pg_size_bytes, CStringGetTextDatum(value)));
 	if (size < (int64) DF_KB)
-		refuse_value(name, value,
-					 "Use a size such as 128MB, and at least 1kB.");
+		df_refuse_value(name, value,
+						"Use a size such as 128MB, and at least 1kB.");
 	return size;
 }
 

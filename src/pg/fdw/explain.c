@@ -124,6 +124,6 @@ df_explain_scan(ForeignScanState *node, ExplainState *es)
 void
 df_explain_delete(ForeignScanState *node, ExplainState *es)
 {
-	show_clauses("Listing Filter",
-				 ((ForeignScan *) node->ss.ps.plan)->fdw_exprs, node, es);
+	df_explain_clauses("Listing Filter",
+					   ((ForeignScan *) node->ss.ps.plan)->fdw_exprs, node, es);
 }
