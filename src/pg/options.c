@@ -227,7 +227,7 @@ df_option_count(List *options, const char *name)
 int64
 df_option_size(List *options, const char *name)
 {
-	const char *value = find_value(options, name);
+	const char *value = df_option_value(options, name);
 	int64 size;
 
 	if (value == NULL)
@@ -585,10 +585,11 @@ check_writing(List *options)
 	if (df_option_choice(options, "compression", 0) == DF_COMPRESSION_SNAPPY &&
 		df_option_choice(options, "format", DF_FORMAT_PARQUET) !=
 			DF_FORMAT_PARQUET)
-		refuse_options("compression \"snappy\" needs the format \"parquet\"");
-	if (find_value(options, "sse_kms_key_id") != NULL &&
+		df_refuse_options(
+			"compression \"snappy\" needs the format \"parquet\"");
+	if (df_option_value(options, "sse_kms_key_id") != NULL &&
 		!df_option_choice(options, "sse", true))
-		refuse_options(
+		df_refuse_options(
 			"option \"sse_kms_key_id\" needs \"sse\" to be \"aws:kms\"");
 }
 
