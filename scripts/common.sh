@@ -52,6 +52,20 @@ make_scratch() {
 	trap clean_up EXIT
 }
 
+# Set $as_owner, setpriv's options for a server that must not run as root.
+own_scratch() {
+	as_owner=()
+	if ((EUID == 0)); then
+		as_owner=(--reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+		chown nobody: "$scratch"
+	fi
+}
+
+free_port() {
+	"$root/scripts/python" -c \
+		'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 clean_up() {
 	if [[ -n $server_pid ]]; then
 		kill -s "$stop_signal" "$server_pid" 2>/dev/null || true

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#include "datatype/timestamp.h"
 #include "utils/guc.h"
 
 #include "base/cpu.h"
@@ -23,6 +24,7 @@ int df_max_requests;
 int df_memory_limit_kb;
 int df_max_attempts;
 int df_stall_timeout_ms;
+int df_job_retention_s;
 int df_chunk_size;
 int df_simd;
 
@@ -72,6 +74,10 @@ df_define_settings(void)
 				   "Sets how long a request may receive nothing before it is "
 				   "tried again.",
 				   &df_stall_timeout_ms, 30 * 1000, 10, INT_MAX, GUC_UNIT_MS);
+	define_integer("dynframe.job_retention",
+				   "Sets how long a job's history and rejects are kept.",
+				   &df_job_retention_s, 30 * SECS_PER_DAY, -1, INT_MAX,
+				   GUC_UNIT_S);
 
 	define_integer("dynframe.chunk_size",
 				   "Sets how much text a thread decodes at a time.",

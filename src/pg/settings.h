@@ -14,6 +14,7 @@ extern int df_max_requests;
 extern int df_memory_limit_kb;
 extern int df_max_attempts;
 extern int df_stall_timeout_ms;
+extern int df_job_retention_s;
 
 /* These change no result; they exist to test that. */
 extern int df_chunk_size;

@@ -11,12 +11,13 @@
 #include "utils/hsearch.h"
 #include "utils/tuplestore.h"
 
+#include "pg/listing/frozen.h"
 #include "pg/stats.h"
 
 static HTAB *all_stats;
 
 DfTableStats *
-df_table_stats(const DfTable *table)
+df_relation_stats(Oid relid)
 {
 	DfTableStats *stats;
 	bool found;
@@ -27,10 +28,18 @@ df_table_stats(const DfTable *table)
 										   .entrysize = sizeof(DfTableStats)},
 								HASH_ELEM | HASH_BLOBS);
 
-	stats = hash_search(all_stats, &table->relid, HASH_ENTER, &found);
+	stats = hash_search(all_stats, &relid, HASH_ENTER, &found);
 	if (!found)
-		*stats = (DfTableStats){.relid = table->relid};
+		*stats = (DfTableStats){.relid = relid};
 	return stats;
+}
+
+DfTableStats *
+df_table_stats(const DfTable *table)
+{
+	const DfFrozenTable *frozen = df_frozen_table(table->relid);
+
+	return df_relation_stats(frozen != NULL ? frozen->source : table->relid);
 }
 
 PG_FUNCTION_INFO_V1(dynframe_stats);

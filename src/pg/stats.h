@@ -23,6 +23,9 @@ typedef struct DfTableStats
 } DfTableStats;
 
 /* The entry stays where it is for the rest of the session. */
+extern DfTableStats *df_relation_stats(Oid relid);
+
+/* The same; a job's new_rows counts as its source. */
 extern DfTableStats *df_table_stats(const DfTable *table);
 
 #endif

@@ -21,11 +21,13 @@
 #include "pg/compat.h"
 #include "pg/fdw/fdw.h"
 #include "pg/fdw/plan.h"
+#include "pg/listing/frozen.h"
 #include "pg/settings.h"
 
 /* Guessing too many rows leads to better plans than guessing too few. */
 #define ROWS_IN_OBJECT 10000
 #define ROWS_IN_FOLDER 1000000
+#define BYTES_IN_ROW 16
 
 /*
  * The round trips before the first row, and those that any scan to the end
@@ -46,7 +48,10 @@ guess_rows(const DfTable *table)
 {
 	const char *slash = strrchr(table->path, '/');
 	const char *name = slash != NULL ? slash + 1 : table->path;
+	const DfFrozenTable *frozen = df_frozen_table(table->relid);
 
+	if (frozen != NULL)
+		return (double) Max(frozen->bytes / BYTES_IN_ROW, ROWS_IN_OBJECT);
 	return table->npartition_columns == 0 && strchr(name, '.') != NULL ?
 			   ROWS_IN_OBJECT :
 			   ROWS_IN_FOLDER;

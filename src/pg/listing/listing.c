@@ -12,6 +12,7 @@
 
 #include "pg/bridge.h"
 #include "pg/commit/visibility.h"
+#include "pg/listing/frozen.h"
 #include "pg/listing/order.h"
 
 struct DfListing
@@ -21,6 +22,7 @@ struct DfListing
 	DfVisibility *visibility;
 	DfWalk *walk;
 	DfOrderedWalk *ordered; /* or NULL */
+	DfObjectCursor *frozen; /* or NULL; else nothing is walked */
 
 	/* The object that was judged last, while its marker is looked for. */
 	const DfObject *object;
@@ -40,12 +42,29 @@ stop_walk(void *walk)
 	df_walk_free(walk);
 }
 
+static void
+begin_frozen(DfListing *listing, const DfFrozenTable *frozen,
+			 const DfListingOptions *options)
+{
+	const DfObject *object;
+
+	listing->frozen = df_object_cursor(frozen->objects);
+	listing->guide->found_data = true;
+	if (options->norder == 0)
+		return;
+	listing->ordered =
+		df_ordered_walk_begin(listing->walk, listing->guide, NULL, options);
+	while ((object = df_next_object(listing->frozen)) != NULL)
+		df_ordered_walk_add(listing->ordered, object);
+}
+
 DfListing *
 df_listing_begin(const DfTable *table, DfStore *store,
 				 const DfListingOptions *options)
 {
 	DfListing *listing = palloc0(sizeof(DfListing));
 	DfWalkFolder root = {.path = df_layout_top_folder(table->layout)};
+	const DfFrozenTable *frozen = df_frozen_table(table->relid);
 	DfWalkGuide *guide;
 	DfError err;
 
@@ -60,7 +79,9 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	listing->walk = df_check_allocated(df_walk_create(store, guide));
 	df_on_reset(stop_walk, listing->walk);
 
-	if (!guide->enters(guide, root.path))
+	if (frozen != NULL)
+		begin_frozen(listing, frozen, options);
+	if (frozen != NULL || !guide->enters(guide, root.path))
 		return listing;
 	if (options->norder > 0)
 		listing->ordered = df_ordered_walk_begin(listing->walk, listing->guide,
@@ -104,6 +125,11 @@ judge_next(DfListing *listing)
 
 	if (listing->ordered != NULL)
 		result = df_ordered_walk_next(listing->ordered);
+	else if (listing->frozen != NULL)
+	{
+		result.object = df_next_object(listing->frozen);
+		result.step = result.object != NULL ? DF_WALK_OBJECT : DF_WALK_END;
+	}
 	else
 		df_check(df_walk_next(listing->walk, &result, &err), &err);
 	if (result.step != DF_WALK_OBJECT && result.step != DF_WALK_END)
@@ -127,7 +153,8 @@ check_marker(DfListing *listing)
 	DfVerdict *verdict = &listing->verdict;
 	DfPresence presence;
 
-	if (marker == NULL || verdict->kind != DF_VERDICT_WANTED)
+	if (marker == NULL || listing->frozen != NULL ||
+		verdict->kind != DF_VERDICT_WANTED)
 		return true;
 
 	/* A marker such as done.txt is no data, even if it has contents. */

@@ -188,8 +188,8 @@ add_folder(DfOrderedWalk *ordered, const DfWalkFolder *folder)
 	add_entry(ordered, folder, NULL);
 }
 
-static void
-add_object(DfOrderedWalk *ordered, const DfObject *object)
+void
+df_ordered_walk_add(DfOrderedWalk *ordered, const DfObject *object)
 {
 	DfWalkFolder place = {.path = df_string(object->key)};
 	DfVerdict verdict = df_judge_object(ordered->guide->judge, object);
@@ -246,7 +246,8 @@ df_ordered_walk_begin(DfWalk *walk, DfGuide *guide, const DfWalkFolder *root,
 		prepare_sort(&ordered->sorts[i], key_attribute(ordered, i),
 					 options->order[i]);
 	ordered->heap = pairingheap_allocate(compare_entries, ordered);
-	add_folder(ordered, root);
+	if (root != NULL)
+		add_folder(ordered, root);
 	return ordered;
 }
 
@@ -315,7 +316,7 @@ df_ordered_walk_next(DfOrderedWalk *ordered)
 		if (result.step == DF_WALK_FOLDER)
 			add_folder(ordered, &result.folder);
 		else if (result.step == DF_WALK_OBJECT && ordered->is_opening)
-			add_object(ordered, result.object);
+			df_ordered_walk_add(ordered, result.object);
 		else if (result.step != DF_WALK_END ||
 				 (top = peek_entry(ordered)) == NULL)
 			return result;

@@ -12,10 +12,13 @@
 
 typedef struct DfOrderedWalk DfOrderedWalk;
 
-/* The walk must be empty; it is started from "root". */
+/* The walk must be empty; it is started from "root", unless that is NULL. */
 extern DfOrderedWalk *df_ordered_walk_begin(DfWalk *walk, DfGuide *guide,
 											const DfWalkFolder *root,
 											const DfListingOptions *options);
+
+/* Give it an object that is known without walking. */
+extern void df_ordered_walk_add(DfOrderedWalk *ordered, const DfObject *object);
 
 /* As df_walk_next(), but errors are raised, and folders are never returned. */
 extern DfWalkResult df_ordered_walk_next(DfOrderedWalk *ordered);

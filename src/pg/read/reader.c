@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 
 #include "pg/bridge.h"
+#include "pg/listing/frozen.h"
 #include "pg/read/heap_tuples.h"
 #include "pg/read/reader.h"
 #include "pg/read/tuples.h"
@@ -55,6 +56,7 @@ static void
 stop_reader(void *argument)
 {
 	DfReader *reader = argument;
+	DfFrozenTable *frozen;
 	DfScanCounts counts;
 
 	drop_rows(reader);
@@ -65,6 +67,8 @@ stop_reader(void *argument)
 
 	reader->stats->objects_read += counts.objects;
 	reader->stats->rows_read += counts.records;
+	if ((frozen = df_frozen_table(reader->options.table->relid)) != NULL)
+		frozen->records = Max(frozen->records, (int64) counts.records);
 	if (reader->options.counts != NULL)
 		df_scan_counts_add(reader->options.counts, &counts);
 }

@@ -21,10 +21,11 @@
 #include "utils/tuplestore.h"
 
 #include "pg/bridge.h"
+#include "pg/listing/frozen.h"
 #include "pg/read/rejects.h"
 #include "pg/stats.h"
 
-/* The columns of rejected_rows(), and then the role that read the row. */
+/* The columns of rejected_rows(), the role that read the row, and its number. */
 enum
 {
 	KEPT_OBJECT,
@@ -33,6 +34,7 @@ enum
 	KEPT_REASON,
 	KEPT_RAW,
 	KEPT_ROLE,
+	KEPT_RECORD,
 	KEPT_NCOLUMNS
 };
 
@@ -70,17 +72,18 @@ df_rejects_create(const DfTable *table, const DfStore *store)
 	return rejects;
 }
 
-static TupleDesc
-make_kept_desc(void)
+TupleDesc
+df_reject_desc(void)
 {
+	static const char *const names[KEPT_NCOLUMNS] = {
+		"object", "line", "column_name", "reason", "raw", "role", "record"};
+	static const Oid types[KEPT_NCOLUMNS] = {TEXTOID, INT8OID, TEXTOID, TEXTOID,
+											 TEXTOID, OIDOID,  INT8OID};
 	TupleDesc desc = CreateTemplateTupleDesc(KEPT_NCOLUMNS);
 
 	for (int i = 0; i < KEPT_NCOLUMNS; i++)
-		TupleDescInitEntry(desc, (AttrNumber) (i + 1), NULL,
-						   i == KEPT_LINE ? INT8OID :
-						   i == KEPT_ROLE ? OIDOID :
-											TEXTOID,
-						   -1, 0);
+		TupleDescInitEntry(desc, (AttrNumber) (i + 1), names[i], types[i], -1,
+						   0);
 	return desc;
 }
 
@@ -93,7 +96,7 @@ forget_kept_rows(void)
 		tuplestore_clear(kept_rows);
 	else
 	{
-		kept_desc = make_kept_desc();
+		kept_desc = df_reject_desc();
 		kept_rows = tuplestore_begin_heap(false, true, work_mem);
 	}
 	MemoryContextSwitchTo(old);
@@ -163,7 +166,7 @@ is_new(DfRejects *rejects, const DfBadRow *row)
 }
 
 static void
-keep_row(const DfBadRow *row, const char *url)
+keep_row(const DfBadRow *row, const char *url, const DfFrozenTable *frozen)
 {
 	Datum values[KEPT_NCOLUMNS] = {
 		[KEPT_OBJECT] = CStringGetTextDatum(df_displayable(df_string(url))),
@@ -171,10 +174,13 @@ keep_row(const DfBadRow *row, const char *url)
 		[KEPT_COLUMN] = CStringGetTextDatum(row->column ? row->column : ""),
 		[KEPT_REASON] = CStringGetTextDatum(row->failure.message),
 		[KEPT_RAW] = CStringGetTextDatum(df_displayable(row->origin.text)),
-		[KEPT_ROLE] = ObjectIdGetDatum(GetUserId())};
+		[KEPT_ROLE] = ObjectIdGetDatum(GetUserId()),
+		[KEPT_RECORD] = Int64GetDatum(row->record)};
 	bool nulls[KEPT_NCOLUMNS] = {[KEPT_COLUMN] = row->column == NULL};
 
 	tuplestore_putvalues(kept_rows, kept_desc, values, nulls);
+	if (frozen != NULL)
+		tuplestore_putvalues(frozen->rejects, kept_desc, values, nulls);
 }
 
 static __attribute__((noreturn)) void
@@ -209,7 +215,7 @@ df_reject_row(DfRejects *rejects, const DfBadRow *row)
 	if (!is_new(rejects, row))
 		return;
 	if (rejects->may_keep)
-		keep_row(row, url);
+		keep_row(row, url, df_frozen_table(table->relid));
 	df_table_stats(table)->rows_rejected++;
 
 	if (++rejects->count > table->reject_limit && table->reject_limit > 0)

@@ -34,6 +34,9 @@ extern void df_reject_row(DfRejects *rejects, const DfBadRow *row);
 
 extern int64 df_rejects_count(const DfRejects *rejects);
 
+/* Of kept rows: the columns of dynframe.rejected_rows(), "role", "record". */
+extern TupleDesc df_reject_desc(void);
+
 /* Tell the user of the rows ignored, if any. */
 extern void df_rejects_report(const DfRejects *rejects);
 

@@ -20,7 +20,7 @@ RECOVERY_SECONDS = 60
 
 
 @contextmanager
-def _running(script: str, environment: Mapping[str, str]) -> Iterator[dict[str, str]]:
+def running(script: str, environment: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """Yield the environment that a script gives its command, which lasts until stdin closes."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     with subprocess.Popen(
@@ -112,11 +112,11 @@ class Minio:
 
 @contextmanager
 def start_cluster(**server_environment: str) -> Iterator[Cluster]:
-    with _running("with-cluster", server_environment) as environment:
+    with running("with-cluster", server_environment) as environment:
         yield Cluster(environment)
 
 
 @contextmanager
 def start_minio(**server_environment: str) -> Iterator[Minio]:
-    with _running("with-minio", server_environment) as environment:
+    with running("with-minio", server_environment) as environment:
         yield Minio(environment)

@@ -1,0 +1,82 @@
+/*-------------------------------------------------------------------------
+ *
+ * keys.h
+ *	  A job's bookmark keys: their order, their codes, and marks among them.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_JOBS_KEYS_H
+#define DF_PG_JOBS_KEYS_H
+
+#include "executor/tuptable.h"
+#include "utils/sortsupport.h"
+
+#include "pg/jobs/codes.h"
+#include "pg/jobs/job.h"
+
+typedef struct DfJobKey
+{
+	const char *name;
+	int position; /* in a row without dropped columns, from 0 */
+	Oid type;	  /* not a domain */
+	int16 length;
+	bool by_value;
+	bool may_be_null;
+	SortSupportData order;
+	FmgrInfo send;
+} DfJobKey;
+
+typedef struct DfJobKeys
+{
+	int count;
+	DfJobKey columns[INDEX_MAX_KEYS];
+	int ncolumns_needed; /* of a row, to have every key */
+	bool is_integer;	 /* one integer, which is its own code */
+} DfJobKeys;
+
+/* Values of some leading keys.  With none, it is below every row. */
+typedef struct DfMark
+{
+	int count;
+	Datum values[INDEX_MAX_KEYS];
+} DfMark;
+
+extern DfJobKeys *df_job_keys_create(Relation source, ArrayType *names);
+
+/* Point a mark at a row's keys, none of which may be NULL. */
+extern void df_mark_row(const DfJobKeys *keys, TupleTableSlot *row,
+						DfMark *mark);
+
+/* Replace a mark that has its own copies of values, or none, by such a one. */
+extern void df_copy_mark(const DfJobKeys *keys, const DfMark *from, DfMark *to);
+
+/* Compare by the keys that "mark" has, all of which "row" must have. */
+static inline int
+df_compare_to_mark(DfJobKeys *keys, const DfMark *row, const DfMark *mark)
+{
+	for (int i = 0; i < mark->count; i++)
+	{
+		SortSupport order = &keys->columns[i].order;
+		int result = order->comparator(row->values[i], mark->values[i], order);
+
+		if (result != 0)
+			return result;
+	}
+	return mark->count == 0;
+}
+
+/* The same on any server and in any release.  May leak memory. */
+extern int64 df_key_code(DfJobKeys *keys, const DfMark *row);
+
+/* A null pointer stands for a mark without values. */
+extern DfMark df_mark_from_jsonb(const DfJobKeys *keys, Jsonb *bookmark);
+extern Jsonb *df_mark_to_jsonb(const DfJobKeys *keys, const DfMark *mark);
+
+/*
+ * A condition that any source can be asked: it holds for every row that has a
+ * NULL key or is above the floor, but perhaps not for those that are "seen".
+ */
+extern char *df_unseen_condition(const DfJobKeys *keys, const DfMark *floor,
+								 const DfCodes *seen);
+
+#endif

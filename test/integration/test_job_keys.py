@@ -1,0 +1,255 @@
+"""Jobs that are tracked by keys, over local tables and over MariaDB."""
+
+import random
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from support.jobs import Job
+from support.mariadb import start_mariadb
+
+
+@pytest.fixture
+def job(db):
+    db.execute(
+        "CREATE TABLE source (gone int, id int, at timestamptz DEFAULT '2024-03-01Z', name text);"
+        "ALTER TABLE source DROP gone; CREATE TABLE target (id int)"
+    )
+    return Job(db, bookmark_keys="{id}")
+
+
+def insert(db, *ids):
+    db.execute("INSERT INTO source (id, name) SELECT i, 'n' || i FROM unnest(%s) i", [list(ids)])
+
+
+def let_time_pass(db, interval):
+    db.execute("UPDATE dynframe.job_windows SET opened = opened - %s::interval", [interval])
+
+
+def stored_bytes(db):
+    return db.value("SELECT sum(length(keys)) FROM dynframe.job_windows")
+
+
+def test_everything_then_the_new_rows_then_nothing(job, db):
+    assert job.run() == (None, 0, 0, None)
+    insert(db, 2, 1)
+    assert job.run() == (1, 0, 2, {"id": 2})
+    insert(db, 3)
+    assert job.run() == (2, 0, 1, {"id": 3})
+    assert job.run("SELECT 1/0") == (None, 0, 0, {"id": 3})
+    assert job.take() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("keys", ["{id}", "{name}", "{at,id}"])
+def test_a_late_row_is_delivered_once(job, db, keys):
+    job.arguments["bookmark_keys"] = keys
+    insert(db, 3, 4, 7)
+    assert job.new() == [3, 4, 7]
+    insert(db, 1, 5, 8)
+    assert job.new(advance=False) == job.new() == [1, 5, 8]
+    assert job.new() == []
+
+    insert(db, 6)
+    let_time_pass(db, "1 day")
+    assert job.new() == [6]
+    insert(db, 2)
+    assert job.new() == []
+    let_time_pass(db, "1 hour")
+    assert job.new() == []
+    assert stored_bytes(db) is None
+
+
+def test_without_lookback_only_the_bookmark_is_kept(job, db):
+    insert(db, 2)
+    job.new()
+    with db.connection.transaction():
+        for id in [4, 6]:
+            insert(db, id)
+            assert job.new(lookback="0") == [id]
+    insert(db, 5)
+    assert job.new() == []
+    assert stored_bytes(db) is None
+
+
+def test_set_rewind_and_reset(job, db):
+    insert(db, 1, 3, 6)
+    job.call("set_bookmark", '{"id": 3}')
+    assert job.new() == [6]
+    insert(db, 2, 5, 8)
+    assert job.new() == [5, 8]
+    job.call("rewind_bookmark", 1)
+    assert job.call("get_bookmark") == {"id": 6}
+    assert job.new() == [5, 8]
+    job.call("set_bookmark", '{"id": "5"}')
+    insert(db, 4)
+    assert job.new() == [6, 8]
+    assert "fields: id" in db.error("""SELECT dynframe.set_bookmark('job', '{"ID": 1}')""").hint
+    assert "by keys" in db.error("SELECT dynframe.reset_bookmark('job', 'true')").detail
+    job.call("reset_bookmark")
+    assert job.new() == [1, 2, 3, 4, 5, 6, 8]
+
+
+def test_compound_keys_see_updates_under_any_settings(job, db):
+    job.arguments["bookmark_keys"] = "{at,id}"
+    insert(db, 1)
+    job.call("set_bookmark", '{"at": "2024-03-01"}')
+    db.execute("INSERT INTO source VALUES (3, '2024-03-02 00:00:00.000001Z')")
+    db.execute("SET timezone = 'Asia/Tokyo'; SET datestyle = 'SQL, DMY'")
+    assert job.run().bookmark == {"at": "2024-03-02T00:00:00.000001+00:00", "id": 3}
+    assert job.take() == [3]
+    db.execute("RESET ALL; UPDATE source SET at = '2024-03-03Z' WHERE id = 1")
+    assert job.new() == [1]
+    assert job.new() == []
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "CASE id WHEN 1 THEN -9223372036854775808 WHEN 4 THEN 9223372036854775807 ELSE id END",
+        "(id - 3)::smallint",
+        "id + 0.123456789012345678901234567890",
+        "id / 3::float8",
+        "date '2024-01-01' + id",
+        "id * interval '1 day'",
+        "'it''s \\ Köln ' || id",
+        "id::text::char(5)",
+        "lpad(id::text, 32, '0')::uuid",
+    ],
+)
+def test_types_of_keys(job, db, key):
+    db.execute(f'CREATE VIEW keyed AS SELECT id, {key} AS "The Key" FROM source')
+    job = Job(db, source="keyed", bookmark_keys='{"The Key"}')
+    for ids in [[3], [1, 2, 4], []]:
+        if ids:
+            insert(db, *ids)
+        assert job.new() == ids
+
+
+def test_bad_keys(job, db):
+    insert(db, 2, 1)
+    db.execute("ALTER TABLE source ADD doc json")
+    for arguments, complaint in [
+        ({"bookmark_keys": "{}"}, "1 to 32 columns"),
+        ({"bookmark_keys": "{NULL}"}, "null"),
+        ({"bookmark_keys": "{nope}"}, "not a column"),
+        ({"bookmark_keys": "{doc}"}, "no order"),
+        ({"bookmark_keys": "{at}"}, "not unique"),
+        ({"max_objects": 1}, "cannot be used with bookmark_keys"),
+        ({"lookback": "-1 s"}, "negative"),
+    ]:
+        assert complaint in job.error(**arguments), arguments
+    job.new()
+    assert "public.source by id" in job.error(bookmark_keys="{name}").detail
+    insert(db, 3, 4, 3)
+    assert job.error().detail == 'Several rows have {"id": 3}.'
+    db.execute("UPDATE source SET id = NULL WHERE id = 3")
+    assert job.error().sqlstate == "23502"
+
+
+def test_the_batch_is_fixed_for_the_run(job, db):
+    db.execute("SET work_mem = '64kB'")
+    db.execute("INSERT INTO source SELECT i, now(), repeat('x', i) FROM generate_series(2, 900) i")
+    assert job.new(
+        "INSERT INTO source VALUES (1); DELETE FROM source WHERE id = 2;"
+        "INSERT INTO target SELECT id FROM new_rows a WHERE id < 4 AND"
+        " EXISTS (SELECT FROM new_rows b WHERE length(b.name) = a.id + 897 OFFSET 0)"
+    ) == [2, 3]
+    assert job.new() == [1]
+
+
+def test_the_source_is_read_with_the_caller_s_rights(job, db):
+    insert(db, 1, 2)
+    db.execute(
+        "CREATE ROLE bob LOGIN; GRANT ALL ON target TO bob;"
+        "ALTER TABLE source ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON source USING (id > 1)"
+    )
+    bob = Job(db.connect(user="bob"), bookmark_keys="{id}")
+    assert bob.error().sqlstate == "42501"
+    db.execute("GRANT SELECT ON source TO bob")
+    assert bob.new() == [2]
+
+
+@pytest.mark.parametrize(("keys", "most_bytes"), [("{id}", 10), ("{at,id}", 1000)])
+def test_a_first_load_stores_little(job, db, keys, most_bytes):
+    job.arguments["bookmark_keys"] = keys
+    rows = "INSERT INTO source SELECT i, '2024-01-01'::date + i * interval '1 min' FROM {} i"
+    db.execute(rows.format("generate_series(1, 120000)") + " WHERE i <> 119990")
+    assert job.run("SELECT").row_count == 119999
+    assert stored_bytes(db) <= most_bytes
+    db.execute(rows.format("coalesce(119990)"))
+    assert job.new() == [119990]
+
+
+def test_a_window_with_many_gaps(job, db):
+    db.execute("INSERT INTO source SELECT i FROM generate_series(1, 210000) i WHERE i % 3 > 0")
+    job.run("SELECT")
+    insert(db, 3, 105000, 209997)
+    assert job.new() == [3, 105000, 209997]
+
+
+@pytest.fixture(scope="module")
+def mariadb(cluster):
+    with cluster.connect() as admin:
+        has_wrapper = admin.rows("SELECT FROM pg_available_extensions WHERE name = 'mysql_fdw'")
+    if not has_wrapper or not shutil.which("mariadb-install-db"):
+        pytest.skip("needs MariaDB and mysql_fdw")
+    with start_mariadb() as mariadb:
+        yield mariadb
+
+
+@pytest.fixture
+def shop(db, mariadb):
+    """A session on the database whose table `orders` is `source`."""
+    with mariadb.session() as session:
+        session.execute(
+            "CREATE OR REPLACE DATABASE shop; USE shop; CREATE TABLE orders"
+            " (id bigint AUTO_INCREMENT PRIMARY KEY, at datetime(6) DEFAULT now(6), KEY (at, id))"
+        )
+        server = mariadb.create_server(db, "shop")
+        db.create_table(
+            "source", "id bigint, at timestamp", server, dbname="shop", table_name="orders"
+        )
+        yield session
+
+
+@pytest.mark.parametrize("keys", ["{id}", "{at,id}"])
+def test_mariadb_to_parquet_while_writers_commit_out_of_order(db, s3, mariadb, shop, keys):
+    s3.table("id bigint", "orders/", name="target", format="parquet", writable=True)
+    job = Job(db, bookmark_keys=keys)
+    chance = random.Random(8)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(mariadb.session("shop")) for _ in range(4)]
+        for writer in writers:
+            writer.execute("SET autocommit = 0")
+        for _ in range(25):
+            for writer in chance.choices(writers, k=4):
+                writer.execute("INSERT INTO orders () VALUES (), ()")
+            chance.choice(writers).execute(chance.choice(["COMMIT"] * 4 + ["ROLLBACK"]))
+            job.run()
+        for writer in writers:
+            writer.execute("COMMIT")
+    job.run()
+
+    ids = db.column("SELECT id FROM source ORDER BY id")
+    assert len(ids) > 100
+    assert db.column("SELECT id FROM target ORDER BY id") == ids
+
+
+@pytest.mark.parametrize(("keys", "lookback"), [("{id}", "1 hour"), ("{at,id}", "0")])
+def test_mariadb_uses_its_index(db, shop, keys, lookback):
+    db.execute("CREATE TABLE target (id int)")
+    job = Job(db, bookmark_keys=keys, lookback=lookback)
+    shop.execute("INSERT INTO orders (id) SELECT seq FROM seq_1_to_5000; SET GLOBAL userstat = 1")
+    job.new()
+    shop.execute("INSERT INTO orders () VALUES (); FLUSH TABLE_STATISTICS")
+    assert job.new() == [5001]
+
+    db.create_table(
+        "reads",
+        "table_name text, rows_read bigint",
+        "shop",
+        dbname="information_schema",
+        table_name="TABLE_STATISTICS",
+    )
+    assert 0 < db.value("SELECT rows_read FROM reads WHERE table_name = 'orders'") < 10
