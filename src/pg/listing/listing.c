@@ -69,8 +69,8 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	DfError err;
 
 	listing->judge = df_judge_create(table, store, options);
-	listing->visibility =
-		df_visibility_begin(listing->judge, options->ignores_own_changes);
+	listing->visibility = df_visibility_begin(
+		listing->judge, options->ignores_own_changes || frozen != NULL);
 	listing->guide = df_guide_create(listing->judge, options);
 	listing->constants = palloc(table->spec.ncolumns * sizeof(DfConstant));
 	initStringInfo(&listing->marker);
