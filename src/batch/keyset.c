@@ -27,6 +27,7 @@ df_keyset_create(int ncolumns, const DfTypeId *types)
 	memcpy(set->types, types, (size_t) ncolumns * sizeof(DfTypeId));
 	set->hashed = ncolumns > 1 || !df_type_has_ordinals(types[0]);
 	set->limit = SIZE_MAX;
+	set->seed = df_hash_integer(df_new_dictionary_id(), 0);
 	set->references = 1;
 	set->least = INT64_MAX;
 	set->greatest = INT64_MIN;
@@ -86,7 +87,7 @@ df_keyset_hash(const DfKeySet *set, const DfScalar *key, uint64_t seed)
 static inline void
 bloom_add(DfKeySet *set, uint64_t word)
 {
-	set->bloom[place_of(word, set->nblocks)] |= bloom_bits(word);
+	*bloom_block(set, word) |= bloom_bits(word);
 }
 
 /*
@@ -300,6 +301,8 @@ add_group(DfKeySet *set, const DfScalar *keys, int nkeys, DfError *err)
 	if (set->lossy)
 	{
 		for (int i = 0; i < nkeys; i++)
+			__builtin_prefetch(bloom_block(set, words[i]));
+		for (int i = 0; i < nkeys; i++)
 			bloom_add(set, words[i]);
 		return DF_OK;
 	}
@@ -309,8 +312,7 @@ add_group(DfKeySet *set, const DfScalar *keys, int nkeys, DfError *err)
 		DF_TRY(grow(set, members->count + nkeys, err));
 
 	for (int i = 0; i < nkeys && members->slots != NULL; i++)
-		__builtin_prefetch(
-			&members->slots[place_of(words[i], members->nslots)]);
+		__builtin_prefetch(&members->slots[home_slot(set, words[i])]);
 	for (int i = 0; i < nkeys; i++, keys += set->ncolumns)
 	{
 		const DfScalar **place =

@@ -42,6 +42,7 @@ struct DfKeySet
 	bool hashed; /* words are hashes */
 	bool lossy;	 /* there are no members, only the Bloom filter */
 	size_t limit;
+	uint64_t seed;
 	int references;
 
 	Members members;
@@ -93,11 +94,27 @@ keys_equal(const DfKeySet *set, const DfScalar *a, const DfScalar *b)
 	return true;
 }
 
-/* Where a word belongs among "count" places; the hash's high bits decide. */
+/* One of "count" places; the hash's high bits decide. */
 static inline size_t
-place_of(uint64_t word, size_t count)
+place_of(uint64_t hash, size_t count)
 {
-	return (size_t) (((__uint128_t) df_hash_integer(word, 0) * count) >> 64);
+	return (size_t) (((__uint128_t) hash * count) >> 64);
+}
+
+/*
+ * Each set has an order of its own.  Keys that arrived in the order of their
+ * slots, as when copied from another set, would pile up as the table grows.
+ */
+static inline size_t
+home_slot(const DfKeySet *set, uint64_t word)
+{
+	return place_of(df_hash_integer(word, set->seed), set->members.nslots);
+}
+
+static inline uint64_t *
+bloom_block(const DfKeySet *set, uint64_t word)
+{
+	return &set->bloom[place_of(df_hash_integer(word, 0), set->nblocks)];
 }
 
 /* The four bits that a word sets in its block of the Bloom filter. */
@@ -113,7 +130,7 @@ bloom_bits(uint64_t word)
 static inline bool
 bloom_contains(const DfKeySet *set, uint64_t word)
 {
-	return (bloom_bits(word) & ~set->bloom[place_of(word, set->nblocks)]) == 0;
+	return (bloom_bits(word) & ~*bloom_block(set, word)) == 0;
 }
 
 static inline bool
@@ -132,7 +149,7 @@ static DF_ALWAYS_INLINE size_t
 find_slot(const DfKeySet *set, uint64_t word, const DfScalar *key)
 {
 	const Members *members = &set->members;
-	size_t slot = place_of(word, members->nslots);
+	size_t slot = home_slot(set, word);
 
 	while (members->slots[slot] != 0 &&
 		   (members->slots[slot] != word ||

@@ -188,8 +188,7 @@ df_keyset_probe(const DfKeySet *set, const DfVector *const *vectors,
 	}
 
 	for (int i = 0; i < count; i++)
-		__builtin_prefetch(
-			&members->slots[place_of(words[i], members->nslots)]);
+		__builtin_prefetch(&members->slots[home_slot(set, words[i])]);
 	for (int i = 0; i < count; i++)
 	{
 		DfScalar key[DF_MAX_KEY_COLUMNS];
