@@ -16,6 +16,7 @@ from bench.runner import DYNFRAME, Bench, Case, Figures, check_answers, show_tim
 from support.servers import Minio
 
 PLAIN = "Plain SQL"
+WHOLE, INFERRED, LOCAL = "ours.records", "ours.inferred", "SELECT doc FROM staged"
 WIDTH, DEPTH = 500, 20
 
 
@@ -83,7 +84,9 @@ ITEM_FIELDS = {"sku": "text", "qty": "bigint"}
 def plain_tables(source: Dataset) -> dict[str, str]:
     """The query for each table that relationalize makes."""
     if isinstance(source, Generated):
-        return {"t": f"SELECT {select_list('doc', source.fields)} FROM staged"}
+        # Without the subquery, a large record would be decompressed for each of its fields.
+        staged = "(SELECT doc #> '{}' AS doc FROM staged OFFSET 0) staged"
+        return {"t": f"SELECT {select_list('doc', source.fields)} FROM {staged}"}
     return {
         "t": f"SELECT {select_list('doc', EVENT_FIELDS)}, n AS items FROM staged",
         "t_items": f"""
@@ -101,8 +104,21 @@ def download(source: Dataset, bench: Bench, file: Path) -> None:
     file.chmod(0o644)
 
 
-def run(source: Dataset, bench: Bench, *, local: bool = False) -> Figures:
+def digest(source: Dataset, bench: Bench, schema: str) -> Rows:
+    """Of the tables joined back, without the keys, which depend on the order of reading."""
+    tables = f"{schema}.t"
+    if isinstance(source, Generated):
+        names = [*source.fields]
+    else:
+        names = [*EVENT_FIELDS, "index", *(f"items.val.{name}" for name in ITEM_FIELDS)]
+        tables += f" LEFT JOIN {schema}.t_items ON id = items"
+    row = ", ".join(f'"{name}"' for name in names)
+    return bench.db.rows(f"SELECT sum(hashtext(ROW({row})::text)) FROM {tables}")
+
+
+def run(source: Dataset, bench: Bench, *, records: str = WHOLE) -> Figures:
     db, tables = bench.db, plain_tables(source)
+    local = records == LOCAL
     file = bench.cluster.folder / "records.json"
     download(source, bench, file)
     stage = f"COPY staged (doc) FROM '{file}' (FORMAT csv, QUOTE E'\\x01', DELIMITER E'\\x02')"
@@ -114,11 +130,11 @@ def run(source: Dataset, bench: Bench, *, local: bool = False) -> Figures:
         CREATE UNLOGGED TABLE staged (n bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000), doc jsonb)
             WITH (autovacuum_enabled = off);
         CREATE FOREIGN TABLE ours.records (doc jsonb OPTIONS (path '$'))
-            SERVER near OPTIONS (location '{source.location}')""")
+            SERVER near OPTIONS (location '{source.location}');
+        CREATE FOREIGN TABLE ours.inferred () SERVER near OPTIONS (location '{source.location}')""")
     if local:
         db.execute(stage)
         db.execute("VACUUM (FREEZE, ANALYZE) staged")
-    records = "SELECT doc FROM staged" if local else "ours.records"
     call = f"SELECT row_count FROM dynframe.relationalize('{records}', 'ours.t')"
     drop = "DROP TABLE IF EXISTS " + ", ".join(f"{{0}}.{name}" for name in tables)
 
@@ -145,15 +161,7 @@ def run(source: Dataset, bench: Bench, *, local: bool = False) -> Figures:
         idle = peak_megabytes(session.pid)
         session.execute(call)
         memory = peak_megabytes(session.pid) - idle
-    for name in tables:
-        names = [
-            f'"{column.name}"'
-            for column in db.execute(f"TABLE plain.{name} LIMIT 0").description or []
-        ]
-        digest = f"SELECT sum(hashtext(ROW({', '.join(names)})::text)) FROM {{}}.{name}"
-        check_answers(
-            {DYNFRAME: db.rows(digest.format("ours")), PLAIN: db.rows(digest.format("plain"))}
-        )
+    check_answers({DYNFRAME: digest(source, bench, "ours"), PLAIN: digest(source, bench, "plain")})
 
     db.execute("DROP SCHEMA ours, plain CASCADE; DROP TABLE staged")
     file.unlink()
@@ -169,6 +177,7 @@ def cases(scale: float) -> Iterator[Case]:
     wide = Generated("json", "wide", scaled(20_000, scale))
     deep = Generated("json", "deep", scaled(300_000, scale))
     yield Case("relationalize/events", [events], partial(run, events))
-    yield Case("relationalize/local-jsonb", [events], partial(run, events, local=True))
+    yield Case("relationalize/inferred-columns", [events], partial(run, events, records=INFERRED))
+    yield Case("relationalize/local-jsonb", [events], partial(run, events, records=LOCAL))
     yield Case("relationalize/wide", [wide], partial(run, wide))
     yield Case("relationalize/deep", [deep], partial(run, deep))

@@ -301,31 +301,6 @@ add_visit(DfFlattener *flattener, const DfShapeVisit *visit, DfError *err)
 	return add_value(flattener, node, cell, text, true, err);
 }
 
-static DfStatus
-scan_json(DfFlattener *flattener, const DfShapeNode *node, DfString text,
-		  DfError *err)
-{
-	DfBuffer *copy = &flattener->text;
-	DfBuffer path = {0};
-
-	copy->len = 0;
-	df_buffer_append_string(copy, text);
-	DF_TRY(df_buffer_check(copy, err));
-	DF_TRY(df_json_scan(&flattener->tape, df_buffer_string(copy), true,
-						(DfJsonNesting){0}, err));
-	if (flattener->tape.fault == DF_JSON_NO_FAULT)
-		return DF_OK;
-
-	/* PostgreSQL or a scan has checked the syntax. */
-	df_shape_append_path(&path, node);
-	if (df_buffer_check(&path, err) == DF_OK)
-		df_error_set(err, DF_BAD_DATA,
-					 "JSON at \"%.*s%s\" is nested more than %d deep",
-					 DF_SHOWN(path), DF_MAX_NESTING);
-	df_buffer_free(&path);
-	return err->status;
-}
-
 DfStatus
 df_flatten_json(DfFlattener *flattener, DfShapeNode *node, DfString text,
 				DfError *err)
@@ -333,9 +308,12 @@ df_flatten_json(DfFlattener *flattener, DfShapeNode *node, DfString text,
 	DfShapeVisit *visits;
 	size_t count;
 
-	DF_TRY(scan_json(flattener, node, text, err));
-	flattener->visits.len = 0;
-	DF_TRY(df_shape_add_json(flattener->shape, node, &flattener->tape, 0, err));
+	flattener->visits.len = flattener->text.len = 0;
+	df_buffer_append_string(&flattener->text, text);
+	DF_TRY(df_buffer_check(&flattener->text, err));
+	DF_TRY(df_shape_add_json_text(flattener->shape, node,
+								  df_buffer_string(&flattener->text),
+								  &flattener->tape, err));
 	DF_TRY(df_buffer_check(&flattener->visits, err));
 	DF_TRY(add_nodes(flattener, err));
 

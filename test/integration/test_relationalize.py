@@ -194,6 +194,43 @@ def test_every_record_is_looked_at(db, store):
     ) == [("x", 2), ("x", 3)]
 
 
+def test_a_table_also_gives_the_fields_that_it_does_not_declare(db, lake):
+    lake.put("d=7/a.json", '{"ID":"1","o":{"k":[1]},"d":0}\n{"id":2,"Id":3,"late":{"x":"y"}}')
+    table = lake.table("id int2 NOT NULL, o jsonb, d int", partition_by="d")
+    relationalize(db, table, "t")
+    assert dump(db, "t") == [{"id": 1, "o.k": 1, "d": 7}, {"id": 2, "d": 7, "Id": 3, "late.x": "y"}]
+
+    relationalize(db, f"SELECT * FROM {table}", "declared")
+    relationalize(db, f"SELECT * FROM {table}", "t", mode="append")
+    assert columns(db, "declared") == {"id": "smallint", "o.k": "bigint", "d": "integer"}
+    assert list(columns(db, "t")) == ["id", "o.k", "d", "Id", "late.x"]
+
+    db.execute(f"CREATE ROLE reader LOGIN; GRANT SELECT ON {table} TO reader")
+    db.execute("GRANT pg_read_server_files TO reader")
+    reader = db.connect(user="reader")
+    relationalize(reader, table, "pg_temp.r")
+    assert columns(reader, "r") == columns(db, "declared")
+
+    lake.put("d=8/a.json", '{"late":1}')
+    assert "not-null" in db.error(f"SELECT dynframe.relationalize('{table}', 'x')")
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "row", "last"),
+    [
+        ("a.json", "", '{"id":1}\n', '{"id":2,"late":"x"}'),
+        ("a.csv", "id\n", "1\n", "late,id\nx,2\n"),
+    ],
+    ids=["json", "csv"],
+)
+def test_a_field_that_inference_did_not_see(db, lake, name, start, row, last):
+    lake.put(f"1{name}", start + row * 3)
+    table = lake.table("")
+    lake.put(f"2{name}", last)
+    relationalize(db, table, "t")
+    assert dump(db, "t") == [{"id": 1}] * 3 + [{"id": 2, "late": "x"}]
+
+
 def test_conditions_are_pushed_down_and_objects_read_once(db, lake):
     for day in (1, 2, 3):
         lake.put(f"d={day}/a.json", '{"n":1,"d":"own"}\n{"n":2,"o":{"x":true},"d":"own"}')

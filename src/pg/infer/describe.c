@@ -8,9 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
-#include "foreign/fdwapi.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -19,7 +17,6 @@
 #include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/connect.h"
-#include "pg/fdw/fdw.h"
 #include "pg/functions/arguments.h"
 #include "pg/functions/source.h"
 #include "pg/infer/records.h"
@@ -249,24 +246,6 @@ describe_query(ReturnSetInfo *result, const DfSourceQuery *source,
 	}
 }
 
-/*
- * Fields that no column declares are shown only to those who could declare it,
- * or call dynframe.read().
- */
-static bool
-may_see_records(Oid relid)
-{
-	Oid server;
-
-	if (!OidIsValid(relid) || get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
-		has_subclass(relid))
-		return false;
-	server = GetForeignServerIdByRelId(relid);
-	return df_is_own_routine(GetFdwRoutineByServerId(server)) &&
-		   (df_owns_relation(relid, GetUserId()) ||
-			df_server_aclcheck(server, GetUserId()) == ACLCHECK_OK);
-}
-
 static void
 describe_records(ReturnSetInfo *result, Oid relid, int max_depth)
 {
@@ -294,7 +273,7 @@ dynframe_describe(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("max_depth must not be negative"));
 	InitMaterializedSRF(fcinfo, 0);
-	if (may_see_records(source->relid))
+	if (df_may_see_records(source->relid))
 		describe_records(result, source->relid, max_depth);
 	else if (source->columns->natts > 0)
 		describe_query(result, source, max_depth);

@@ -7,12 +7,31 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "utils/lsyscache.h"
 
 #include "format/path.h"
 #include "pg/bridge.h"
+#include "pg/compat.h"
+#include "pg/fdw/fdw.h"
 #include "pg/infer/records.h"
 #include "pg/read/reader.h"
+
+bool
+df_may_see_records(Oid relid)
+{
+	Oid server;
+
+	if (!OidIsValid(relid) || get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
+		has_subclass(relid))
+		return false;
+	server = GetForeignServerIdByRelId(relid);
+	return df_is_own_routine(GetFdwRoutineByServerId(server)) &&
+		   (df_owns_relation(relid, GetUserId()) ||
+			df_server_aclcheck(server, GetUserId()) == ACLCHECK_OK);
+}
 
 DfTable *
 df_record_table(const DfTable *table)

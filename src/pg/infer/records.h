@@ -12,6 +12,12 @@
 #include "pg/table.h"
 
 /*
+ * Fields that no column declares are shown only to those who could declare it,
+ * or call dynframe.read().
+ */
+extern bool df_may_see_records(Oid relid);
+
+/*
  * The table with one more column, the last, which is the whole record.  It has
  * the table's own date_format and the like.  Other columns may be missing.
  */

@@ -169,7 +169,8 @@ finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
 			failure->hint = suggest_null_marker(df_scalar_text(scalar));
 		return false;
 	}
-	if (as_text && !column->nulls[row])
+	if (as_text && !column->nulls[row] &&
+		attribute_of(tuples, column)->atttypid == JSONBOID)
 		*datum = CStringGetTextDatum(
 			DatumGetCString(DirectFunctionCall1(jsonb_out, *datum)));
 	if (!column->nulls[row] || !attribute_of(tuples, column)->attnotnull)

@@ -3,8 +3,8 @@
  * collect.c
  *	  Run a source once, and keep its records.
  *
- * The source is an ordinary query, so privileges, row-level security and pushdown
- * are those of any other.
+ * The source runs as an ordinary query, with the usual privileges and pushdown,
+ * unless it is the bare name of one of our tables.
  *
  *-------------------------------------------------------------------------
  */
@@ -17,20 +17,23 @@
 #include "rewrite/rewriteHandler.h"
 #include "tcop/pquery.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "engine/leftovers.h"
 #include "format/path.h"
+#include "pg/bridge.h"
 #include "pg/compat.h"
-#include "pg/fdw/execute.h"
+#include "pg/connect.h"
 #include "pg/fdw/fdw.h"
+#include "pg/functions/arguments.h"
+#include "pg/infer/records.h"
+#include "pg/read/reader.h"
 #include "pg/relationalize/collect.h"
 
 typedef struct Receiver
 {
 	DestReceiver base;
 	DfFlatRecords *records;
-	MemoryContext row_context;
 } Receiver;
 
 /* Whether a column comes, through any views, from one with the path "$". */
@@ -78,13 +81,121 @@ find_record_column(const DfSourceQuery *source)
 static bool
 receive_row(TupleTableSlot *slot, DestReceiver *self)
 {
-	Receiver *receiver = (Receiver *) self;
-	MemoryContext old = MemoryContextSwitchTo(receiver->row_context);
-
-	df_flat_records_add(receiver->records, slot);
-	MemoryContextSwitchTo(old);
-	MemoryContextReset(receiver->row_context);
+	df_flat_records_add(((Receiver *) self)->records, slot);
 	return true;
+}
+
+static DfFlatRecords *
+collect_query(const char *sql, DfRecordSource *input)
+{
+	Portal portal = SPI_cursor_parse_open(
+		NULL, sql,
+		&(SPIParseOpenOptions){.cursorOptions = CURSOR_OPT_NO_SCROLL});
+	Receiver receiver = {.base = *None_Receiver};
+
+	if (portal->queryDesc != NULL)
+		input->json_text = df_leave_json_as_text(portal->queryDesc->planstate);
+	receiver.base.receiveSlot = receive_row;
+	receiver.records = df_flat_records_create(input);
+	PortalRunFetch(portal, FETCH_FORWARD, FETCH_ALL, &receiver.base);
+	SPI_cursor_close(portal);
+	return receiver.records;
+}
+
+/*
+ * A table's columns may have come from a sample, and a field that they lack
+ * must not be lost.  So if that is allowed, this gives the table with the whole
+ * record as one more column.  Otherwise NULL.
+ */
+static DfTable *
+table_with_record(Oid relid)
+{
+	const DfTable *declared;
+	DfTable *table;
+
+	if (!df_may_see_records(relid) ||
+		pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		return NULL;
+	declared = df_readable_table(relid);
+	if (declared->spec.header != DF_HEADER_BY_NAME)
+		return NULL;
+
+	table = df_record_table(declared);
+	table->spec.missing_columns = declared->spec.missing_columns;
+	table->json_text = bms_make_singleton(declared->spec.ncolumns);
+	for (int i = 0; i < declared->spec.ncolumns; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(declared->tupdesc, i);
+		const DfPath *path = declared->spec.columns[i].path;
+
+		/* Only a query computes a generated column. */
+		if (attribute->attgenerated || (path != NULL && path->nsteps == 0))
+			return NULL;
+		TupleDescAttr(table->tupdesc, i)->attnotnull = attribute->attnotnull;
+		if (attribute->atttypid == JSONBOID)
+			table->json_text = bms_add_member(table->json_text, i);
+	}
+	return table;
+}
+
+static void
+free_leftovers(void *leftovers)
+{
+	df_leftovers_free(leftovers);
+}
+
+/* Cut the record in a slot down to what the other columns do not have. */
+static void
+keep_leftovers(DfLeftovers *leftovers, TupleTableSlot *slot, int column)
+{
+	text *record = (text *) DatumGetPointer(slot->tts_values[column]);
+	DfString rest;
+	DfError err;
+
+	df_check_flattening(
+		df_find_leftovers(
+			leftovers, (DfString){VARDATA(record), VARSIZE(record) - VARHDRSZ},
+			&rest, &err),
+		&err);
+	slot->tts_isnull[column] = rest.len == 0;
+	if (rest.len > 0)
+	{
+		memmove(VARDATA(record), rest.data, rest.len);
+		SET_VARSIZE(record, VARHDRSZ + rest.len);
+	}
+}
+
+static DfFlatRecords *
+collect_table(const DfTable *table, DfRecordSource *input)
+{
+	int last = table->spec.ncolumns - 1;
+	DfStore *store = df_connect(table, GetUserId());
+	DfReaderOptions options = {.table = table,
+							   .store = store,
+							   .rejects = df_rejects_create(table, store),
+							   .output = df_all_columns(table)};
+	TupleTableSlot *slot = MakeTupleTableSlot(table->tupdesc, &TTSOpsVirtual);
+	DfLeftovers *leftovers = palloc0(sizeof(DfLeftovers));
+	DfReader *reader = df_reader_begin(&options);
+	DfFlatRecords *records;
+	bool undecided;
+
+	leftovers->spec = &table->spec;
+	df_on_reset(free_leftovers, leftovers);
+	input->tupdesc = table->tupdesc;
+	input->record_column = last;
+	input->record_is_leftovers = true;
+	input->json_text = table->json_text;
+	records = df_flat_records_create(input);
+
+	while (df_reader_next(reader, slot, &undecided))
+	{
+		if (!slot->tts_isnull[last])
+			keep_leftovers(leftovers, slot, last);
+		df_flat_records_add(records, slot);
+	}
+	df_rejects_report(options.rejects);
+	return records;
 }
 
 DfFlatRecords *
@@ -94,21 +205,10 @@ df_collect_records(const DfSourceQuery *source, List *kept_paths, int max_depth)
 							.record_column = find_record_column(source),
 							.kept_paths = kept_paths,
 							.max_depth = max_depth};
-	Receiver receiver = {.base = *None_Receiver};
-	Portal portal = SPI_cursor_parse_open(
-		NULL, source->sql,
-		&(SPIParseOpenOptions){.cursorOptions = CURSOR_OPT_NO_SCROLL});
+	const DfTable *table = table_with_record(source->relid);
+	DfFlatRecords *records = table != NULL ? collect_table(table, &input) :
+											 collect_query(source->sql, &input);
 
-	if (portal->queryDesc != NULL)
-		input.json_text = df_leave_json_as_text(portal->queryDesc->planstate);
-	receiver.base.receiveSlot = receive_row;
-	receiver.records = df_flat_records_create(&input);
-	receiver.row_context = AllocSetContextCreate(CurrentMemoryContext,
-												 "dynframe relationalize row",
-												 ALLOCSET_DEFAULT_SIZES);
-	PortalRunFetch(portal, FETCH_FORWARD, FETCH_ALL, &receiver.base);
-
-	SPI_cursor_close(portal);
-	df_spool_write(receiver.records->spool, receiver.records->flattener);
-	return receiver.records;
+	df_spool_write(records->spool, records->flattener);
+	return records;
 }

@@ -17,6 +17,7 @@
 #include "utils/datum.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "format/path.h"
@@ -260,6 +261,9 @@ df_flat_records_create(const DfRecordSource *source)
 	shape = records->flattener->shape;
 	shape->closed_depth = source->max_depth;
 	records->context = CurrentMemoryContext;
+	records->row_context = AllocSetContextCreate(CurrentMemoryContext,
+												 "dynframe relationalize row",
+												 ALLOCSET_DEFAULT_SIZES);
 	records->spool = df_spool_create();
 
 	records->columns = shape->root;
@@ -267,7 +271,7 @@ df_flat_records_create(const DfRecordSource *source)
 	{
 		records->record_name =
 			NameStr(TupleDescAttr(tupdesc, source->record_column)->attname);
-		if (tupdesc->natts > 1)
+		if (tupdesc->natts > 1 && !source->record_is_leftovers)
 			records->columns =
 				field_node(records, shape->root, df_string(OTHER_COLUMNS));
 	}
@@ -422,6 +426,7 @@ add_datum(DfFlatRecords *records, Opener *opener, Datum datum)
 void
 df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot)
 {
+	MemoryContext old = MemoryContextSwitchTo(records->row_context);
 	DfError err;
 
 	slot_getallattrs(slot);
@@ -429,6 +434,8 @@ df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot)
 	add_fields(records, records->column_openers,
 			   slot->tts_tupleDescriptor->natts, slot->tts_values,
 			   slot->tts_isnull);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(records->row_context);
 	if (records->flattener->cell_bytes >= SPOOLED_BYTES)
 		df_spool_write(records->spool, records->flattener);
 }

@@ -42,6 +42,7 @@ typedef struct DfFlatRecords
 
 	/* Private. */
 	MemoryContext context;
+	MemoryContext row_context;
 	List *openers; /* by node id; NULL where only JSON has a node */
 	struct Opener **column_openers;
 } DfFlatRecords;
@@ -50,7 +51,8 @@ typedef struct DfFlatRecords
 typedef struct DfRecordSource
 {
 	TupleDesc tupdesc;
-	int record_column; /* counting from 0; or -1 */
+	int record_column;		  /* counting from 0; or -1 */
+	bool record_is_leftovers; /* none of its fields has a column's name */
 	const Bitmapset *json_text;
 	List *kept_paths; /* of DfPath */
 	int max_depth;	  /* 0 for none */

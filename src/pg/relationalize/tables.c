@@ -270,18 +270,11 @@ add_node(Builder *builder, DfOutputTable *table, const DfShapeNode *node)
 		add_null_column(builder, table, node);
 }
 
-static void
-free_buffer(void *buffer)
-{
-	df_buffer_free(buffer);
-}
-
 List *
 df_output_tables(const DfFlatRecords *records, const char *separator)
 {
-	Builder builder = {records, separator, .path = palloc0(sizeof(DfBuffer))};
+	Builder builder = {records, separator, .path = df_context_buffer()};
 
-	df_on_reset(free_buffer, builder.path);
 	add_node(&builder, add_table(&builder, 0), records->flattener->shape->root);
 	return builder.tables;
 }

@@ -1,0 +1,158 @@
+/*-------------------------------------------------------------------------
+ *
+ * leftovers.c
+ *	  The fields of a record that no column of its table takes.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "engine/leftovers.h"
+
+#include "base/names.h"
+#include "format/path.h"
+
+/* What the columns make of a field's name. */
+typedef struct Taker
+{
+	int column; /* or -1 */
+	bool exact;
+	bool hidden; /* a column of its name reads something else */
+} Taker;
+
+/* The field of a record that a column reads as a whole, if there is one. */
+static bool
+field_of_column(const DfColumn *column, DfString *name)
+{
+	const DfPath *path = column->path;
+
+	if (!column->stored ||
+		(path != NULL &&
+		 (path->nsteps != 1 || path->steps[0].kind != DF_STEP_FIELD)))
+		return false;
+	*name = path != NULL ? path->steps[0].names[0] : df_string(column->name);
+	return true;
+}
+
+static Taker
+find_taker(const DfReadSpec *spec, DfString field)
+{
+	Taker taker = {.column = -1};
+
+	for (int i = 0; i < spec->ncolumns; i++)
+	{
+		DfString name;
+
+		taker.hidden |=
+			df_string_equal(df_string(spec->columns[i].name), field);
+		if (!field_of_column(&spec->columns[i], &name))
+			continue;
+		if (df_string_equal(name, field))
+			return (Taker){i, .exact = true};
+		if (taker.column < 0 && df_names_match(name, field))
+			taker.column = i;
+	}
+	return taker;
+}
+
+static DfStatus
+visit_fields(DfLeftovers *leftovers, DfString record, DfError *err)
+{
+	if (leftovers->names == NULL)
+	{
+		DF_TRY(df_shape_create(&leftovers->names, err));
+		leftovers->names->closed_depth = 1;
+		leftovers->names->visits = &leftovers->visits;
+	}
+	leftovers->visits.len = leftovers->record.len = 0;
+	df_buffer_append_string(&leftovers->record, record);
+	DF_TRY(df_buffer_check(&leftovers->record, err));
+	DF_TRY(df_shape_add_json_text(leftovers->names, leftovers->names->root,
+								  df_buffer_string(&leftovers->record),
+								  &leftovers->tape, err));
+
+	for (int id = (int) DF_COUNT(&leftovers->takers, Taker);
+		 id < df_shape_size(leftovers->names); id++)
+	{
+		Taker taker = find_taker(leftovers->spec,
+								 df_shape_node(leftovers->names, id)->name);
+
+		df_buffer_append(&leftovers->takers, &taker, sizeof(taker));
+	}
+	DF_TRY(df_buffer_check(&leftovers->takers, err));
+	return df_buffer_check(&leftovers->visits, err);
+}
+
+static inline Taker
+taker_of(const DfLeftovers *leftovers, const DfShapeNode *field)
+{
+	return DF_ITEMS(&leftovers->takers, Taker)[field->id];
+}
+
+/* A column takes the field of exactly its name, else the last that is like it. */
+static DfStatus
+choose_fields(DfLeftovers *leftovers, DfError *err)
+{
+	const DfShapeVisit *visits = DF_ITEMS(&leftovers->visits, DfShapeVisit);
+	size_t size = leftovers->spec->ncolumns * sizeof(DfShapeNode *);
+	const DfShapeNode **taken;
+
+	if (!df_buffer_reserve(&leftovers->taken, size))
+		return df_no_memory(err);
+	taken = memset(leftovers->taken.data, 0, size);
+	for (size_t i = 1; i < DF_COUNT(&leftovers->visits, DfShapeVisit); i++)
+	{
+		Taker taker = taker_of(leftovers, visits[i].node);
+
+		if (taker.column >= 0 &&
+			(taken[taker.column] == NULL ||
+			 !taker_of(leftovers, taken[taker.column]).exact))
+			taken[taker.column] = visits[i].node;
+	}
+	return DF_OK;
+}
+
+DfStatus
+df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
+				  DfError *err)
+{
+	const DfJsonTape *tape = &leftovers->tape;
+	DfBuffer *object = &leftovers->result;
+	DfShapeNode **taken;
+
+	*result = record;
+	if (record.data[0] != '{')
+		return DF_OK;
+	DF_TRY(visit_fields(leftovers, record, err));
+	DF_TRY(choose_fields(leftovers, err));
+
+	taken = DF_ITEMS(&leftovers->taken, DfShapeNode *);
+	object->len = 0;
+	for (size_t i = 1; i < DF_COUNT(&leftovers->visits, DfShapeVisit); i++)
+	{
+		DfShapeVisit visit = DF_ITEMS(&leftovers->visits, DfShapeVisit)[i];
+		Taker taker = taker_of(leftovers, visit.node);
+
+		if (taker.hidden ||
+			(taker.column >= 0 && taken[taker.column] == visit.node))
+			continue;
+		df_buffer_append_char(object, object->len == 0 ? '{' : ',');
+		df_buffer_append_string(object,
+								df_json_span(tape, visit.token - 2,
+											 df_json_skip(tape, visit.token)));
+	}
+	if (object->len > 0)
+		df_buffer_append_char(object, '}');
+	*result = df_buffer_string(object);
+	return df_buffer_check(object, err);
+}
+
+void
+df_leftovers_free(DfLeftovers *leftovers)
+{
+	df_shape_free(leftovers->names);
+	df_buffer_free(&leftovers->takers);
+	df_buffer_free(&leftovers->visits);
+	df_buffer_free(&leftovers->taken);
+	df_buffer_free(&leftovers->record);
+	df_buffer_free(&leftovers->result);
+	df_json_tape_free(&leftovers->tape);
+}
