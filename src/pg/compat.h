@@ -12,6 +12,7 @@
 #error "dynframe needs PostgreSQL 15.1 or later"
 #endif
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_foreign_server.h"
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
