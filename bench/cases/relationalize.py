@@ -90,7 +90,8 @@ def plain_tables(source: Dataset) -> dict[str, str]:
     return {
         "t": f"SELECT {select_list('doc', EVENT_FIELDS)}, n AS items FROM staged",
         "t_items": f"""
-            SELECT n AS id, (place - 1)::int AS index, {select_list("item", ITEM_FIELDS, "items.val.")}
+            SELECT n AS id, (place - 1)::int AS index,
+                {select_list("item", ITEM_FIELDS, "items.val.")}
             FROM staged, jsonb_array_elements(doc -> 'items') WITH ORDINALITY AS e(item, place)""",
     }
 

@@ -47,6 +47,9 @@ typedef struct DfColumn
 	bool not_null; /* or a domain: the backend must see its NULLs */
 	bool stored;   /* not dropped, metadata or a declared partition column */
 	bool wanted;   /* the scan may ask for its values */
+
+	/* With the path "$": may be NULL where other columns take every field. */
+	bool for_leftovers;
 } DfColumn;
 
 typedef struct DfReadSpec

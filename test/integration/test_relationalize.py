@@ -231,6 +231,21 @@ def test_a_field_that_inference_did_not_see(db, lake, name, start, row, last):
     assert dump(db, "t") == [{"id": 1}] * 3 + [{"id": 2, "late": "x"}]
 
 
+def test_undeclared_fields_beside_nested_and_missing_columns(db, lake):
+    lake.put("a.json", '{"n":1,"n":2}\n{"n":3,"x":4}\n{"n":5,"o":{"k":6,"l":7}}\n{"n":8}\n{}')
+    table = lake.table("n int, k int OPTIONS (path 'o.k')", missing_columns="error")
+    relationalize(db, table, "t")
+    assert dump(db, "t") == [
+        {"n": 2},
+        {"n": 3, "x": 4},
+        {"n": 5, "k": 6, "o.k": 6, "o.l": 7},
+        {"n": 8},
+        {},
+    ]
+    lake.put("a.json", '{"n":1}')
+    assert 'column "k"' in db.error(f"SELECT dynframe.relationalize('{table}', 'x')")
+
+
 def test_conditions_are_pushed_down_and_objects_read_once(db, lake):
     for day in (1, 2, 3):
         lake.put(f"d={day}/a.json", '{"n":1,"d":"own"}\n{"n":2,"o":{"x":true},"d":"own"}')

@@ -1,5 +1,6 @@
 """dynframe.relationalize: what it does to tables that exist."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -52,6 +53,18 @@ def test_append_widens_sql_types(db):
         {"a": 1, "b": Decimal("1.5"), "c": "x", "d": 1},
         {"a": 5000000000, "b": Decimal("1.25"), "c": "2024-01-02", "d_float8": 2**40},
     ]
+
+
+def test_a_map_that_grows_with_each_append(db):
+    maps = [json.dumps({"m": {f"{run}{n}": True for n in range(900)}}) for run in "ab"]
+    load(db, "append", maps[0])
+    assert 'The objects at "m"' in refusal(db, "append", maps[1])
+
+
+def test_the_most_tables(db):
+    record = json.dumps({f"k{n}": ["x"] for n in range(499)})
+    for mode in ("create", "replace"):
+        assert list(load(db, mode, record).values()) == [1] * 500
 
 
 def test_keys_never_repeat(db):
@@ -143,7 +156,8 @@ def test_tables_of_the_users_own(db):
         ),
         ("CREATE RULE r AS ON INSERT TO t WHERE new.n = 1 DO INSTEAD NOTHING", [{"n": 2}]),
         (
-            "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.n := -new.n; RETURN new; END';"
+            "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql"
+            " AS 'BEGIN new.n := -new.n; RETURN new; END';"
             "CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f()",
             [{"n": -1}, {"n": -2}],
         ),

@@ -37,6 +37,7 @@ typedef struct Node
 	int slot;	 /* 0 unless a wanted column ends here */
 	bool wanted; /* such a column ends here or below */
 	bool is_column;
+	bool ends_path; /* not merely by the flat name of a longer one */
 	bool seen;
 	uint32_t id;
 
@@ -79,7 +80,8 @@ struct DfJsonMatcher
 	DfJsonRoute route;
 	DfArena arena;
 	Node root;
-	Node nowhere; /* stands in for a node that a column does not have */
+	Node nowhere;	/* stands in for a node that a column does not have */
+	Node leftovers; /* the record, if it has more than the columns */
 	ColumnNodes *columns;
 	int ncolumns;
 	uint32_t nnodes;
@@ -226,6 +228,14 @@ add_column(DfJsonMatcher *matcher, const DfColumn *column, ColumnNodes *nodes)
 		return true;
 	}
 
+	if (column->for_leftovers && matcher->route.fields == NULL)
+	{
+		matcher->root.is_column = true;
+		matcher->leftovers.slot = matcher->nslots++;
+		*nodes = (ColumnNodes){&matcher->leftovers, &matcher->leftovers};
+		return true;
+	}
+
 	if (path != NULL && path->nsteps == 0)
 		nodes->by_flat_name = &matcher->root;
 	else
@@ -237,6 +247,7 @@ add_column(DfJsonMatcher *matcher, const DfColumn *column, ColumnNodes *nodes)
 	if (nodes->by_path == NULL || nodes->by_flat_name == NULL)
 		return false;
 
+	nodes->by_path->ends_path = true;
 	end_column_at(matcher, nodes->by_path, column->wanted);
 	end_column_at(matcher, nodes->by_flat_name, column->wanted);
 	return true;
@@ -526,10 +537,31 @@ match_children(DfJsonMatcher *matcher, const Node *node, uint32_t value)
 	}
 }
 
+/* False only if each field has the exact name of a different column. */
+static bool
+may_have_leftovers(const DfJsonMatcher *matcher, uint32_t record,
+				   uint64_t stamp)
+{
+	const DfJsonTape *tape = matcher->tape;
+	int untaken = 0;
+
+	if (tape->kinds[record] != '{')
+		return true;
+	for (uint32_t name = record + 1; tape->kinds[name] != '}';
+		 name = df_json_next(tape, name + 2))
+		untaken++;
+	for (const Node *node = matcher->root.children; node != NULL;
+		 node = node->sibling)
+		untaken -= node->ends_path && node->rank == stamp + 1;
+	return untaken > 0;
+}
+
 DfStatus
 df_json_match(DfJsonMatcher *matcher, const DfJsonTape *tape, uint32_t record,
 			  const char *base, DfJsonSpan *spans, DfError *err)
 {
+	uint64_t root_stamp = matcher->stamp + 2;
+
 	matcher->tape = tape;
 	matcher->base = (uint32_t) (tape->text.data - base);
 	matcher->spans = spans;
@@ -537,5 +569,11 @@ df_json_match(DfJsonMatcher *matcher, const DfJsonTape *tape, uint32_t record,
 	record_value(matcher, &matcher->root, record);
 	if (first_child(matcher, &matcher->root) != NULL)
 		match_children(matcher, &matcher->root, record);
+	if (DF_UNLIKELY(matcher->leftovers.slot != 0))
+	{
+		matcher->leftovers.seen = true;
+		if (may_have_leftovers(matcher, record, root_stamp))
+			record_value(matcher, &matcher->leftovers, record);
+	}
 	return matcher->out_of_memory ? df_no_memory(err) : DF_OK;
 }

@@ -122,6 +122,7 @@ table_with_record(Oid relid)
 
 	table = df_record_table(declared);
 	table->spec.missing_columns = declared->spec.missing_columns;
+	table->spec.columns[declared->spec.ncolumns].for_leftovers = true;
 	table->json_text = bms_make_singleton(declared->spec.ncolumns);
 	for (int i = 0; i < declared->spec.ncolumns; i++)
 	{

@@ -37,7 +37,7 @@ typedef struct Existing
 
 typedef struct Matcher
 {
-	Oid relid;
+	const DfOutputTable *table;
 	bool is_emptied;
 	List *existing;
 	List *taken_names;
@@ -56,9 +56,10 @@ same_type(DfSqlType a, DfSqlType b)
 }
 
 static void
-read_existing(Matcher *matcher, bool is_child)
+read_existing(Matcher *matcher)
 {
-	Relation relation = table_open(matcher->relid, NoLock);
+	bool is_child = matcher->table->parent != NULL;
+	Relation relation = table_open(matcher->table->relid, NoLock);
 
 	for (int i = 0; i < relation->rd_att->natts; i++)
 	{
@@ -73,9 +74,10 @@ read_existing(Matcher *matcher, bool is_child)
 		existing = palloc(sizeof(Existing));
 		*existing = (Existing){name, attribute->attnum,
 							   .type = df_attribute_type(attribute)};
-		df_parse_column_comment(
-			GetComment(matcher->relid, RelationRelationId, attribute->attnum),
-			&existing->path, &existing->family);
+		df_parse_column_comment(GetComment(matcher->table->relid,
+										   RelationRelationId,
+										   attribute->attnum),
+								&existing->path, &existing->family);
 		matcher->existing = lappend(matcher->existing, existing);
 		matcher->taken_names = lappend(matcher->taken_names, name);
 	}
@@ -180,7 +182,7 @@ match_unused(Matcher *matcher, DfColumnMatch *match)
 			continue;
 		if (same_type(existing->type, match->type))
 			claim(match, existing, DF_COLUMN_RELABEL);
-		else if (!has_dependents(matcher->relid, existing->attnum))
+		else if (!has_dependents(matcher->table->relid, existing->attnum))
 			claim(match, existing, DF_COLUMN_REUSE);
 		if (existing->claimed)
 			return;
@@ -274,6 +276,7 @@ choose_name(Matcher *matcher, DfColumnMatch *match)
 		name = df_candidate_name(wanted, comment, attempt++);
 	while (is_taken(matcher, name));
 	matcher->taken_names = lappend(matcher->taken_names, name);
+	df_check_table_width(matcher->table, list_length(matcher->taken_names));
 	match->name = name;
 	match->change = DF_COLUMN_ADD;
 }
@@ -292,14 +295,14 @@ df_match_columns(const DfOutputTable *table, bool is_emptied)
 		match_by_comment, match_unused, match_by_name, choose_name};
 	DfColumnMatch *matches =
 		palloc(list_length(table->columns) * sizeof(DfColumnMatch));
-	Matcher matcher = {.relid = table->relid, .is_emptied = is_emptied};
+	Matcher matcher = {.table = table, .is_emptied = is_emptied};
 	List *claims = NIL;
 	ListCell *cell;
 
 	if (table->parent != NULL)
 		matcher.taken_names = list_make2(DF_ID_COLUMN, DF_INDEX_COLUMN);
 	if (OidIsValid(table->relid))
-		read_existing(&matcher, table->parent != NULL);
+		read_existing(&matcher);
 
 	foreach (cell, table->columns)
 	{

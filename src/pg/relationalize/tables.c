@@ -165,20 +165,25 @@ node_name(const Builder *builder, const DfShapeNode *node)
 					from_utf8(node->name));
 }
 
+void
+df_check_table_width(const DfOutputTable *table, int ncolumns)
+{
+	DfError err;
+
+	if (ncolumns > MaxHeapAttributeNumber)
+		df_check_flattening(
+			df_refuse_wide_table(table->flattener, table->number, &err), &err);
+}
+
 static DfOutputColumn *
 add_column(const Builder *builder, DfOutputTable *table,
 		   const DfShapeNode *node, DfCellKind cell_kind, DfSqlType type)
 {
 	DfOutputColumn *column = palloc(sizeof(DfOutputColumn));
 	DfOutputColumn *previous = table->columns ? llast(table->columns) : NULL;
-	DfError err;
 
-	if (list_length(table->columns) + (table->parent != NULL ? 2 : 0) ==
-		MaxHeapAttributeNumber)
-		df_check_flattening(df_refuse_wide_table(builder->records->flattener,
-												 table->number, &err),
-							&err);
-
+	df_check_table_width(table, list_length(table->columns) + 1 +
+									(table->parent != NULL ? 2 : 0));
 	*column = (DfOutputColumn){node, cell_kind, type,
 							   .path = node_path(builder, node),
 							   .family = df_type_family(type.typid)};
@@ -202,7 +207,8 @@ add_table(Builder *builder, int number)
 	const DfFlatTable *flat = &builder->records->flattener->tables[number];
 	DfOutputTable *table = palloc(sizeof(DfOutputTable));
 
-	*table = (DfOutputTable){number, flat->nrows, .nkeys = flat->nkeys};
+	*table = (DfOutputTable){builder->records->flattener, number, flat->nrows,
+							 .nkeys = flat->nkeys};
 	builder->tables = lappend(builder->tables, table);
 	return table;
 }

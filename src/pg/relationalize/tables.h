@@ -42,7 +42,8 @@ typedef struct DfOutputColumn
 
 typedef struct DfOutputTable
 {
-	int number; /* the flattener's */
+	const DfFlattener *flattener;
+	int number; /* there */
 	int64 nrows;
 	List *columns; /* of DfOutputColumn, without "id" and "index" */
 
@@ -60,6 +61,9 @@ typedef struct DfOutputTable
 /* A list of DfOutputTable: the root first, and each after its parent. */
 extern List *df_output_tables(const DfFlatRecords *records,
 							  const char *separator);
+
+/* Refuse more columns than a table can have, naming the path to blame. */
+extern void df_check_table_width(const DfOutputTable *table, int ncolumns);
 
 /* One of the families above, or the type's name. */
 extern const char *df_type_family(Oid typid);

@@ -107,7 +107,7 @@ def rebuild(db: Database, root: str) -> list[Any]:
         return list(zip(rows, built, strict=True))
 
     def elements(table: str) -> dict[int, list[Any]]:
-        arrays = defaultdict(list)
+        arrays: dict[int, list[Any]] = defaultdict(list)
         for row, element in sorted(read(table), key=lambda pair: pair[0]["index"]):
             assert row["index"] == len(arrays[row["id"]])
             arrays[row["id"]].append(element)
