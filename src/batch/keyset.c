@@ -308,7 +308,8 @@ add_group(DfKeySet *set, const DfScalar *keys, int nkeys, DfError *err)
 	}
 	if (exceeds_limit(set, 0))
 		return too_many_keys(err);
-	if (!has_room(set, members->count + nkeys))
+	if ((members->bits == NULL && members->slots == NULL) ||
+		!has_room(set, members->count + nkeys))
 		DF_TRY(grow(set, members->count + nkeys, err));
 
 	for (int i = 0; i < nkeys && members->slots != NULL; i++)

@@ -85,7 +85,9 @@ def test_keys_that_do_not_fit_in_memory(db, lake, key):
                    FROM generate_series(1, 100000) n; ANALYZE""")
     text = db.value("SELECT string_agg(n || ',' || k, E'\\n') FROM heap")
     lake.put("t/a.csv", "n,k\n" + text)
-    lake.table(f"n int, k {db.value('SELECT pg_typeof(k)::text FROM heap LIMIT 1')}", "t/", name="t")
+    lake.table(
+        f"n int, k {db.value('SELECT pg_typeof(k)::text FROM heap LIMIT 1')}", "t/", name="t"
+    )
     db.set(memory_limit="1MB")
     db.execute("SET work_mem = '64MB'")
     exists = "EXISTS (SELECT FROM many WHERE many.k = t.k)"
@@ -211,7 +213,10 @@ def test_a_bad_key_is_reported(db, lake, events):
     [
         ("semi_join(NULL::events, 'risky', '{user_id}')", [2, 4, 6]),
         ("anti_join(NULL::events, 'risky', '{user_id}')", [1, 3, 5]),
-        ("semi_join(NULL::events, 'VALUES (1002, 6), (1, 1)', '{user_id,id}', '{column1,column2}')", [6]),
+        (
+            "semi_join(NULL::events, 'VALUES (1002, 6), (1, 1)', '{user_id,id}', '{column1,column2}')",
+            [6],
+        ),
         ("""semi_join(NULL::events, 'SELECT 3 AS "a b"; -- end', '{id}', '{a b}')""", [3]),
         ("anti_join(NULL::events, 'SELECT 1 AS id WHERE false', '{id}')", [1, 2, 3, 4, 5, 6]),
         ("semi_join(NULL::risky, 'events', '{user_id}')", [1002, 1004, 1004]),

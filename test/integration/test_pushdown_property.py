@@ -5,7 +5,7 @@ import random
 import psycopg
 import pytest
 
-from support.random_tables import random_condition, random_twins, randomize_settings
+from support.twins import random_condition, random_twins, randomize_settings
 
 JOINS = [
     "SELECT {output} FROM {{t}} t WHERE {where} AND EXISTS (SELECT FROM {side} k WHERE {on})",
@@ -24,7 +24,8 @@ JOINS = [
     "SELECT t.id, k.id, j.id FROM {{t}} t JOIN {side} k ON {on}"
     " JOIN {{k}} j ON j.c2 = t.c2 AND j.id < 4",
     "SELECT n, (SELECT sum(t.id) FROM {{t}} t WHERE t.id > n"
-    " AND ({left}) IN (SELECT {right} FROM {side} k WHERE k.id % 3 = n)) FROM generate_series(0, 2) n",
+    " AND ({left}) IN (SELECT {right} FROM {side} k WHERE k.id % 3 = n))"
+    " FROM generate_series(0, 2) n",
     "SELECT n, (SELECT sum(t.id + k.id) FROM {{t}} t JOIN {side} k ON {on} AND k.id % 3 = n)"
     " FROM generate_series(0, 2) n",
 ]
