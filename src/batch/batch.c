@@ -28,20 +28,17 @@ may_be_unconverted(const DfVector *vector, const DfSelection *rows)
 	return df_state_is_unconverted(seen);
 }
 
-DfStatus
-df_batch_converted_column(DfBatch *batch, int column, const DfSelection *rows,
-						  const DfVector **vector, DfError *err)
+void
+df_batch_doubt_unconverted(DfBatch *batch, const DfVector *vector,
+						   const DfSelection *rows)
 {
-	DF_TRY(batch->column(batch, column, rows, vector, err));
-	if (!may_be_unconverted(*vector, rows))
-		return DF_OK;
-
+	if (!may_be_unconverted(vector, rows))
+		return;
 	for (int i = 0; i < rows->count; i++)
 	{
-		uint32_t entry = df_vector_entry(*vector, rows->rows[i]);
+		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
 
-		if (df_state_is_unconverted((*vector)->states[entry]))
+		if (df_state_is_unconverted(vector->states[entry]))
 			df_batch_set_undecided(batch, rows->rows[i]);
 	}
-	return DF_OK;
 }

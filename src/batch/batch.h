@@ -37,11 +37,9 @@ struct DfBatch
 	bool any_undecided;
 };
 
-/* Like batch->column, but a row whose value is unconverted is undecided. */
-extern DfStatus df_batch_converted_column(DfBatch *batch, int column,
-										  const DfSelection *rows,
-										  const DfVector **vector,
-										  DfError *err);
+/* Mark as undecided those of the rows whose value is unconverted. */
+extern void df_batch_doubt_unconverted(DfBatch *batch, const DfVector *vector,
+									   const DfSelection *rows);
 
 static inline void
 df_batch_set_undecided(DfBatch *batch, int row)

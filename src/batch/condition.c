@@ -61,7 +61,7 @@ df_condition_may_hold(const DfCondition *condition, const DfConstant *constants,
 		}
 		return !deciding;
 	}
-	if (condition->kind == DF_COND_UNKNOWN)
+	if (df_condition_is_opaque(condition))
 		return true;
 
 	value = known_value(condition->column, constants, nconstants);

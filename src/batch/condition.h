@@ -67,6 +67,7 @@ typedef struct DfCondition
 
 	/* Leaves.  NULL in the column satisfies only IS NULL. */
 	int column;
+	const struct DfFormula *formula; /* if not NULL, it replaces the column */
 	DfTypeId type;
 	bool negated;			 /* IS NULL, IN and LIKE */
 	DfComparison comparison; /* COMPARE */
@@ -81,6 +82,13 @@ static inline bool
 df_condition_is_branch(const DfCondition *condition)
 {
 	return condition->kind == DF_COND_AND || condition->kind == DF_COND_OR;
+}
+
+/* Whether a leaf says nothing of the values that any one column may have. */
+static inline bool
+df_condition_is_opaque(const DfCondition *condition)
+{
+	return condition->kind == DF_COND_UNKNOWN || condition->formula != NULL;
 }
 
 /* The outcome that a negative, zero or positive order stands for. */

@@ -13,6 +13,7 @@
 #include "batch/filter.h"
 
 #include "base/memory.h"
+#include "batch/formula.h"
 #include "batch/key_test.h"
 
 /* Rough costs for a row, relative to one another. */
@@ -28,6 +29,7 @@ typedef struct Node
 	const DfCondition *condition;
 	struct Node **children; /* in the order in which they run */
 	DfPredicate *predicate;
+	DfCalculator *calculator; /* if the leaf has a formula */
 	DfKeyTester *keys;
 
 	int cost;
@@ -84,6 +86,10 @@ build_node(DfFilter *filter, const DfCondition *condition, int depth,
 		return true;
 	if (!df_condition_is_branch(condition))
 	{
+		if (condition->formula != NULL &&
+			(node->calculator =
+				 df_calculator_create(condition->formula, arena)) == NULL)
+			return false;
 		node->predicate = df_predicate_create(condition, arena);
 		return node->predicate != NULL;
 	}
@@ -254,8 +260,12 @@ apply_leaf(DfFilter *filter, Node *node, DfSelection *rows, DfDoubts *doubts,
 {
 	const DfVector *vector;
 
-	DF_TRY(filter->batch->column(filter->batch, node->condition->column, rows,
-								 &vector, err));
+	if (node->calculator != NULL)
+		DF_TRY(
+			df_calculate(node->calculator, filter->batch, rows, &vector, err));
+	else
+		DF_TRY(filter->batch->column(filter->batch, node->condition->column,
+									 rows, &vector, err));
 	if (vector->codes != NULL)
 		node->cost = vector->nentries > 1 ? COST_TEST : COST_LOOKUP;
 	else if (node->condition->kind == DF_COND_LIKE)

@@ -20,6 +20,19 @@ df_new_dictionary_id(void)
 }
 
 void
+df_make_constant(DfVector *vector, DfScalar scalar, uint64_t dictionary_id)
+{
+	static const uint32_t first_entry[DF_BATCH_ROWS];
+
+	vector->values[0] = scalar.value;
+	vector->sizes[0] = scalar.size;
+	vector->states[0] = (uint8_t) scalar.state;
+	vector->codes = first_entry;
+	vector->nentries = 1;
+	vector->dictionary_id = dictionary_id;
+}
+
+void
 df_select_all(DfSelection *selection, int count)
 {
 	/* Whole strides, into the padding, so that the compiler vectorizes. */

@@ -129,6 +129,10 @@ typedef struct DfSelection
 /* A dictionary_id that no other dictionary in this process has; never 0. */
 extern uint64_t df_new_dictionary_id(void);
 
+/* Give all rows one value.  The vector's arrays need room for one entry. */
+extern void df_make_constant(DfVector *vector, DfScalar scalar,
+							 uint64_t dictionary_id);
+
 /* Select rows 0 to count - 1. */
 extern void df_select_all(DfSelection *selection, int count);
 

@@ -146,8 +146,6 @@ df_lazy_batch_begin(DfLazyBatch *batch, DfDecoder *decoder,
 					const DfConstant *constants, int nconstants,
 					uint64_t constants_id)
 {
-	static const uint32_t first_entry[DF_BATCH_ROWS];
-
 	batch->decoder = decoder;
 	for (int i = 0; i < batch->spec->ncolumns; i++)
 		batch->columns[i].is_constant = false;
@@ -157,15 +155,10 @@ df_lazy_batch_begin(DfLazyBatch *batch, DfDecoder *decoder,
 		DfLazyColumn *column = &batch->columns[constants[i].column];
 
 		column->is_constant = true;
-		column->constant_value = constants[i].scalar.value;
-		column->constant_size = constants[i].scalar.size;
-		column->constant_state = (uint8_t) constants[i].scalar.state;
 		column->vector = (DfVector){.values = &column->constant_value,
 									.sizes = &column->constant_size,
-									.states = &column->constant_state,
-									.codes = first_entry,
-									.nentries = 1,
-									.dictionary_id = constants_id};
+									.states = &column->constant_state};
+		df_make_constant(&column->vector, constants[i].scalar, constants_id);
 	}
 }
 

@@ -89,10 +89,11 @@ check_and_filter(DfSieve *sieve, DfError *err)
 	{
 		const DfVector *vector;
 
-		if (spec->columns[i].wanted ||
-			df_lazy_batch_is_constant(&sieve->batch, i))
-			DF_TRY(df_batch_converted_column(batch, i, &sieve->selection,
-											 &vector, err));
+		if (!spec->columns[i].wanted &&
+			!df_lazy_batch_is_constant(&sieve->batch, i))
+			continue;
+		DF_TRY(batch->column(batch, i, &sieve->selection, &vector, err));
+		df_batch_doubt_unconverted(batch, vector, &sieve->selection);
 	}
 	if (sieve->filter == NULL)
 		return DF_OK;

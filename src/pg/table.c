@@ -284,16 +284,6 @@ df_column_is_per_object(const DfTable *table, int column)
 	return false;
 }
 
-bool
-df_workers_know_column(const DfTable *table, const Var *var)
-{
-	int column = var->varattno - 1;
-
-	return column >= 0 && var->varlevelsup == 0 &&
-		   table->metadata[column] != DF_METADATA_ROW_NUMBER &&
-		   table->spec.columns[column].type.id < DF_TYPE_JSON;
-}
-
 const Var *
 df_bare_column(const Expr *expression)
 {

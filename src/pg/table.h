@@ -81,9 +81,6 @@ extern bool df_declare_partition_column(DfTable *table, const char *name);
 /* Whether the column has one value for all rows of any one object. */
 extern bool df_column_is_per_object(const DfTable *table, int column);
 
-/* Whether the workers have the values of this column, as the core's own. */
-extern bool df_workers_know_column(const DfTable *table, const Var *var);
-
 /* The column that an expression is, perhaps relabeled; or NULL. */
 extern const Var *df_bare_column(const Expr *expression);
 

@@ -263,7 +263,7 @@ static void
 add_leaf(DfRangeBuilder *builder, const DfCondition *leaf,
 		 const Subject *subject)
 {
-	if (leaf->kind == DF_COND_UNKNOWN || leaf->column != subject->column)
+	if (df_condition_is_opaque(leaf) || leaf->column != subject->column)
 	{
 		builder->has_null = true;
 		add_range(builder, beginning, no_end);

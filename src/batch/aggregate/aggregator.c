@@ -26,8 +26,14 @@ struct DfAggregator
 	bool combinations_valid;
 	uint64_t dictionary_ids[DF_MAX_GROUP_KEYS];
 
+	DfArena arena;
+	DfCalculator *key_calculators[DF_MAX_GROUP_KEYS];
 	const DfVector *keys[DF_MAX_GROUP_KEYS];
-	const DfVector *arguments[];
+	struct
+	{
+		DfCalculator *calculator;
+		const DfVector *vector;
+	} arguments[];
 };
 
 void
@@ -60,20 +66,45 @@ df_totals_take(DfTotals *totals, size_t more_than)
 	return groups;
 }
 
+static DfStatus
+init_aggregator(DfAggregator *aggregator, DfError *err)
+{
+	const DfAggregation *aggregation = aggregator->totals->aggregation;
+	DfArena *arena = &aggregator->arena;
+
+	for (int i = 0; i < aggregation->nkeys; i++)
+	{
+		aggregator->key_calculators[i] =
+			df_calculator_create(aggregation->keys[i], arena);
+		if (aggregator->key_calculators[i] == NULL)
+			return df_no_memory(err);
+	}
+	for (int i = 0; i < aggregation->naggregates; i++)
+	{
+		const DfFormula *argument = aggregation->aggregates[i].argument;
+
+		if (argument != NULL &&
+			(aggregator->arguments[i].calculator =
+				 df_calculator_create(argument, arena)) == NULL)
+			return df_no_memory(err);
+	}
+	return df_groups_create(aggregation, &aggregator->groups, err);
+}
+
 DfStatus
 df_aggregator_create(DfTotals *totals, DfAggregator **aggregator, DfError *err)
 {
 	const DfAggregation *aggregation = totals->aggregation;
 	DfAggregator *result =
-		df_alloc_zero(sizeof(DfAggregator) +
-					  (size_t) aggregation->naggregates * sizeof(DfVector *));
+		df_alloc_zero(sizeof(DfAggregator) + (size_t) aggregation->naggregates *
+												 sizeof(result->arguments[0]));
 
 	if (result == NULL)
 		return df_no_memory(err);
 	result->totals = totals;
-	if (df_groups_create(aggregation, &result->groups, err) != DF_OK)
+	if (init_aggregator(result, err) != DF_OK)
 	{
-		df_free(result);
+		df_aggregator_free(result);
 		return err->status;
 	}
 	*aggregator = result;
@@ -84,6 +115,7 @@ void
 df_aggregator_free(DfAggregator *aggregator)
 {
 	df_groups_free(aggregator->groups);
+	df_arena_free(&aggregator->arena);
 	df_free(aggregator->by_combination);
 	df_free(aggregator);
 }
@@ -109,20 +141,23 @@ load_columns(DfAggregator *aggregator, DfBatch *batch, const DfSelection *rows,
 	const DfAggregation *aggregation = aggregator->totals->aggregation;
 
 	for (int i = 0; i < aggregation->nkeys; i++)
-		DF_TRY(df_batch_converted_column(batch, aggregation->keys[i].column,
-										 rows, &aggregator->keys[i], err));
-
+	{
+		DF_TRY(df_calculate(aggregator->key_calculators[i], batch, rows,
+							&aggregator->keys[i], err));
+		df_batch_doubt_unconverted(batch, aggregator->keys[i], rows);
+	}
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{
 		const DfAggregate *aggregate = &aggregation->aggregates[i];
+		const DfVector **vector = &aggregator->arguments[i].vector;
 
-		if (aggregate->function == DF_COUNT_ROWS)
+		if (aggregate->argument == NULL)
 			continue;
-		DF_TRY(df_batch_converted_column(batch, aggregate->column, rows,
-										 &aggregator->arguments[i], err));
+		DF_TRY(df_calculate(aggregator->arguments[i].calculator, batch, rows,
+							vector, err));
+		df_batch_doubt_unconverted(batch, *vector, rows);
 		if (df_state_is_choosy(aggregate))
-			doubt_refused_values(aggregate, batch, aggregator->arguments[i],
-								 rows);
+			doubt_refused_values(aggregate, batch, *vector, rows);
 	}
 	return DF_OK;
 }
@@ -220,7 +255,7 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 			aggregator->groups, i,
 			(DfStateUpdate){.rows = rows,
 							.groups = (char *const *) aggregator->found,
-							.vector = aggregator->arguments[i],
+							.vector = aggregator->arguments[i].vector,
 							.position = position},
 			err));
 	return DF_OK;

@@ -263,7 +263,7 @@ find_some(DfGroups *groups, const DfVector *const *keys, const uint16_t *rows,
 	for (int k = 0; k < nkeys; k++)
 	{
 		const DfVector vector = *keys[k];
-		DfTypeId type = groups->aggregation->keys[k].type;
+		DfTypeId type = groups->aggregation->keys[k]->type.id;
 
 		for (int i = 0; i < count; i++)
 		{

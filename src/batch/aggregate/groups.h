@@ -14,19 +14,13 @@
 
 #include "batch/aggregate/subtotal.h"
 
-typedef struct DfGroupKey
-{
-	int column;
-	DfTypeId type;
-} DfGroupKey;
-
 #define DF_MAX_GROUP_KEYS 64
 
 /* What to compute.  Immutable: threads share it. */
 typedef struct DfAggregation
 {
 	int nkeys;
-	const DfGroupKey *keys;
+	const DfFormula **keys;
 	int naggregates;
 	const DfAggregate *aggregates;
 } DfAggregation;

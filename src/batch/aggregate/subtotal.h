@@ -10,7 +10,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "batch/vector.h"
+#include "batch/formula.h"
 
 typedef enum DfFunction
 {
@@ -24,8 +24,8 @@ typedef enum DfFunction
 typedef struct DfAggregate
 {
 	DfFunction function;
-	int column; /* unless it counts rows */
-	DfType type;
+	const DfFormula *argument; /* unless it counts rows */
+	DfType type;			   /* the argument's */
 } DfAggregate;
 
 /* Arenas do not align to more than eight bytes. */

@@ -40,7 +40,7 @@ bind(DfGroupPruner *pruner, const DfCondition *condition,
 		}
 		return pruner->children != NULL;
 	}
-	if (condition->kind == DF_COND_UNKNOWN || !stored[condition->column])
+	if (df_condition_is_opaque(condition) || !stored[condition->column])
 		return true;
 
 	column = &projection->columns[condition->column];

@@ -9,14 +9,14 @@
  *cannot deal with just becomes a subtotal of its own.
  *
  * The scan tuple has all the table's columns, so that Vars keep their numbers,
- * and then a partial result for each aggregate.
+ * then any keys that are computed, and then a partial result for each aggregate.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef DF_PG_AGGREGATE_AGGREGATE_H
 #define DF_PG_AGGREGATE_AGGREGATE_H
 
-#include "executor/tuptable.h"
+#include "nodes/execnodes.h"
 #include "nodes/pathnodes.h"
 
 #include "batch/aggregate/groups.h"
@@ -34,18 +34,19 @@ df_aggregated_rel(const RelOptInfo *upper)
 	return upper->fdw_private;
 }
 
-/* What a scan must group by to compute these expressions, as Vars. */
-extern List *df_grouping_columns(List *expressions);
-
-/* The fdw_scan_tlist of a scan that computes them. */
-extern List *df_subtotal_tlist(const RelOptInfo *rel, List *expressions);
+/*
+ * The fdw_scan_tlist of a scan that computes these expressions, and the places
+ * in it, counting from 0, of what it groups by.
+ */
+extern List *df_subtotal_tlist(const RelOptInfo *rel, List *expressions,
+							   Bitmapset **keys);
 
 /* execute.c */
 typedef struct DfSubtotals DfSubtotals;
 
 extern DfSubtotals *df_subtotals_create(const DfTable *table,
 										const Bitmapset *keys,
-										List *scan_tlist);
+										ForeignScanState *node);
 extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
 
 /* These allocate in the current memory context. */

@@ -7,8 +7,11 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
+
 #include "pg/aggregate/aggregate.h"
 #include "pg/aggregate/partials.h"
+#include "pg/fdw/formulas.h"
 #include "pg/types/types.h"
 
 /* Sorted groups are scattered in memory. */
@@ -18,7 +21,13 @@ struct DfSubtotals
 {
 	DfAggregation aggregation;
 	DfPushedAggregate *pushed;
-	int first_partial; /* its place in the scan tuple */
+	int key_places[DF_MAX_GROUP_KEYS]; /* in the scan tuple */
+	int first_computed;
+	int first_partial;
+
+	/* For each place from first_computed, the key or argument that it needs. */
+	ExprState **inputs;
+	ExprContext *econtext;
 
 	DfGroups *groups;
 	DfGroup *const *sorted;
@@ -27,34 +36,46 @@ struct DfSubtotals
 
 DfSubtotals *
 df_subtotals_create(const DfTable *table, const Bitmapset *keys,
-					List *scan_tlist)
+					ForeignScanState *node)
 {
+	List *tlist = ((ForeignScan *) node->ss.ps.plan)->fdw_scan_tlist;
+	int length = list_length(tlist);
 	DfSubtotals *state = palloc0(sizeof(DfSubtotals));
-	int ncolumns = table->spec.ncolumns;
-	int naggregates = list_length(scan_tlist) - ncolumns;
-	DfGroupKey *group_keys = palloc(bms_num_members(keys) * sizeof(DfGroupKey));
-	DfAggregate *aggregates = palloc(naggregates * sizeof(DfAggregate));
-	int nkeys = 0;
-	int column = -1;
+	DfAggregation *aggregation = &state->aggregation;
+	DfAggregate *aggregates = palloc(length * sizeof(DfAggregate));
 
-	while ((column = bms_next_member(keys, column)) >= 0)
-		group_keys[nkeys++] =
-			(DfGroupKey){column, table->spec.columns[column].type.id};
+	aggregation->keys =
+		(const DfFormula **) palloc(DF_MAX_GROUP_KEYS * sizeof(DfFormula *));
+	aggregation->aggregates = aggregates;
+	state->pushed = palloc(length * sizeof(DfPushedAggregate));
+	state->inputs = (ExprState **) palloc(length * sizeof(ExprState *));
+	state->first_computed = table->spec.ncolumns;
+	state->econtext = node->ss.ps.ps_ExprContext;
 
-	state->pushed = palloc(naggregates * sizeof(DfPushedAggregate));
-	for (int i = 0; i < naggregates; i++)
+	for (int place = 0; place < length; place++)
 	{
-		TargetEntry *entry = list_nth(scan_tlist, ncolumns + i);
+		Expr *input = list_nth_node(TargetEntry, tlist, place)->expr;
 
-		if (!df_push_aggregate(table, castNode(Aggref, entry->expr),
-							   &state->pushed[i]))
-			elog(ERROR, "planned aggregate cannot be pushed down");
-		aggregates[i] = state->pushed[i].aggregate;
+		if (IsA(input, Aggref))
+		{
+			DfPushedAggregate *pushed =
+				&state->pushed[aggregation->naggregates];
+
+			if (!df_push_aggregate(table, (Aggref *) input, pushed))
+				elog(ERROR, "planned aggregate cannot be pushed down");
+			aggregates[aggregation->naggregates++] = pushed->aggregate;
+			input = pushed->argument;
+		}
+		else if (bms_is_member(place, keys))
+		{
+			state->key_places[aggregation->nkeys] = place;
+			aggregation->keys[aggregation->nkeys++] =
+				df_make_formula(table, input);
+		}
+		if (place >= state->first_computed)
+			state->inputs[place] = ExecInitExpr(input, &node->ss.ps);
 	}
-
-	state->aggregation =
-		(DfAggregation){nkeys, group_keys, naggregates, aggregates};
-	state->first_partial = ncolumns;
+	state->first_partial = length - aggregation->naggregates;
 	return state;
 }
 
@@ -74,16 +95,19 @@ set_attribute(TupleTableSlot *slot, int index, NullableDatum datum)
 void
 df_subtotals_of_row(const DfSubtotals *state, TupleTableSlot *slot)
 {
-	for (int i = 0; i < state->aggregation.naggregates; i++)
+	state->econtext->ecxt_scantuple = slot;
+	for (int place = state->first_computed;
+		 place < slot->tts_tupleDescriptor->natts; place++)
 	{
-		const DfAggregate *aggregate = &state->pushed[i].aggregate;
 		NullableDatum value = {0};
 
-		if (aggregate->function != DF_COUNT_ROWS)
-			value = (NullableDatum){slot->tts_values[aggregate->column],
-									slot->tts_isnull[aggregate->column]};
-		set_attribute(slot, state->first_partial + i,
-					  df_partial_of_value(&state->pushed[i], value));
+		if (state->inputs[place] != NULL)
+			value.value = ExecEvalExpr(state->inputs[place], state->econtext,
+									   &value.isnull);
+		if (place >= state->first_partial)
+			value = df_partial_of_value(
+				&state->pushed[place - state->first_partial], value);
+		set_attribute(slot, place, value);
 	}
 }
 
@@ -114,8 +138,8 @@ df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot)
 	ExecClearTuple(slot);
 	memset(slot->tts_isnull, true, state->first_partial);
 	for (int i = 0; i < aggregation->nkeys; i++)
-		set_attribute(slot, aggregation->keys[i].column,
-					  df_make_nullable_datum(aggregation->keys[i].type,
+		set_attribute(slot, state->key_places[i],
+					  df_make_nullable_datum(aggregation->keys[i]->type.id,
 											 df_group_key(group, i)));
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{

@@ -13,6 +13,7 @@
 
 #include "pg/aggregate/functions.h"
 #include "pg/compat.h"
+#include "pg/fdw/formulas.h"
 
 static const struct
 {
@@ -67,7 +68,6 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 				  DfPushedAggregate *pushed)
 {
 	DfAggregate *aggregate = &pushed->aggregate;
-	const Var *var;
 
 	*pushed = (DfPushedAggregate){0};
 	if (call->aggdistinct != NIL || call->aggorder != NIL ||
@@ -76,11 +76,11 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 	if (aggregate->function == DF_COUNT_ROWS)
 		return true;
 
-	var = df_bare_column(linitial_node(TargetEntry, call->args)->expr);
-	if (var == NULL || !df_workers_know_column(table, var))
+	pushed->argument = linitial_node(TargetEntry, call->args)->expr;
+	aggregate->argument = df_make_formula(table, pushed->argument);
+	if (aggregate->argument == NULL)
 		return false;
-	aggregate->column = var->varattno - 1;
-	aggregate->type = table->spec.columns[aggregate->column].type;
+	aggregate->type = aggregate->argument->type;
 
 	return pushed->form != DF_PARTIAL_EXTREME ||
 		   aggregate->type.id != DF_TYPE_TEXT ||

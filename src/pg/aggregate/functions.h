@@ -31,6 +31,7 @@ typedef struct DfPushedAggregate
 {
 	DfAggregate aggregate;
 	DfPartialForm form;
+	Expr *argument; /* NULL for count(*) */
 } DfPushedAggregate;
 
 /*

@@ -3,9 +3,9 @@
  * paths.c
  *	  Offer the planner an Agg node over a scan that returns subtotals.
  *
- * The scan groups by every column that the query needs outside its aggregates.
- * That may be finer than the query's own grouping, as for GROUP BY lower(name),
- * which is harmless, since the Agg node groups again.
+ * Where the workers cannot compute a grouping expression, such as lower(name),
+ * they group by its columns.  That is finer than the query's own grouping, and
+ * harmless, since the Agg node groups again.
  *
  * Where duplicate rows make no difference, as to SELECT DISTINCT or
  * count(DISTINCT x), the scan computes no aggregates and only drops duplicates.
@@ -16,6 +16,7 @@
 
 #include "access/htup_details.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -27,6 +28,7 @@
 #include "pg/aggregate/aggregate.h"
 #include "pg/aggregate/functions.h"
 #include "pg/compat.h"
+#include "pg/fdw/formulas.h"
 #include "pg/join/join.h"
 #include "pg/settings.h"
 
@@ -56,15 +58,34 @@ pull_inputs(List *expressions, bool aggregates)
 	return inputs;
 }
 
-List *
-df_grouping_columns(List *expressions)
+/* Whether an expression is one that a scan can group by just as it is. */
+static bool
+is_computable(const DfTable *table, Node *expression)
 {
-	return pull_inputs(expressions, false);
+	return contain_var_clause(expression) &&
+		   df_make_formula(table, (Expr *) expression) != NULL;
+}
+
+/* What a scan must group by to give these expressions their values. */
+static List *
+choose_keys(const DfTable *table, List *expressions)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, expressions)
+		keys = list_concat_unique(
+			keys, is_computable(table, lfirst(cell)) ?
+					  list_make1(lfirst(cell)) :
+					  pull_inputs(list_make1(lfirst(cell)), false));
+	return keys;
 }
 
 List *
-df_subtotal_tlist(const RelOptInfo *rel, List *expressions)
+df_subtotal_tlist(const RelOptInfo *rel, List *expressions, Bitmapset **places)
 {
+	List *keys = choose_keys(df_rel_table(rel), expressions);
+	ListCell *cell;
 	TupleDesc tupdesc = df_rel_table(rel)->tupdesc;
 	List *tlist = NIL;
 
@@ -81,6 +102,10 @@ df_subtotal_tlist(const RelOptInfo *rel, List *expressions)
 		tlist = lappend(
 			tlist, makeTargetEntry(column, attribute->attnum, NULL, false));
 	}
+	tlist = add_to_flat_tlist(tlist, keys);
+	foreach (cell, keys)
+		*places = bms_add_member(*places,
+								 tlist_member(lfirst(cell), tlist)->resno - 1);
 	return add_to_flat_tlist(tlist, pull_inputs(expressions, true));
 }
 
@@ -102,28 +127,6 @@ scan_is_exact(RelOptInfo *rel)
 	return true;
 }
 
-/* Whether the query groups by an expression of a column, but not by itself. */
-static bool
-is_under_expression(Node *column, const PathTarget *target)
-{
-	bool found = false;
-	ListCell *cell;
-
-	foreach (cell, target->exprs)
-	{
-		Node *expression = lfirst(cell);
-
-		if (!IsA(expression, Var))
-			found |= list_member(df_grouping_columns(list_make1(expression)),
-								 column);
-		else if (equal(expression, column) &&
-				 get_pathtarget_sortgroupref(target,
-											 foreach_current_index(cell)) != 0)
-			return false;
-	}
-	return found;
-}
-
 /*
  * A column under an expression is often a timestamp or the like, which differs
  * in every row: too risky to group by, unless the planner can see how often.
@@ -135,9 +138,9 @@ can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
 	const DfTable *table = df_rel_table(rel);
 	EstimationInfo estimation = {0};
 
-	if (!IsA(key, Var) || !df_workers_know_column(table, (Var *) key))
+	if (!is_computable(table, key))
 		return false;
-	if (!is_under_expression(key, target) ||
+	if (list_member(target->exprs, key) ||
 		df_column_is_per_object(table, ((Var *) key)->varattno - 1))
 		return true;
 	(void) estimate_num_groups(root, list_make1(key), rel->rows, NULL,
@@ -151,7 +154,7 @@ make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 				   RelOptInfo *upper, PathTarget *target)
 {
 	RelOptInfo *rel = input->rel;
-	List *keys = df_grouping_columns(target->exprs);
+	List *keys = choose_keys(df_rel_table(rel), target->exprs);
 	List *aggregates = pull_inputs(target->exprs, true);
 	DfPushedAggregate pushed;
 	EstimationInfo estimation = {0};
@@ -161,7 +164,8 @@ make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 	ListCell *cell;
 
 	if (list_length(keys) > DF_MAX_GROUP_KEYS || rel->max_attr == 0 ||
-		rel->max_attr + list_length(aggregates) > MaxTupleAttributeNumber ||
+		rel->max_attr + list_length(keys) + list_length(aggregates) >
+			MaxTupleAttributeNumber ||
 		contain_volatile_functions((Node *) target->exprs))
 		return NULL;
 	foreach (cell, keys)
@@ -190,8 +194,20 @@ make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 	return path;
 }
 
-/* The query's grouping expressions, its other inputs, and partial aggregates.
- */
+/* Add the columns that are outside all aggregates and grouping expressions. */
+static bool
+add_ungrouped_columns(Node *node, void *target)
+{
+	if (node == NULL || IsA(node, Aggref) ||
+		list_member(((PathTarget *) target)->exprs, node))
+		return false;
+	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
+		return expression_tree_walker(node, add_ungrouped_columns, target);
+	add_column_to_pathtarget(target, (Expr *) node, 0);
+	return false;
+}
+
+/* The query's grouping expressions, and partial aggregates. */
 static PathTarget *
 make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 {
@@ -210,7 +226,7 @@ make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 		else
 			rest = lappend(rest, lfirst(cell));
 	}
-	add_new_columns_to_pathtarget(target, df_grouping_columns(rest));
+	(void) add_ungrouped_columns((Node *) rest, target);
 
 	foreach (cell, pull_inputs(rest, true))
 	{

@@ -123,8 +123,10 @@ make_leaf(DfConditionKind kind, const DfOperands *operands,
 {
 	DfCondition *leaf = palloc(sizeof(DfCondition));
 
-	*leaf = (DfCondition){
-		.kind = kind, .column = operands->column, .type = operands->type};
+	*leaf = (DfCondition){.kind = kind,
+						  .column = operands->column,
+						  .formula = operands->formula,
+						  .type = operands->type};
 	if (constant != NULL)
 	{
 		DfScalar *copy = palloc(sizeof(DfScalar));
@@ -207,9 +209,8 @@ df_hold_keyset(DfKeySet *set)
 	df_keyset_retain(set);
 }
 
-const DfCondition *
-df_make_in_condition(int column, DfTypeId type, const DfScalar *constants,
-					 int nconstants)
+static const DfCondition *
+make_in(const DfOperands *operands, const DfScalar *constants, int nconstants)
 {
 	DfCondition *leaf;
 	DfKeySet *set;
@@ -217,22 +218,27 @@ df_make_in_condition(int column, DfTypeId type, const DfScalar *constants,
 
 	if (nconstants == 0)
 		return &never;
-	leaf = palloc(sizeof(DfCondition));
-	*leaf = (DfCondition){.kind = DF_COND_COMPARE,
-						  .column = column,
-						  .type = type,
-						  .comparison = DF_EQUAL,
-						  .nconstants = nconstants,
-						  .constants = constants};
+	leaf = make_leaf(DF_COND_COMPARE, operands, NULL);
+	leaf->comparison = DF_EQUAL;
+	leaf->nconstants = nconstants;
+	leaf->constants = constants;
 	if (nconstants == 1)
 		return leaf;
 
-	set = df_context_keyset(1, &type);
+	set = df_context_keyset(1, &operands->type);
 	df_check(df_keyset_add(set, constants, nconstants, &err), &err);
 	df_check(df_keyset_finish(set, &err), &err);
 	leaf->kind = DF_COND_IN;
 	leaf->set = set;
 	return leaf;
+}
+
+const DfCondition *
+df_make_in_condition(int column, DfTypeId type, const DfScalar *constants,
+					 int nconstants)
+{
+	return make_in(&(DfOperands){.column = column, .type = type}, constants,
+				   nconstants);
 }
 
 static Outcomes
@@ -270,8 +276,7 @@ any_outcomes(const DfOperands *operands, Datum datum)
 
 	if (count == 0)
 		outcomes.if_match = outcomes.if_mismatch;
-	outcomes.test = df_make_in_condition(operands->column, operands->type,
-										 constants, count);
+	outcomes.test = make_in(operands, constants, count);
 	return outcomes;
 }
 

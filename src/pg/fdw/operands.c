@@ -10,6 +10,7 @@
 #include "access/stratnum.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/fmgroids.h"
@@ -20,6 +21,7 @@
 
 #include "batch/order.h"
 #include "pg/compat.h"
+#include "pg/fdw/formulas.h"
 #include "pg/fdw/operands.h"
 
 /* The least number with more than DF_MAX_DECIMAL_DIGITS digits. */
@@ -45,8 +47,8 @@ is_lossless_cast(Oid function)
 	}
 }
 
-int
-df_operand_column(const DfTable *table, Expr *expr)
+static int
+find_column(const DfTable *table, Expr *expr)
 {
 	Var *var;
 
@@ -67,6 +69,20 @@ df_operand_column(const DfTable *table, Expr *expr)
 		table->metadata[var->varattno - 1] == DF_METADATA_ROW_NUMBER)
 		return -1;
 	return var->varattno - 1;
+}
+
+bool
+df_match_subject(const DfTable *table, Expr *expr, DfOperands *operands)
+{
+	*operands = (DfOperands){.column = find_column(table, expr)};
+	if (operands->column >= 0)
+		operands->type = table->spec.columns[operands->column].type.id;
+	else if (contain_var_clause((Node *) expr) &&
+			 (operands->formula = df_make_formula(table, expr)) != NULL)
+		operands->type = operands->formula->type.id;
+	else
+		return false;
+	return true;
 }
 
 static bool
@@ -148,14 +164,11 @@ df_match_operands(const DfTable *table, Oid opno, Oid collation, List *args,
 {
 	Oid types[2];
 
-	if (list_length(args) != 2)
-		return false;
-	operands->column = df_operand_column(table, list_nth(args, side));
-	if (operands->column < 0)
+	if (list_length(args) != 2 ||
+		!df_match_subject(table, list_nth(args, side), operands))
 		return false;
 
 	op_input_types(opno, &types[0], &types[1]);
-	operands->type = table->spec.columns[operands->column].type.id;
 	operands->other = list_nth(args, 1 - side);
 	operands->other_type = types[1 - side];
 	if (!types_fit(operands->other_type, operands->type))

@@ -15,23 +15,26 @@
 #include "nodes/primnodes.h"
 
 #include "batch/condition.h"
+#include "batch/formula.h"
 #include "pg/table.h"
 
-/*
- * The column whose value an expression has, looking through casts that lose
- * nothing; -1 if there is none, or the core does not know its values.
- */
-extern int df_operand_column(const DfTable *table, Expr *expr);
-
-/* A column, compared with something else. */
+/* A column or a formula of columns, compared with something else. */
 typedef struct DfOperands
 {
 	int column;
+	const DfFormula *formula; /* if the column is -1 */
 	DfTypeId type;
 	DfComparison comparison; /* of the column with the other */
 	Expr *other;
 	Oid other_type; /* as the operator takes it */
 } DfOperands;
+
+/*
+ * Fill in the first side with what has an expression's value, looking through
+ * casts that lose nothing.  False if there is no such column or formula.
+ */
+extern bool df_match_subject(const DfTable *table, Expr *expr,
+							 DfOperands *operands);
 
 /*
  * Recognize an operator whose outcome the core can reproduce, with the column

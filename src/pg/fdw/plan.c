@@ -145,7 +145,7 @@ to_set(const List *list)
 /* A scan of a base relation that has what these expressions need. */
 static ForeignScan *
 make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
-		  List *clauses, List *expressions, List *keys, List *scan_tlist,
+		  List *clauses, List *expressions, Bitmapset *keys, List *scan_tlist,
 		  Plan *key_filters)
 {
 	const DfTable *table = df_rel_table(rel);
@@ -187,8 +187,8 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 	private = list_make5(
 		uses,
 		to_list(columns_of(table, rel->relid, list_make2(expressions, local))),
-		to_list(columns_of(table, rel->relid, filter)),
-		to_list(columns_of(table, rel->relid, keys)), path->fdw_private);
+		to_list(columns_of(table, rel->relid, filter)), to_list(keys),
+		path->fdw_private);
 	private = lappend(private, makeBoolean(may_stop_early(root, path)));
 
 	/* EvalPlanQual sees a copy of the same row: it has nothing to recheck. */
@@ -201,22 +201,41 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 			List *tlist, List *clauses, Plan *outer_plan)
 {
 	List *target = path->path.pathtarget->exprs;
+	Bitmapset *keys = NULL;
+	List *scan_tlist;
 
 	/* The tlist may name every column, to save a projection. */
 	if (!IS_UPPER_REL(rel))
 		return make_scan(root, rel, path, tlist, clauses, rel->reltarget->exprs,
-						 NIL, NIL, outer_plan);
+						 NULL, NIL, outer_plan);
 
 	rel = df_aggregated_rel(rel);
+	scan_tlist = df_subtotal_tlist(rel, target, &keys);
 	return make_scan(root, rel, path, tlist, rel->baserestrictinfo, target,
-					 df_grouping_columns(target),
-					 df_subtotal_tlist(rel, target), outer_plan);
+					 keys, scan_tlist, outer_plan);
+}
+
+/*
+ * Where a clause has an expression that the scan also groups by, the planner has
+ * put a reference to that key.  But keys are computed only after the clauses.
+ */
+static Node *
+expand_keys(Node *node, void *scan_tlist)
+{
+	Expr *key;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, expand_keys, scan_tlist);
+	key = list_nth_node(TargetEntry, scan_tlist, ((Var *) node)->varattno - 1)
+			  ->expr;
+	return IsA(key, Var) ? node : (Node *) key;
 }
 
 DfScanPlan
 df_unpack_plan(const ForeignScan *scan)
 {
 	const List *private = scan->fdw_private;
+	List *clauses = scan->fdw_exprs;
 	const List *order = list_nth(private, PRIVATE_ORDER);
 	DfScanPlan plan = {
 		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
@@ -227,8 +246,9 @@ df_unpack_plan(const ForeignScan *scan)
 	ListCell *cell;
 	ListCell *use;
 
-	forboth (cell, scan->fdw_exprs, use,
-			 (List *) list_nth(private, PRIVATE_USES))
+	if (scan->fdw_scan_tlist != NIL)
+		clauses = (List *) expand_keys((Node *) clauses, scan->fdw_scan_tlist);
+	forboth (cell, clauses, use, (List *) list_nth(private, PRIVATE_USES))
 	{
 		List **list =
 			lfirst_int(use) == DF_CLAUSE_HINT	 ? &plan.hint_clauses :

@@ -57,7 +57,7 @@ typedef struct DfScanPlan
 	/* Columns, counting from 0: see DfReaderOptions. */
 	Bitmapset *output;
 	Bitmapset *tested;
-	Bitmapset *keys; /* to group by, if there is an fdw_scan_tlist */
+	Bitmapset *keys; /* the places in fdw_scan_tlist to group by */
 
 	int norder;
 	DfPartitionOrder *order;

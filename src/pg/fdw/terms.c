@@ -56,19 +56,6 @@ is_constant(Expr *expr)
 	return !contain_var_clause((Node *) expr);
 }
 
-static bool
-match_column(Analysis *analysis, Expr *expr, DfOperands *operands)
-{
-	int column = df_operand_column(analysis->table, expr);
-
-	if (column < 0)
-		return false;
-	*operands =
-		(DfOperands){.column = column,
-					 .type = analysis->table->spec.columns[column].type.id};
-	return true;
-}
-
 static DfTerm *
 analyze_branch(Analysis *analysis, BoolExpr *branch, int wanted)
 {
@@ -111,11 +98,13 @@ analyze_null_test(Analysis *analysis, NullTest *test, int wanted)
 {
 	DfOperands operands;
 
-	if (test->argisrow || !match_column(analysis, test->arg, &operands))
+	if (test->argisrow ||
+		!df_match_subject(analysis->table, test->arg, &operands))
 		return NULL;
 
 	/* A domain may refuse NULL, which only the backend would notice. */
-	if (DomainHasConstraints(
+	if (operands.formula == NULL &&
+		DomainHasConstraints(
 			TupleDescAttr(analysis->table->tupdesc, operands.column)->atttypid))
 		return NULL;
 	return make_term(DF_TERM_IS_NULL,
@@ -128,7 +117,7 @@ analyze_bare_column(Analysis *analysis, Expr *expr, int wanted)
 {
 	DfOperands operands;
 
-	if (!match_column(analysis, expr, &operands) ||
+	if (!df_match_subject(analysis->table, expr, &operands) ||
 		operands.type != DF_TYPE_BOOL)
 		return NULL;
 	operands.comparison = DF_EQUAL;
@@ -146,7 +135,7 @@ analyze_pattern(Analysis *analysis, Oid function, Oid collation, List *args,
 	if (function != F_TEXTLIKE && function != F_TEXTNLIKE &&
 		function != F_STARTS_WITH)
 		return NULL;
-	if (!match_column(analysis, linitial(args), &operands) ||
+	if (!df_match_subject(analysis->table, linitial(args), &operands) ||
 		operands.type != DF_TYPE_TEXT || !OidIsValid(collation) ||
 		!get_collation_isdeterministic(collation) ||
 		!is_constant(lsecond(args)))

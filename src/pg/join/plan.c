@@ -33,7 +33,8 @@ bool
 df_match_key(const DfTable *table, const OpExpr *op, int side, DfOperands *key)
 {
 	if (!df_match_operands(table, op->opno, op->inputcollid, op->args, side,
-						   key))
+						   key) ||
+		key->formula != NULL)
 		return false;
 
 	/* One instant can be the midnight of two dates: see DF_FIT_UNKNOWN. */

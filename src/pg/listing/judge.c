@@ -33,7 +33,7 @@ static Bitmapset *
 add_condition_columns(Bitmapset *columns, const DfCondition *condition)
 {
 	check_stack_depth();
-	if (condition->kind == DF_COND_UNKNOWN)
+	if (df_condition_is_opaque(condition))
 		return columns;
 	if (condition->kind != DF_COND_AND && condition->kind != DF_COND_OR)
 		return bms_add_member(columns, condition->column);
