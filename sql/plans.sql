@@ -39,6 +39,7 @@ EXPLAIN (COSTS OFF)
 SELECT city, count(*), avg(amount) FROM sales WHERE id > 0
 GROUP BY city HAVING max(id) > 5;
 SELECT scans($$SELECT year * 100 + month, sum(id) FROM sales GROUP BY 1$$);
+SELECT scans($$SELECT id / 1000, sum(amount * 1.19) FROM sales WHERE id % 2 = 0 GROUP BY 1$$);
 SELECT scans($$SELECT DISTINCT city, year FROM sales$$);
 SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT id) FROM sales$$);
 
@@ -47,7 +48,7 @@ SELECT scans($$SELECT count(DISTINCT city), count(*) FROM sales$$);
 SELECT scans($$SELECT stddev(amount) FROM sales$$);
 SELECT scans($$SELECT count(*) FROM sales WHERE doc ? 'x'$$);
 SELECT scans($$SELECT count(*) FROM sales GROUP BY doc$$);
-SELECT scans($$SELECT count(*) FROM sales GROUP BY id / 1000$$);
+SELECT scans($$SELECT count(*) FROM sales GROUP BY lower(city)$$);
 
 SET dynframe.enable_pushdown = off;
 SELECT scans($$SELECT max(year) FROM sales WHERE id = 1 AND month = 1$$);

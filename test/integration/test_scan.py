@@ -269,7 +269,9 @@ def test_tuples_formed_by_workers_are_postgresqls_own(db, lake):
         "i timestamp": ["2024-01-05 01:02:03.4"],
         "j int": ["7"],
     }
-    lines = [",".join(rng.choice([*pool * 5, ""]) for pool in columns.values()) for _ in range(3000)]
+    lines = [
+        ",".join(rng.choice([*pool * 5, ""]) for pool in columns.values()) for _ in range(3000)
+    ]
     lake.put("t/k=2024-01-05/a.csv", "\n".join(["a,b,c,d,e,f,g,h,i,j", *lines]))
     lake.table(", ".join([*columns, "k date"]), "t/", name="t")
 
