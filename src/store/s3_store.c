@@ -343,3 +343,9 @@ df_s3_store_open(const DfS3Config *config, DfStore **result, DfError *err)
 	*result = &store->base;
 	return DF_OK;
 }
+
+const char *
+df_s3_store_region(const DfStore *store)
+{
+	return ((const S3Store *) store)->bucket.site.region;
+}

@@ -263,7 +263,7 @@ begin_step(Lane *lane, DfError *err)
 			lane->request.abort.upload = &step->upload;
 			df_upload_abort(store, &lane->request.abort);
 			break;
-		case DF_STEP_PROBE:
+		case DF_STEP_DELETE:
 			send_delete(lane, &step->upload.key, 1, take_outcome);
 			break;
 		case DF_STEP_REMOVE:

@@ -17,7 +17,7 @@ typedef enum DfStepKind
 	DF_STEP_COMPLETE, /* fails only if the object does not exist afterwards */
 	DF_STEP_ABORT,
 	DF_STEP_REMOVE, /* leaves an object that has been replaced meanwhile */
-	DF_STEP_PROBE /* fails unless the upload's key, which is unused, may be deleted */
+	DF_STEP_DELETE	/* whatever has the upload's key, if anything does */
 } DfStepKind;
 
 typedef struct DfStep

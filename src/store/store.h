@@ -133,6 +133,9 @@ struct DfStore
 extern DfStatus df_s3_store_open(const DfS3Config *config, DfStore **store,
 								 DfError *err);
 
+/* The region that has answered, once no request is out. */
+extern const char *df_s3_store_region(const DfStore *store);
+
 /*
  * If there are "allowed" prefixes (canonical absolute paths), symbolic links
  * that lead outside all of them are refused.

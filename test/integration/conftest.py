@@ -4,6 +4,8 @@ db         a superuser's session in a new database with the extension (support/d
 lake, s3   a local folder and a MinIO bucket, with one interface (support/lakes.py)
 store      each of those two in turn
 proxy      records and disturbs the requests of `s3` (support/proxy.py); tls_proxy with TLS
+warehouse  a target of dynframe_redshift (support/warehouses.py): `postgres`, then `redshift`
+stand_in   what plays Redshift for `staged`, which `redshift` is unless given a real one
 collation  the quoted name of a collation that does not sort by bytes
 corpora    the folder of outside test data
 
@@ -24,9 +26,12 @@ from collections import Counter
 import psycopg
 import pytest
 
+from support.database import Database
 from support.lakes import BucketLake, FolderLake
 from support.proxy import Proxy
+from support.redshift import StandIn
 from support.servers import ROOT, start_cluster, start_minio
+from support.warehouses import Warehouse
 
 # So that a hang fails one test instead of stopping them all.
 STATEMENT_TIMEOUT = "120s"
@@ -110,6 +115,58 @@ def tls_proxy(s3, cluster):
     with Proxy(s3.minio.endpoint, tls_folder=cluster.folder) as proxy:
         s3.connect_through(proxy.endpoint, ca_file=proxy.ca_file)
         yield proxy
+
+
+@pytest.fixture(scope="session")
+def second_cluster():
+    with start_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres(db, second_cluster):
+    with Warehouse(db, second_cluster.connect()) as warehouse:
+        yield warehouse
+
+
+@pytest.fixture(scope="session")
+def stand_in(second_cluster, minio):
+    with second_cluster.connect() as admin:
+        admin.execute("CREATE DATABASE redshift")
+    with second_cluster.connect("redshift") as backing, StandIn(backing, minio) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def staged(db, s3, stand_in):
+    remote = Database(stand_in.parameters)
+    with Warehouse(db, remote, staging_server=s3.server, tempdir=s3.url("it's/")) as warehouse:
+        stand_in.log.clear()
+        yield warehouse
+        stand_in.hooks.clear()
+
+
+@pytest.fixture
+def real_redshift(db):
+    db.create_server("staging")
+    keys = ("access_key_id", "secret_access_key", "session_token")
+    db.create_user_mapping("staging", **{key: os.getenv(f"AWS_{key.upper()}") for key in keys})
+    address = psycopg.conninfo.conninfo_to_dict(os.environ["DYNFRAME_TEST_REDSHIFT"])
+    remote = Database({**address, "client_encoding": "UTF8"})
+    tempdir = os.environ["DYNFRAME_TEST_TEMPDIR"]
+    with Warehouse(db, remote, staging_server="staging", tempdir=tempdir) as warehouse:
+        yield warehouse
+
+
+@pytest.fixture
+def redshift(request):
+    is_real = "DYNFRAME_TEST_REDSHIFT" in os.environ
+    return request.getfixturevalue("real_redshift" if is_real else "staged")
+
+
+@pytest.fixture(params=["postgres", "redshift"])
+def warehouse(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

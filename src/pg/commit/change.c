@@ -17,6 +17,7 @@
 
 #include <poll.h>
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/formatting.h"
 #include "utils/wait_event.h"
@@ -355,7 +356,10 @@ DfStatus
 df_run_changes(const DfChange *changes, DfStepKind kind, DfError *err)
 {
 	return df_run_steps((const DfStepList *) changes, kind, df_max_requests,
-						kind == DF_STEP_ABORT ? wait_briefly : wait_patiently,
+						kind == DF_STEP_ABORT || (kind == DF_STEP_DELETE &&
+												  !IsTransactionState()) ?
+							wait_briefly :
+							wait_patiently,
 						err);
 }
 

@@ -13,11 +13,14 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "storage/ipc.h"
 #include "utils/memutils.h"
 
+#include "pg/bridge.h"
 #include "pg/commit/log.h"
 #include "pg/commit/transaction.h"
+#include "pg/options.h"
 
 /* All of this is in TopTransactionContext. */
 static struct
@@ -57,6 +60,16 @@ abort_uploads(const DfChange *changes)
 }
 
 static void
+delete_scratch(const DfChange *changes)
+{
+	DfError err;
+
+	if (df_run_changes(changes, DF_STEP_DELETE, &err) != DF_OK)
+		ereport(WARNING, errmsg("could not remove all temporary files: %s",
+								only_ascii(err.message)));
+}
+
+static void
 chain_change(DfChange **chain, DfChange *change)
 {
 	change->steps.next = (DfStepList *) *chain;
@@ -86,6 +99,7 @@ roll_back(SubTransactionId subtransaction)
 	}
 
 	abort_uploads(discarded);
+	delete_scratch(discarded);
 	while (discarded != NULL)
 	{
 		MemoryContext context = discarded->context;
@@ -247,6 +261,70 @@ df_begin_change(const DfTable *table, Oid userid)
 	transaction.latest = pending;
 	MemoryContextSwitchTo(old);
 	return pending;
+}
+
+/* Without memory the upload is left behind, as it is by a crash. */
+static void
+abandon_upload(void *change, const DfUpload *upload)
+{
+	(void) df_change_add_upload(change, DF_STEP_ABORT, upload);
+}
+
+DfSink *
+df_begin_files(DfPendingChange *pending, const DfTable *table)
+{
+	return df_sink_begin(&(DfSinkOptions){
+		.table = table,
+		.store = pending->change->steps.store,
+		.tag = pending->tag,
+		.format = table->spec.format,
+		.compression = df_option_choice(table->options, "compression",
+										DF_COMPRESSION_DEFAULT),
+		.max_file_size = df_option_size(table->options, "max_file_size"),
+		.abandoned = abandon_upload,
+		.argument = pending->change});
+}
+
+List *
+df_finish_files(DfPendingChange *pending, DfSink *sink)
+{
+	List *files = df_sink_finish(sink);
+	ListCell *cell;
+
+	foreach (cell, files)
+	{
+		if (!df_change_add_upload(pending->change, DF_STEP_COMPLETE,
+								  &((DfWrittenFile *) lfirst(cell))->upload))
+			(void) df_check_allocated(NULL);
+	}
+	return files;
+}
+
+void
+df_publish_scratch(DfPendingChange *pending)
+{
+	DfChange *change = pending->change;
+	DfError err;
+
+	/* New steps go to the front. */
+	for (DfStep *step = change->steps.first; step != NULL; step = step->next)
+	{
+		if (!df_change_add_upload(change, DF_STEP_DELETE, &step->upload))
+			(void) df_check_allocated(NULL);
+	}
+	if (df_run_changes(change, DF_STEP_COMPLETE, &err) != DF_OK)
+	{
+		CHECK_FOR_INTERRUPTS();
+		df_raise(&err, NULL);
+	}
+}
+
+void
+df_remove_scratch(DfPendingChange *pending)
+{
+	delete_scratch(pending->change);
+	CHECK_FOR_INTERRUPTS();
+	pending->change->steps.first = NULL;
 }
 
 void

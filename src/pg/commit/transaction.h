@@ -9,6 +9,7 @@
 #define DF_PG_COMMIT_TRANSACTION_H
 
 #include "pg/commit/change.h"
+#include "pg/write/sink.h"
 
 typedef struct DfPendingChange
 {
@@ -32,6 +33,20 @@ typedef struct DfPendingChange
 /* Begin a change to a table, which must be writable, with a role's rights. */
 extern DfPendingChange *df_begin_change(const DfTable *table, Oid userid);
 extern void df_end_change(DfPendingChange *pending);
+
+/*
+ * A sink, in the work context, whose files the change is to publish.  Finishing
+ * returns them as df_sink_finish() does.
+ */
+extern DfSink *df_begin_files(DfPendingChange *pending, const DfTable *table);
+extern List *df_finish_files(DfPendingChange *pending, DfSink *sink);
+
+/*
+ * For files that are needed only during a statement: publish them at once, and
+ * remove them again.  If an error comes between, the rollback removes them.
+ */
+extern void df_publish_scratch(DfPendingChange *pending);
+extern void df_remove_scratch(DfPendingChange *pending);
 
 /* Whether a command before this one has changed anything in a scope. */
 extern bool df_has_changed(const char *scope, CommandId command);

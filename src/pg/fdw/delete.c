@@ -75,10 +75,10 @@ check_may_remove(const DfTable *table, const DfChange *change, List *objects)
 		if (last != NULL &&
 			(table->bucket != NULL || strcmp(last->upload.key, probe.key) == 0))
 			continue;
-		if (!df_change_add_upload(&probes, DF_STEP_PROBE, &probe))
+		if (!df_change_add_upload(&probes, DF_STEP_DELETE, &probe))
 			(void) df_check_allocated(NULL);
 	}
-	if (df_run_changes(&probes, DF_STEP_PROBE, &err) != DF_OK)
+	if (df_run_changes(&probes, DF_STEP_DELETE, &err) != DF_OK)
 	{
 		CHECK_FOR_INTERRUPTS();
 		df_raise(&err, NULL);
@@ -166,8 +166,8 @@ df_truncate(List *relations, DropBehavior behavior, bool restart_sequences)
 }
 
 /* The scan of a relation, if nothing but conditions without columns gate it. */
-static ForeignScan *
-find_scan(Plan *plan, Index relid)
+ForeignScan *
+df_find_scan(Plan *plan, Index relid)
 {
 	ListCell *cell;
 
@@ -175,13 +175,13 @@ find_scan(Plan *plan, Index relid)
 		(IsA(plan, ForeignScan) && ((Scan *) plan)->scanrelid == relid))
 		return (ForeignScan *) plan;
 	if (IsA(plan, Result) && plan->qual == NIL)
-		return find_scan(outerPlan(plan), relid);
+		return df_find_scan(outerPlan(plan), relid);
 	if (!IsA(plan, Append))
 		return NULL;
 
 	foreach (cell, ((Append *) plan)->appendplans)
 	{
-		ForeignScan *scan = find_scan(lfirst(cell), relid);
+		ForeignScan *scan = df_find_scan(lfirst(cell), relid);
 
 		if (scan != NULL)
 			return scan;
@@ -193,7 +193,7 @@ bool
 df_plan_delete(PlannerInfo *root, ModifyTable *plan, Index relid,
 			   int subplan_index)
 {
-	ForeignScan *scan = find_scan(outerPlan(plan), relid);
+	ForeignScan *scan = df_find_scan(outerPlan(plan), relid);
 	RelOptInfo *rel;
 	List *clauses = NIL;
 	ListCell *cell;

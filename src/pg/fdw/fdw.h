@@ -35,6 +35,8 @@ extern void df_end_scan(ForeignScanState *node);
 extern Bitmapset *df_leave_json_as_text(PlanState *top);
 
 /* insert.c */
+extern void df_check_constraints(EState *estate, ResultRelInfo *target,
+								 TupleTableSlot *slot);
 extern int df_allowed_commands(Relation relation);
 extern void df_begin_modify(ModifyTableState *node, ResultRelInfo *target,
 							List *private, int subplan_index, int eflags);
@@ -45,6 +47,7 @@ extern TupleTableSlot *df_insert_row(EState *estate, ResultRelInfo *target,
 extern void df_end_insert(EState *estate, ResultRelInfo *target);
 
 /* delete.c */
+extern ForeignScan *df_find_scan(Plan *plan, Index relid);
 extern void df_truncate(List *relations, DropBehavior behavior,
 						bool restart_sequences);
 extern bool df_plan_delete(PlannerInfo *root, ModifyTable *plan, Index relid,

@@ -33,13 +33,6 @@ df_allowed_commands(Relation relation)
 			   0;
 }
 
-/* Without memory the upload is left behind, as it is by a crash. */
-static void
-abandon_upload(void *change, const DfUpload *upload)
-{
-	(void) df_change_add_upload(change, DF_STEP_ABORT, upload);
-}
-
 static DfSink *
 begin_sink(Relation relation, DfPendingChange *pending)
 {
@@ -54,16 +47,7 @@ begin_sink(Relation relation, DfPendingChange *pending)
 				   table->name),
 			errhint(
 				"Set its option \"format\" to \"parquet\", \"json\" or \"csv\"."));
-	sink = df_sink_begin(&(DfSinkOptions){
-		.table = table,
-		.store = pending->change->steps.store,
-		.tag = pending->tag,
-		.format = table->spec.format,
-		.compression = df_option_choice(table->options, "compression",
-										DF_COMPRESSION_DEFAULT),
-		.max_file_size = df_option_size(table->options, "max_file_size"),
-		.abandoned = abandon_upload,
-		.argument = pending->change});
+	sink = df_begin_files(pending, table);
 	MemoryContextSwitchTo(old);
 	return sink;
 }
@@ -92,19 +76,25 @@ df_begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private,
 	df_bypass_tuples(node, target, ((Insertion *) target->ri_FdwState)->sink);
 }
 
-TupleTableSlot *
-df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
-			  TupleTableSlot *plan_slot)
+/* The executor leaves these to the wrapper, and the planner trusts them. */
+void
+df_check_constraints(EState *estate, ResultRelInfo *target,
+					 TupleTableSlot *slot)
 {
 	Relation relation = target->ri_RelationDesc;
 
-	/* The executor leaves these to the wrapper, and the planner trusts them. */
 	if (RelationGetDescr(relation)->constr != NULL)
 		ExecConstraints(target, slot, estate);
 	if (relation->rd_rel->relispartition &&
 		(target->ri_RootResultRelInfo == NULL || target->ri_TrigDesc != NULL))
 		(void) ExecPartitionCheck(target, slot, estate, true);
+}
 
+TupleTableSlot *
+df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
+			  TupleTableSlot *plan_slot)
+{
+	df_check_constraints(estate, target, slot);
 	df_sink_put(((Insertion *) target->ri_FdwState)->sink, slot);
 	return slot;
 }
@@ -113,18 +103,10 @@ void
 df_end_insert(EState *estate, ResultRelInfo *target)
 {
 	Insertion *insertion = target->ri_FdwState;
-	List *files;
-	ListCell *cell;
 
 	if (insertion == NULL)
 		return;
-	files = df_sink_finish(insertion->sink);
-	foreach (cell, files)
-	{
-		if (!df_change_add_upload(insertion->pending->change, DF_STEP_COMPLETE,
-								  &((DfWrittenFile *) lfirst(cell))->upload))
-			(void) df_check_allocated(NULL);
-	}
+	(void) df_finish_files(insertion->pending, insertion->sink);
 	df_end_change(insertion->pending);
 	target->ri_FdwState = NULL;
 }

@@ -9,14 +9,13 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "executor/executor.h"
 #include "foreign/foreign.h"
-#include "parser/parsetree.h"
 #include "utils/rel.h"
 
 #include "pg/compat.h"
+#include "pg/fdw/fdw.h"
 #include "pg/redshift/deparse.h"
 #include "pg/redshift/load.h"
 #include "pg/redshift/routine.h"
@@ -55,7 +54,7 @@ begin_insert(ModifyTableState *node, ResultRelInfo *target)
 	const ModifyTable *plan = (ModifyTable *) node->ps.plan;
 	EState *estate = node->ps.state;
 	DfRedshiftTable *table = df_redshift_table(target->ri_RelationDesc);
-	Oid userid = GetUserId();
+	Oid userid = df_target_user(target, estate);
 	DfRemote *remote;
 
 	if (plan != NULL && plan->onConflictAction != ONCONFLICT_NONE)
@@ -83,8 +82,10 @@ static TupleTableSlot *
 insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *row,
 		   TupleTableSlot *plan_row)
 {
-	MemoryContext old = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+	MemoryContext old;
 
+	df_check_constraints(estate, target, row);
+	old = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	if (target->ri_FdwState != NULL)
 		df_load_put(target->ri_FdwState, row);
 	MemoryContextSwitchTo(old);
@@ -112,7 +113,8 @@ refuse_delete(void)
 static List *
 plan_modify(PlannerInfo *root, ModifyTable *plan, Index relation, int index)
 {
-	if (plan->operation == CMD_DELETE)
+	if (plan->operation == CMD_DELETE &&
+		!IS_DUMMY_REL(find_base_rel(root, (int) relation)))
 		refuse_delete();
 	return NIL;
 }
@@ -128,23 +130,15 @@ delete_row(EState *estate, ResultRelInfo *target, TupleTableSlot *row,
 static bool
 plan_delete(PlannerInfo *root, ModifyTable *plan, Index relation, int index)
 {
-	ForeignScan *scan = (ForeignScan *) outerPlan(plan);
+	ForeignScan *scan = df_find_scan(outerPlan(plan), relation);
 
 	if (plan->operation != CMD_DELETE || plan->returningLists != NIL ||
-		!IsA(scan, ForeignScan) || scan->scan.scanrelid != relation ||
-		scan->scan.plan.qual != NIL)
+		scan == NULL || scan->scan.plan.qual != NIL)
 		return false;
 	scan->operation = CMD_DELETE;
 	scan->resultRelation = relation;
 	scan->fdw_private = list_make1(makeBoolean(plan->canSetTag));
 	return true;
-}
-
-/* The node's state is only whether it has run. */
-static void
-begin_delete(ForeignScanState *node, int eflags)
-{
-	node->fdw_state = palloc0(sizeof(bool));
 }
 
 static TupleTableSlot *
@@ -168,11 +162,6 @@ run_delete(ForeignScanState *node)
 	}
 	*has_run = true;
 	return ExecClearTuple(node->ss.ss_ScanTupleSlot);
-}
-
-static void
-end_delete(ForeignScanState *node)
-{
 }
 
 static void
@@ -202,8 +191,8 @@ df_redshift_modify_callbacks(FdwRoutine *routine)
 	routine->EndForeignModify = end_insert;
 	routine->ExecForeignDelete = delete_row;
 	routine->PlanDirectModify = plan_delete;
-	routine->BeginDirectModify = begin_delete;
+	routine->BeginDirectModify = df_begin_delete;
 	routine->IterateDirectModify = run_delete;
-	routine->EndDirectModify = end_delete;
+	routine->EndDirectModify = df_end_delete;
 	routine->ExecForeignTruncate = truncate_tables;
 }

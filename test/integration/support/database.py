@@ -127,7 +127,7 @@ class Database:
         return name
 
     def create_user_mapping(
-        self, server: str, user: str = "CURRENT_USER", **options: object
+        self, server: str, user: str = "CURRENT_USER", /, **options: object
     ) -> None:
         self.execute(f"CREATE USER MAPPING FOR {user} SERVER {server} {options_clause(options)}")
 

@@ -1,0 +1,277 @@
+"""The dynframe_redshift wrapper, on plain PostgreSQL and on Redshift alike."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+AWKWARD = ["", None, "NULL", "\\N", "dir\\", 'a\\"b', "x,y", "it's", "a\nb", "\r\t", " é ", "\\."]
+TYPES = {
+    "boolean": "true",
+    "smallint": "-32768",
+    "bigint": "9223372036854775807",
+    "real": "0.1",
+    "float8": "1.0000000000000002e-300",
+    "numeric(19,0)": "9999999999999999999",
+    "numeric(3,-2)": "12300",
+    "numeric(50,2)": "1" * 48,
+    "numeric": "12345678901234567890.123456789012345678",
+    "date": "0001-01-01",
+    "timestamp(3)": "9999-12-31 23:59:59.999",
+    "timestamptz": "2024-03-04 05:06:07.000008+02",
+    "time": "23:59:59.5",
+    "interval": "-1 day -02:00",
+    "varchar(2)": "😀😀",
+    "char(3)": "é",
+    "text": "x" * 65535,
+    "uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+    "bytea": "\\x00ff5c",
+    "jsonb": '{"a": ["\\"", 1.5]}',
+    "date[]": "{2024-03-04,NULL}",
+    "pair": '(1,"a b")',
+}
+
+
+def test_the_newest_day_is_loaded(db, lake, warehouse):
+    lake.put("sales/d=2024-03-01/a.csv", "id,amount\n1,1.50\n")
+    lake.put("sales/d=2024-03-02/a.csv", "id,amount\n2,2.50\n3,\n")
+    lake.table("id bigint, amount numeric(12,2), d date", "sales/", name="sales", partition_by="d")
+    warehouse.remote.execute(
+        "CREATE TABLE t (n int DEFAULT 7, d date, amount numeric(14,3), id int)"
+    )
+    warehouse.table("id bigint, amount numeric(12,2), day date OPTIONS (column_name 'd')")
+
+    load = "INSERT INTO t SELECT * FROM sales WHERE d = dynframe.latest_partition('sales')::date"
+    assert db.execute(load).rowcount == 2
+    assert warehouse.remote.rows(
+        "SELECT id, amount, n FROM t WHERE d = '2024-03-02' ORDER BY 1"
+    ) == [
+        (2, Decimal("2.5"), 7),
+        (3, None, 7),
+    ]
+
+
+def test_values_arrive_unchanged(db, warehouse):
+    columns = ", ".join(f"c{i} {name}" for i, name in enumerate(TYPES))
+    db.execute(f"CREATE TYPE pair AS (n int, s text); CREATE TABLE heap ({columns})")
+    db.execute(f"INSERT INTO heap VALUES ({', '.join(['%s'] * len(TYPES))})", [*TYPES.values()])
+    db.execute("INSERT INTO heap DEFAULT VALUES")
+    warehouse.table(columns)
+    db.execute(
+        "SET datestyle = 'SQL, DMY'; SET timezone = 'Asia/Tokyo'; SET extra_float_digits = -5;"
+        "SET intervalstyle = sql_standard; SET bytea_output = escape;"
+        "INSERT INTO t TABLE heap"
+    )
+    assert (
+        db.rows("(TABLE t EXCEPT ALL TABLE heap) UNION ALL (TABLE heap EXCEPT ALL TABLE t)") == []
+    )
+
+    warehouse.table("id int, s text", "strings")
+    with db.connection.cursor().copy("COPY strings FROM STDIN") as copy:
+        for row in enumerate(AWKWARD):
+            copy.write_row(row)
+    assert warehouse.rows("strings") == list(enumerate(AWKWARD))
+    for i, text in enumerate(AWKWARD):
+        found = db.column("SELECT id FROM strings WHERE s = %s", [text])
+        assert found == ([] if text is None else [i])
+
+
+def test_nothing_is_cut_or_rounded(db, warehouse):
+    cases = [
+        ("numeric(8,2)", "numeric", "20.259", "20.250"),
+        ("numeric(8,2)", "numeric(9,3)", "0.001", "0.010"),
+        ("numeric(8,2)", "float8", "0.125", "0.1"),
+        ("numeric(8,2)", "text", "1e-3", "1.50"),
+        ("real", "float8", "0.123456789", "0.1"),
+        ("float8", "bigint", "9007199254740993", "123456789012345"),
+        ("date", "timestamp", "1999-01-01 00:00:01", "1999-01-01"),
+        ("varchar(3)", "text", "abc ", "ab "),
+    ]
+    if warehouse.is_redshift:
+        cases += [("int", "text", " ", "1"), ("date", "date", "0044-03-15 BC", "0044-03-15")]
+        cases += [("varbyte", "bytea", "", "a")]
+    else:
+        cases += [("timestamp(0)", "timestamptz", "2024-01-01 00:00:00.5", "2024-01-01")]
+
+    for i, (remote, local, misfit, fit) in enumerate(cases):
+        warehouse.remote.execute(f"CREATE TABLE t{i} (v {remote})")
+        table = warehouse.table(f"v {local}", f"t{i}")
+        error = db.error(f"INSERT INTO {table} VALUES ('{fit}'), ('{misfit}')")
+        assert 'of column "v" does not fit' in error.message
+        db.execute(f"INSERT INTO {table} VALUES ('{fit}')")
+        assert db.column(f"SELECT (v = '{fit}') IS TRUE FROM {table}") == [True]
+
+    warehouse.table("v text", table_name="t6")
+    assert db.error("INSERT INTO t VALUES ('2024-01-01 10:00')").sqlstate == "42804"
+
+
+def test_overwrite_is_atomic_and_keeps_views(db, warehouse):
+    warehouse.table("id int")
+    db.execute("BEGIN; TRUNCATE t; INSERT INTO t VALUES (1); COMMIT")
+    warehouse.remote.execute("CREATE VIEW v AS SELECT id FROM t")
+
+    db.execute("BEGIN; TRUNCATE t; INSERT INTO t VALUES (9); ROLLBACK")
+    db.error("TRUNCATE t; INSERT INTO t SELECT 1 / g FROM generate_series(-50000, 0) g")
+    assert warehouse.rows("v") == [(1,)]
+    db.execute("BEGIN; TRUNCATE t; INSERT INTO t VALUES (2), (3), (4); COMMIT")
+    assert db.execute("DELETE FROM t WHERE id > (SELECT 2)").rowcount == 2
+    assert db.execute("DELETE FROM t WHERE false").rowcount == 0
+    assert db.execute("DELETE FROM t WHERE now() IS NULL").rowcount == 0
+    assert "cannot send this DELETE" in db.error("DELETE FROM t WHERE id % 2 = 0")
+    assert warehouse.rows("v") == [(2,)]
+
+
+def test_upsert(db, warehouse):
+    warehouse.remote.execute("CREATE TABLE t (a int, b varchar(9), v int, kept int)")
+    warehouse.remote.execute("INSERT INTO t VALUES (1, 'x', 0, 5), (2, 'x', 0, 6)")
+    warehouse.table("a int, b text, v int", merge_keys="a, b")
+    db.execute("INSERT INTO t VALUES (1, 'x', 1), (3, 'x', 1)")
+
+    assert 'null value in merge key "b"' in db.error("INSERT INTO t VALUES (4, NULL, 1)")
+    repeated = "INSERT INTO t VALUES (3, 'x', 2), (3, 'x', NULL), (3, 'x', 4), (4, 'y', 2)"
+    assert '("a", "b")=(3, x)' in db.error(repeated)
+    assert db.error("INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING").sqlstate == "0A000"
+    db.execute(f"ALTER FOREIGN TABLE t OPTIONS (ADD merge_order 'v'); {repeated}")
+    assert "tie" in db.error("INSERT INTO t VALUES (7, 'x', 1), (7, 'x', 1)").hint
+    assert warehouse.rows() == [
+        (1, "x", 1, 5),
+        (2, "x", 0, 6),
+        (3, "x", 4, None),
+        (4, "y", 2, None),
+    ]
+    db.execute(f"ALTER FOREIGN TABLE t OPTIONS (SET merge_order 'v ASC'); {repeated}")
+    assert warehouse.rows()[2] == (3, "x", 2, None)
+
+
+@pytest.mark.parametrize("options", [{"merge_keys": "id"}, {}], ids=["upsert", "overwrite"])
+def test_concurrent_loads_take_turns(db, warehouse, options):
+    warehouse.remote.execute("CREATE TABLE t (id int, v int)")
+    warehouse.table("id int, v int", **options)
+    load = ("" if options else "DELETE FROM t;") + "INSERT INTO t VALUES (1, {})"
+    other = db.connect()
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ;" + load.format(1))
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(other.execute, load.format(2))
+        with pytest.raises(TimeoutError):
+            second.result(0.3)
+        db.execute("COMMIT")
+        second.result()
+    assert warehouse.rows() == [(1, 2)]
+
+
+def test_actions_share_the_transaction(db, warehouse):
+    warehouse.remote.execute("CREATE TABLE log (n int, s varchar(9))")
+    note = f"INSERT INTO {warehouse.schema}.log SELECT count(*), ';' FROM {warehouse.schema}.t"
+    warehouse.table("id int", preactions=f"{note}; -- done;", postactions=f"/* ; */ {note};;")
+    db.execute("INSERT INTO t VALUES (1), (2)")
+    db.execute("INSERT INTO t SELECT 1 WHERE false")
+
+    refused = ["SELECT 1; commit", "/**/ END"] + ["truncate log"] * warehouse.is_redshift
+    for action in [*refused, "SELECT * FROM missing"]:
+        db.execute(f"ALTER FOREIGN TABLE t OPTIONS (SET postactions '{action}')")
+        assert (db.error("INSERT INTO t VALUES (3)").sqlstate == "2D000") == (action in refused)
+    assert warehouse.rows() == [(1,), (2,)]
+    assert warehouse.rows("log") == [(0, ";"), (2, ";"), (2, ";"), (2, ";")]
+
+
+def test_tables_are_created_and_extended(db, warehouse):
+    name = '"Odd ""name"" \\"'
+    warehouse.table(f"gone int, {name} int NOT NULL", create_table=False, table_name="select")
+    db.execute("ALTER FOREIGN TABLE t DROP gone")
+    assert "create_table" in db.error("INSERT INTO t VALUES (1)").hint
+    db.execute("ALTER FOREIGN TABLE t OPTIONS (DROP create_table); INSERT INTO t VALUES (1)")
+    db.error("INSERT INTO t VALUES (NULL)")
+
+    db.execute("ALTER FOREIGN TABLE t ADD a text, ADD b int")
+    assert "add_columns" in db.error("INSERT INTO t VALUES (2)").hint
+    db.execute("ALTER FOREIGN TABLE t OPTIONS (add_columns 'on'); INSERT INTO t VALUES (2, 'x', 3)")
+    assert warehouse.rows('"select"') == [(1, None, None), (2, "x", 3)]
+
+
+def test_savepoints(db, warehouse):
+    warehouse.table("id int")
+    warehouse.table("id int", "missing")
+    db.execute("BEGIN; SAVEPOINT s")
+    db.error("TABLE missing")
+    db.execute("ROLLBACK TO s; INSERT INTO t VALUES (1); RELEASE s")
+    db.execute("SAVEPOINT s; TABLE t; ROLLBACK TO s; COMMIT")
+
+    for last in ("COMMIT", "TABLE t", "INSERT INTO t VALUES (4)"):
+        db.execute("BEGIN; INSERT INTO t VALUES (2); SAVEPOINT a; SAVEPOINT b")
+        db.execute("INSERT INTO t VALUES (3); RELEASE b; ROLLBACK TO a")
+        assert "no savepoints" in db.error(last).detail
+        db.execute("ROLLBACK")
+    assert "cannot PREPARE" in db.error("BEGIN; TRUNCATE t; PREPARE TRANSACTION 'x'")
+    assert warehouse.rows() == [(1,)]
+
+
+def test_scans_and_loads_share_a_connection(db, warehouse):
+    warehouse.table("id int, pad text")
+    warehouse.table("id int, pad text", "u")
+    db.execute(
+        "WITH first AS (INSERT INTO t SELECT g, repeat('x', 99) FROM generate_series(1, 2500) g"
+        " RETURNING *) INSERT INTO u TABLE first"
+    )
+    db.execute("INSERT INTO t SELECT * FROM u UNION ALL SELECT * FROM t")
+    assert warehouse.remote.value("SELECT count(*) FROM t") == 7500
+
+    db.execute("BEGIN; SET work_mem = 64; DECLARE c CURSOR FOR TABLE u; MOVE 10 FROM c")
+    counts = "SELECT (SELECT count(*) FROM t WHERE id = g) FROM generate_series(0, 2) g"
+    assert db.column(counts) == [0, 3, 3]
+    assert len(db.rows("FETCH ALL FROM c")) == 2490
+    assert len(db.rows("TABLE t LIMIT 3")) == 3
+    db.execute("COMMIT")
+
+
+def test_remote_conditions_agree_with_local_ones(db, warehouse):
+    columns = "n numeric(4,1), s varchar(5), d date, ts timestamptz, b bool"
+    warehouse.table(columns)
+    db.execute(
+        f"CREATE TABLE heap ({columns}); INSERT INTO heap SELECT * FROM unnest('{{-1.5,2,NULL,4}}'"
+        "::numeric[], '{a,\"a \",B,NULL}'::text[], '{2024-01-01,NULL,2024-01-03}'::date[],"
+        " '{2024-01-01 20:00Z,2024-01-02 01:00Z}'::timestamptz[], '{t,f}'::bool[]);"
+        "INSERT INTO t TABLE heap; SET timezone = 'Asia/Tokyo'; SET datestyle = 'SQL, DMY'"
+    )
+    shipped = ["n < -1", "2 <= n", "n NOT IN (2, NULL)", "NOT (n = ANY ('{}') OR b)", "b"]
+    shipped += ["s = 'a'", "s <> 'a '", "s IN ('a ', 'b')", "s NOT IN ('a', 'B')", "s IS NULL"]
+    shipped += [
+        "d > '2024-01-02'",
+        "d < timestamp '2024-01-01 00:00:01'",
+        "ts > '2024-01-02 06:00'",
+    ]
+    shipped += ["n = (SELECT 2) OR d > current_date", "n = ANY ((SELECT NULL::int[])::int[])"]
+    for condition in [*shipped, "s < 'a'", "ts > date '2024-01-02'", "n + 1 = 3"]:
+        query = f"SELECT x::text FROM {{}} x WHERE {condition.replace('{}', '{{}}')} ORDER BY 1"
+        assert db.column(query.format("t")) == db.column(query.format("heap")), condition
+        assert ("Remote Filter" in db.explain(query.format("t"))) == (condition in shipped)
+
+
+def test_import(db, warehouse):
+    nested = "super" if warehouse.is_redshift else "jsonb"
+    warehouse.remote.execute(f"CREATE TABLE a (n numeric(9,2) NOT NULL, s varchar(7), j {nested})")
+    warehouse.remote.execute("CREATE TABLE b (n int); CREATE VIEW c AS SELECT n FROM a")
+    command = "IMPORT FOREIGN SCHEMA {} EXCEPT (b) FROM SERVER warehouse INTO public"
+    assert db.error(command.format("missing")).sqlstate == "HV00Q"
+    db.execute(command.format(warehouse.schema))
+
+    assert db.rows(
+        "SELECT attrelid::regclass::text, format_type(atttypid, atttypmod), attnotnull"
+        " FROM pg_attribute JOIN pg_foreign_table ON attrelid = ftrelid AND attnum > 0"
+        " ORDER BY 1, attnum"
+    ) == [
+        ("a", "numeric(9,2)", True),
+        ("a", "character varying(7)", False),
+        ("a", "jsonb", False),
+        ("c", "numeric(9,2)", False),
+    ]
+    db.execute("INSERT INTO a VALUES (1.25, 'x', '[1]')")
+    assert db.rows("TABLE c") == [(Decimal("1.25"),)]
+
+
+def test_create_table_as(db, warehouse):
+    options = json.dumps({"schema_name": warehouse.schema, "sortkey": "g", "distkey": "g"})
+    source = "SELECT g, g::text AS s FROM generate_series(1, 2) g"
+    call = "SELECT dynframe.create_table_as('t', 'warehouse', %s, %s)"
+    assert db.value(call, [options, source]) == 2
+    assert warehouse.rows() == [(1, "1"), (2, "2")]

@@ -1,0 +1,124 @@
+"""The staged load, against the stand-in for Redshift."""
+
+import json
+
+import pytest
+
+from support.database import Database
+from support.proxy import s3_error
+from support.redshift import IAM_ROLE
+from support.redshift_copy import Copy
+from support.redshift_sql import RefusedError
+
+
+def leftovers(s3):
+    objects = s3.client.list_objects_v2(Bucket=s3.bucket).get("Contents", [])
+    return objects + s3.client.list_multipart_uploads(Bucket=s3.bucket).get("Uploads", [])
+
+
+def manifest(s3, statement):
+    key = Copy(statement).source.removeprefix(s3.url())
+    return json.load(s3.client.get_object(Bucket=s3.bucket, Key=key)["Body"])["entries"]
+
+
+def test_one_copy_loads_a_manifest(db, s3, staged, stand_in):
+    staged.alter(f"iam_role '{IAM_ROLE}'")
+    staged.table("id int, s text", diststyle="key", distkey="id", sortkey="s, ID")
+    entries = []
+    stand_in.on("^COPY", lambda statement: entries.extend(manifest(s3, statement)))
+    db.execute("INSERT INTO t SELECT g, md5(g::text) FROM generate_series(1, 3000) g")
+
+    assert [(entry["mandatory"], entry["meta"]["content_length"] > 0) for entry in entries] == [
+        (True, True)
+    ]
+    (copy,) = (text for text in stand_in.log if text.startswith("COPY"))
+    assert "GZIP" in copy and IAM_ROLE in copy and "SECRET" not in copy
+    assert any('KEY DISTKEY ( "id" ) SORTKEY ( "s" , "id" )' in text for text in stand_in.log)
+    assert staged.remote.value("SELECT count(DISTINCT s) FROM t") == 3000
+    assert leftovers(s3) == []
+
+
+def test_redshift_needs_a_tempdir(db, staged):
+    staged.alter("DROP tempdir")
+    assert "tempdir" in db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)").hint
+
+
+def test_a_failed_load_gives_redshifts_reason(db, s3, staged):
+    staged.remote.execute("CREATE TABLE t (id smallint, s varchar(4))")
+    staged.table("id int, s text")
+    error = db.error("INSERT INTO t VALUES (1, 'éé'), (2, 'ééé')")
+    assert "String length exceeds DDL length" in error.message
+    assert 'column "s" on line 2' in error.detail
+    error = db.error("INSERT INTO t VALUES (99999, '')")
+    assert "Overflow" in error.message and 'column "id" on line 1' in error.detail
+    assert (staged.rows(), leftovers(s3)) == ([], [])
+
+
+def test_missing_rows_are_noticed(db, s3, staged, stand_in):
+    def remove_file(statement):
+        s3.delete(manifest(s3, statement)[0]["url"].removeprefix(s3.url()))
+
+    def empty_manifest(statement):
+        s3.put(Copy(statement).source.removeprefix(s3.url()), '{"entries": []}')
+
+    staged.table("id int")
+    stand_in.on("^COPY", remove_file)
+    assert "Mandatory" in db.error("INSERT INTO t VALUES (1)")
+    stand_in.on("^COPY", empty_manifest)
+    assert "loaded 0 rows, but 1 were staged" in db.error("INSERT INTO t VALUES (1)")
+
+
+def test_keys_reach_no_message(db, cluster, s3, staged, stand_in):
+    def echo(statement):
+        raise RefusedError(statement.text, "42601", statement.text)
+
+    stand_in.on("^COPY", echo)
+    error = db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)")
+    assert "secret_access_key '***" in error
+    assert s3.minio.secret_access_key not in error + cluster.log()
+
+
+def test_error_1023_is_a_serialization_failure(db, staged):
+    staged.table("id int")
+    db.execute("INSERT INTO t VALUES (1)")
+    db.execute("BEGIN; TABLE t")
+    staged.remote.execute("DELETE FROM t")
+    assert db.error("DELETE FROM t").sqlstate == "40001"
+
+
+def test_a_lost_connection_leaves_all_or_nothing(db, s3, staged, stand_in):
+    staged.table("id int, v int", merge_keys="id", preactions="SELECT 1", postactions="SELECT 2")
+    db.execute("INSERT INTO t VALUES (1, 0), (2, 0)")
+    load = "DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (1, 1), (3, 1)"
+    steps = ["LOCK", "DELETE", "SELECT 1$", "CREATE TEMP", "COPY", "SELECT pg_last_copy_count"]
+    for step in [*steps, "UPDATE", "INSERT", "DROP", "SELECT 2$", "COMMIT"]:
+        for after in (False, True):
+            stand_in.hang_up(f"^{step}", after=after)
+            assert db.error(load).sqlstate == ("08007" if step == "COMMIT" else "08006")
+            is_loaded = step == "COMMIT" and after
+            assert staged.rows() == ([(1, 1), (3, 1)] if is_loaded else [(1, 0), (2, 0)])
+            assert leftovers(s3) == []
+
+
+@pytest.mark.parametrize("signal", ["cancel", "terminate"])
+def test_an_interrupted_copy_leaves_no_files(db, s3, staged, stand_in, signal):
+    staged.remote.execute("CREATE TABLE t (id int)")
+    staged.table("id int")
+    loader = db.connect()
+    with Database(stand_in.parameters) as blocker:
+
+        def interrupt(_):
+            blocker.execute(f"BEGIN; LOCK {staged.schema}.t")
+            db.execute(f"SELECT pg_{signal}_backend({loader.pid})")
+
+        stand_in.on("^COPY", interrupt)
+        assert loader.error("INSERT INTO t VALUES (1)").sqlstate.startswith("57")
+    db.execute(f"SELECT pg_terminate_backend({loader.pid if signal == 'cancel' else 0}, 5000)")
+    assert (staged.rows(), leftovers(s3)) == ([], [])
+
+
+def test_files_that_cannot_be_removed_are_a_warning(db, proxy, staged):
+    proxy.inject(s3_error(403, "AccessDenied"), "DELETE", times=9)
+    db.execute(f"INSERT INTO {staged.table('id int')} VALUES (1)")
+    assert staged.rows() == [(1,)]
+    assert "could not remove" in db.notices[0]
