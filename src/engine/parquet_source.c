@@ -316,7 +316,7 @@ point_at_bytes(const ParquetSource *source, DfPlannedSlice *planned)
 	{
 		DfChunkPages *pages = &planned->slice.inputs[i];
 
-		pages->dictionary =
+		pages->head =
 			df_find_bytes(&source->at_hand, planned->extents[i].dictionary);
 		pages->pages =
 			df_find_bytes(&source->at_hand, planned->extents[i].pages);
@@ -385,10 +385,7 @@ take_step(ParquetSource *source, DfInput *input, DfWorkspace *workspace,
 	DF_TRY(receive(source, input, &workspace->ranges, err));
 
 	if (step->nrounds > 1)
-	{
 		DF_TRY(cut_round(source, step, &workspace->arena, slices, err));
-		df_range_list_free(&workspace->ranges);
-	}
 	for (size_t i = 0; step->nrounds == 1 && i < step->nslices; i++)
 	{
 		point_at_bytes(source, slice_at(source, step->first_slice + i));

@@ -10,6 +10,9 @@
 
 #include "base/memory.h"
 
+/* The least that is copied at a time to complete a page. */
+#define MIN_COPY DF_KB
+
 /* A whole data page among a feed's bytes. */
 typedef struct Mark
 {
@@ -17,9 +20,14 @@ typedef struct Mark
 	int64_t end_row; /* the first that starts after it */
 } Mark;
 
+/*
+ * A feed's bytes start with the first page that is still needed.  Only those
+ * left over from earlier rounds are copies, and no whole page lies in both parts.
+ */
 typedef struct Feed
 {
-	DfBuffer bytes;	   /* from the first page that is still needed */
+	DfBuffer carried;
+	DfString fresh;
 	int64_t first_row; /* that starts in them */
 	DfBuffer dictionary;
 	int64_t nslots;
@@ -66,7 +74,7 @@ df_cutter_free(DfCutter *cutter)
 		return;
 	for (int i = 0; i < cutter->projection->ninputs; i++)
 	{
-		df_buffer_free(&cutter->feeds[i].bytes);
+		df_buffer_free(&cutter->feeds[i].carried);
 		df_buffer_free(&cutter->feeds[i].dictionary);
 		df_buffer_free(&cutter->feeds[i].marks);
 	}
@@ -94,23 +102,86 @@ mark_page(DfCutter *cutter, int input, const DfPage *page, DfError *err)
 	return df_buffer_check(&feed->marks, err);
 }
 
+static void
+carry(Feed *feed, size_t len)
+{
+	df_buffer_append(&feed->carried, feed->fresh.data, len);
+	df_string_advance(&feed->fresh, len);
+}
+
+static void
+drop_bytes(Feed *feed, size_t len)
+{
+	DfBuffer *carried = &feed->carried;
+	size_t of_carried = DF_MIN(len, carried->len);
+
+	carried->len -= of_carried;
+	if (of_carried > 0)
+		memmove(carried->data, carried->data + of_carried, carried->len);
+	df_string_advance(&feed->fresh, len - of_carried);
+	feed->scanned.end -= len;
+}
+
+/* Take the page at the front of "bytes", and cut them down to it. */
+static bool
+narrow_to_page(DfString *bytes, DfPage *page)
+{
+	DfString rest = *bytes;
+
+	if (!df_take_page(&rest, page))
+		return false;
+	bytes->len -= rest.len;
+	return true;
+}
+
+/* The first page that is not yet scanned; false if it is not all there. */
+static bool
+find_page(Feed *feed, DfPage *page, DfString *bytes)
+{
+	size_t start = feed->scanned.end;
+	size_t had = feed->carried.len;
+	DfString fresh = feed->fresh;
+
+	if (start >= had)
+	{
+		*bytes = fresh;
+		df_string_advance(bytes, start - had);
+		return narrow_to_page(bytes, page);
+	}
+
+	/* How much it lacks shows only once its header is whole. */
+	do
+	{
+		carry(feed,
+			  DF_MIN(feed->fresh.len, feed->carried.len - start + MIN_COPY));
+		*bytes =
+			(DfString){feed->carried.data + start, feed->carried.len - start};
+		if (narrow_to_page(bytes, page))
+		{
+			feed->carried.len = DF_MAX(had, start + bytes->len);
+			feed->fresh = fresh;
+			df_string_advance(&feed->fresh, feed->carried.len - had);
+			return true;
+		}
+	} while (feed->fresh.len > 0);
+	return false;
+}
+
 DfStatus
 df_cutter_feed(DfCutter *cutter, int input, DfString bytes, bool last,
 			   DfError *err)
 {
 	Feed *feed = &cutter->feeds[input];
-	DfString rest;
 	DfPage page;
 
-	df_buffer_append_string(&feed->bytes, bytes);
-	DF_TRY(df_buffer_check(&feed->bytes, err));
+	carry(feed, feed->fresh.len);
+	DF_TRY(df_buffer_check(&feed->carried, err));
+	feed->fresh = bytes;
 	feed->ended = last;
 
-	rest = df_buffer_string(&feed->bytes);
-	df_string_advance(&rest, feed->scanned.end);
-	while (df_take_page(&rest, &page))
+	while (find_page(feed, &page, &bytes))
 	{
-		feed->scanned.end = feed->bytes.len - rest.len;
+		feed->scanned.end += bytes.len;
 		if (page.header.type != DF_DICTIONARY_PAGE || feed->marks.len > 0)
 		{
 			DF_TRY(mark_page(cutter, input, &page, err));
@@ -118,12 +189,10 @@ df_cutter_feed(DfCutter *cutter, int input, DfString bytes, bool last,
 		}
 
 		/* Every slice needs the dictionary, so it is kept apart. */
-		df_buffer_append(&feed->dictionary, feed->bytes.data,
-						 feed->scanned.end);
-		rest.data = memmove(feed->bytes.data, rest.data, rest.len);
-		feed->bytes.len = rest.len;
-		feed->scanned.end = 0;
+		df_buffer_append_string(&feed->dictionary, bytes);
+		drop_bytes(feed, bytes.len);
 	}
+	DF_TRY(df_buffer_check(&feed->carried, err));
 	return df_buffer_check(&feed->dictionary, err);
 }
 
@@ -161,32 +230,40 @@ drop_pages(Feed *feed, int64_t row)
 
 	len = marks[count - 1].end;
 	feed->first_row = marks[count - 1].end_row;
-	feed->scanned.end -= len;
-	feed->bytes.len -= len;
-	memmove(feed->bytes.data, feed->bytes.data + len, feed->bytes.len);
+	drop_bytes(feed, len);
 	for (size_t i = count; i < nmarks; i++)
 		marks[i - count] = (Mark){marks[i].end - len, marks[i].end_row};
 	feed->marks.len -= count * sizeof(Mark);
 }
 
-/* Copy the pages up to and including the one in which row "end" starts. */
+/* Hand over the pages up to and including the one in which row "end" starts. */
 static bool
-copy_pages(const Feed *feed, int64_t end, DfArena *arena, DfChunkPages *copy)
+hand_over(const Feed *feed, int64_t end, DfArena *arena, DfChunkPages *pages)
 {
 	const Mark *marks = DF_ITEMS(&feed->marks, Mark);
+	size_t len = 0;
+	size_t of_carried;
+	char *head;
 
-	copy->pages = (DfString){feed->bytes.data, 0};
 	for (size_t i = 0; i < DF_COUNT(&feed->marks, Mark); i++)
 	{
-		copy->pages.len = marks[i].end;
+		len = marks[i].end;
 		if (marks[i].end_row > end)
 			break;
 	}
-	copy->first_row = feed->first_row;
-	copy->pages.data = df_arena_copy(arena, copy->pages);
-	copy->dictionary = df_buffer_string(&feed->dictionary);
-	copy->dictionary.data = df_arena_copy(arena, copy->dictionary);
-	return copy->pages.data != NULL && copy->dictionary.data != NULL;
+	of_carried = DF_MIN(len, feed->carried.len);
+	if ((head = df_arena_alloc(arena, feed->dictionary.len + of_carried)) ==
+		NULL)
+		return false;
+	if (feed->dictionary.len > 0)
+		memcpy(head, feed->dictionary.data, feed->dictionary.len);
+	if (of_carried > 0)
+		memcpy(head + feed->dictionary.len, feed->carried.data, of_carried);
+
+	pages->head = (DfString){head, feed->dictionary.len + of_carried};
+	pages->pages = (DfString){feed->fresh.data, len - of_carried};
+	pages->first_row = feed->first_row;
+	return true;
 }
 
 /* Move the spans, or parts of them, before row "end" to "spans". */
@@ -229,11 +306,15 @@ df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice, DfError *err)
 
 	for (int i = 0; i < ninputs; i++)
 	{
+		Feed *feed = &cutter->feeds[i];
+
 		slice->inputs[i].codec = group->inputs[i].codec;
 		if (slice->nspans > 0 &&
-			!copy_pages(&cutter->feeds[i], end, arena, &slice->inputs[i]))
+			!hand_over(feed, end, arena, &slice->inputs[i]))
 			return df_no_memory(err);
-		drop_pages(&cutter->feeds[i], end);
+		drop_pages(feed, end);
+		carry(feed, feed->fresh.len);
+		DF_TRY(df_buffer_check(&feed->carried, err));
 	}
 	return DF_OK;
 }

@@ -24,13 +24,13 @@ extern DfCutter *df_cutter_create(const DfProjection *projection,
 								  const DfSlice *group);
 extern void df_cutter_free(DfCutter *cutter);
 
-/* Add an input's next bytes, which are its last ones if "last". */
+/* Add an input's next bytes, which are padded, and its last ones if "last". */
 extern DfStatus df_cutter_feed(DfCutter *cutter, int input, DfString bytes,
 							   bool last, DfError *err);
 
 /*
- * Take the rows that are complete.  The slice may have no spans.  All that it
- * points to is in the arena.
+ * Take the rows that are complete.  The slice may have no spans.  It points into
+ * the arena, and into the bytes fed since the last cut.
  */
 extern DfStatus df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice,
 							  DfError *err);

@@ -328,7 +328,7 @@ bool
 df_dictionary_allows(const DfQuestion *question, const DfColumnChunk *chunk,
 					 DfString page)
 {
-	DfChunkPages pages = {.codec = chunk->meta_data.codec, .dictionary = page};
+	DfChunkPages pages = {.codec = chunk->meta_data.codec, .head = page};
 	DfLeafReader reader = {0};
 	DfCodecs codecs = {0};
 	DfError ignored;

@@ -46,10 +46,9 @@ next_page(DfLeafReader *reader, DfError *err)
 
 	reader->left = 0;
 	reader->page_is_open = false;
-	while (reader->left == 0 && rest->dictionary.len + rest->pages.len > 0)
+	while (reader->left == 0 && rest->head.len + rest->pages.len > 0)
 	{
-		if (!df_take_page(rest->dictionary.len > 0 ? &rest->dictionary :
-													 &rest->pages,
+		if (!df_take_page(rest->head.len > 0 ? &rest->head : &rest->pages,
 						  page))
 			return df_bad_page(err);
 		DF_TRY(df_tally_slots(page, reader->leaf, &reader->nslots, err));

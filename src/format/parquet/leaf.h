@@ -19,7 +19,7 @@
 typedef struct DfChunkPages
 {
 	int64_t codec;
-	DfString dictionary; /* empty if there is none, or it starts "pages" */
+	DfString head; /* any pages that lie apart, before the others */
 	DfString pages;
 	int64_t first_row; /* the first that starts in them, within the group */
 } DfChunkPages;
