@@ -159,6 +159,7 @@ def run(source: Dataset, bench: Bench, *, records: str = WHOLE) -> Figures:
     plain()
     with bench.cluster.connect() as session:
         session.execute("LOAD 'dynframe'")
+        session.set(memory_limit="32MB")  # or the scan's read-ahead would be most of the figure
         idle = peak_megabytes(session.pid)
         session.execute(call)
         memory = peak_megabytes(session.pid) - idle
@@ -169,7 +170,7 @@ def run(source: Dataset, bench: Bench, *, records: str = WHOLE) -> Figures:
     return {
         **show_times(seconds),
         "Speed-up": f"{seconds[PLAIN] / seconds[DYNFRAME]:.2f}x",
-        "Peak above idle": f"{memory} MB",
+        "Peak above idle, with a limit of 32MB": f"{memory} MB",
     }
 
 
