@@ -128,7 +128,7 @@ next_member(const Members *members, size_t *position, uint64_t *word,
 			const DfScalar **key)
 {
 	*key = NULL;
-	while (*position < members->nbits)
+	while (members->bits != NULL && *position < members->nbits)
 	{
 		uint64_t rest = members->bits[*position / 64] >> (*position % 64);
 
@@ -140,7 +140,7 @@ next_member(const Members *members, size_t *position, uint64_t *word,
 		}
 		*position = (*position | 63) + 1;
 	}
-	while (*position < members->nslots)
+	while (members->slots != NULL && *position < members->nslots)
 	{
 		size_t slot = (*position)++;
 

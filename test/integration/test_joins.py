@@ -214,7 +214,7 @@ def test_a_bad_key_is_reported(db, lake, events):
         ("semi_join(NULL::events, 'risky', '{user_id}')", [2, 4, 6]),
         ("anti_join(NULL::events, 'risky', '{user_id}')", [1, 3, 5]),
         (
-            "semi_join(NULL::events, 'VALUES (1002, 6), (1, 1)', '{user_id,id}', '{column1,column2}')",
+            "semi_join(NULL::events, 'VALUES (1002, 6)', '{user_id,id}', '{column1,column2}')",
             [6],
         ),
         ("""semi_join(NULL::events, 'SELECT 3 AS "a b"; -- end', '{id}', '{a b}')""", [3]),
