@@ -22,3 +22,7 @@ def test_demo(options, request):
     assert "Rows Removed by Key Filter: 2" in output
     tags = re.findall(r"^ (e\d) \|.*\| *(\w*)$", output, re.MULTILINE)
     assert tags == [("e1", "web"), ("e1", "prod"), ("e1", ""), ("e2", ""), ("e3", "archive")]
+    days = re.findall(r'"day": "(\d+)", "year": "2024", "month": "(\d+)"', output)
+    assert days == [("15", "01"), ("16", "01"), ("01", "02")]
+    actions = re.findall(r"^ (\w+) +\| (2024-01-\d\d \S+)$", output, re.MULTILINE)
+    assert actions == [("PutObject", "2024-01-16 01:30:11"), ("CreateUser", "2024-01-16 08:02:45")]

@@ -34,10 +34,10 @@ def test_insert_and_copy(db, store, days):
 
 def test_awkward_keys_are_written_and_removed(db, store):
     units = ["km/h", "5%", "a+b", "x y", "<&>\"'", "é", "\t"]
-    table = store.table("n int, unit text", "t", format="json", partition_by="unit", writable=True)
+    table = store.table("n int, unit text", "", format="json", partition_by="unit", writable=True)
     db.execute(f"INSERT INTO {table} SELECT 1, unnest(%s::text[])", (units,))
     assert sorted(db.column(f"SELECT unit FROM {table}")) == sorted(units)
-    store.put("t/unit=a/<&>\r\x01.json", '{"n": 1}')
+    store.put("unit=a/<&>\r\x01.json", '{"n": 1}')
     db.execute(f"TRUNCATE {table}")
     assert store.keys() == store.leftovers() == []
 

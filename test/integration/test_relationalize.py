@@ -353,7 +353,7 @@ def test_limits(db, record, words):
     [
         ("'SELECT 1', 't', 'merge'", 'unknown mode "merge"'),
         ("NULL, 't'", "source must not be null"),
-        ("'SELECT 1', 't', server => 'lake'", "cannot relationalize into foreign tables"),
+        ("'SELECT 1', 't', server => 'lake'", 'server "lake" does not exist'),
         ("""'SELECT 1', 't', options => '{"a": 1}'""", "local tables take no options"),
         ("'SELECT 1', 't', keep_jsonb => '{a[0]}'", 'cannot keep path "a[0]"'),
         ("'SELECT 1', 't', max_depth => 0", "at least 1"),

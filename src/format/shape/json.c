@@ -89,7 +89,7 @@ add_string(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 static DF_ALWAYS_INLINE DfKind
 measure_number(DfShapeNode *node, DfString text)
 {
-	DfKind kind = df_kind_of_number(text);
+	DfKind kind = df_measure_number(text, &node->digits);
 
 	if (kind == DF_KIND_INTEGER)
 		node->longest_integer = DF_MAX(node->longest_integer, text.len);

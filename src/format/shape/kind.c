@@ -43,12 +43,14 @@ read_exponent(DfString text, size_t offset)
 }
 
 DfKind
-df_kind_of_number(DfString text)
+df_measure_number(DfString text, DfDigits *most)
 {
 	int64_t integer;
 	size_t point;
 	size_t end;
 	int64_t exponent;
+	int64_t whole;
+	int64_t fraction;
 
 	if (df_parse_integer(text, INT64_MAX, &integer))
 		return DF_KIND_INTEGER;
@@ -58,11 +60,18 @@ df_kind_of_number(DfString text)
 	if (point < text.len && df_ascii_lower(text.data[point]) != 'e')
 		end = skip_digits(text, point + 1);
 	exponent = read_exponent(text, end);
-	if ((int64_t) point + exponent > MAX_WHOLE_DIGITS ||
-		(int64_t) (end - point - (end > point)) - exponent >
-			MAX_FRACTION_DIGITS)
+	whole = (int64_t) point + exponent;
+	fraction = (int64_t) (end - point - (end > point)) - exponent;
+	if (whole > MAX_WHOLE_DIGITS || fraction > MAX_FRACTION_DIGITS)
 		return DF_KIND_UNSTORABLE;
+	*most = df_most_digits(*most, (DfDigits){(int) whole, (int) fraction});
 	return DF_KIND_NUMBER;
+}
+
+DfKind
+df_kind_of_number(DfString text)
+{
+	return df_measure_number(text, &(DfDigits){0});
 }
 
 static bool

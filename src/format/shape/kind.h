@@ -62,6 +62,22 @@ typedef enum DfInferredType
 extern DfKind df_kind_of_number(DfString text);
 extern DfKind df_kind_of_string(DfString text);
 
+/* How many digits numbers have before and after the point. */
+typedef struct DfDigits
+{
+	int whole;
+	int fraction;
+} DfDigits;
+
+static inline DfDigits
+df_most_digits(DfDigits a, DfDigits b)
+{
+	return (DfDigits){DF_MAX(a.whole, b.whole), DF_MAX(a.fraction, b.fraction)};
+}
+
+/* As df_kind_of_number(), and raise *most to the digits of a DF_KIND_NUMBER. */
+extern DfKind df_measure_number(DfString text, DfDigits *most);
+
 /* The kind of a padded field that has only its spelling to go by. */
 extern DfKind df_kind_of_field(DfString text);
 

@@ -248,6 +248,7 @@ df_shape_add_counts(DfShapeNode *node, const DfShapeNode *other)
 		node->counts[kind] += other->counts[kind];
 	node->longest_integer =
 		DF_MAX(node->longest_integer, other->longest_integer);
+	node->digits = df_most_digits(node->digits, other->digits);
 	node->position = DF_MAX(node->position, other->position);
 	node->spelt_kinds |= other->spelt_kinds;
 	node->has_namesake |= other->has_namesake;

@@ -34,6 +34,7 @@ typedef struct DfShapeNode
 	int nfields;
 
 	size_t longest_integer; /* as it was written */
+	DfDigits digits;		/* of the other JSON numbers */
 	DfKinds spelt_kinds; /* of the JSON strings here: numbers, or else text */
 
 	/* Of a CSV field whose name does not identify it, from 1; else 0. */

@@ -23,7 +23,7 @@
 #include "pg/commit/recovery.h"
 
 #define STANDBY_NAP_MS 10
-#define MAX_STANDBY_NAPS 500
+#define MAX_STANDBY_NAPS 300
 
 /* A list of pg_uuid_t. */
 static List *

@@ -140,8 +140,10 @@ static void
 publish(void)
 {
 	DfError err;
-	bool published = df_publish_changes(transaction.logged, &err) == DF_OK;
+	bool published;
 
+	abort_uploads(transaction.logged);
+	published = df_publish_changes(transaction.logged, &err) == DF_OK;
 	df_log_release_mark(&transaction.mark, published);
 	if (!published)
 		ereport(
@@ -151,7 +153,6 @@ publish(void)
 			err.detail[0] != '\0' ? errdetail("%s", only_ascii(err.detail)) : 0,
 			errhint(
 				"The next use of the table finishes it. See the view dynframe.unpublished_commits."));
-	abort_uploads(transaction.logged);
 }
 
 static void

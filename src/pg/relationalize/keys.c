@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * keys.c
- *	  Keys for the arrays of local tables.
+ *	  Keys for the arrays of relationalized tables.
  *
  * Each key column owns a sequence.  The greatest key in the table would not do:
  * finding it takes a scan, and rows may have been deleted, or be hidden by a
@@ -55,8 +55,12 @@ relation_owner(Oid relid)
 
 /* Of tables that were filled in some other way. */
 static int64
-next_free_key(const DfOutputTable *child, const char *column)
+next_free_key(const DfOutputTable *child, const char *column, bool is_emptied)
 {
+	/* A foreign table cannot be read once the transaction has changed it. */
+	if (get_rel_relkind(child->relid) == RELKIND_FOREIGN_TABLE &&
+		(is_emptied || child->is_new))
+		return 1;
 	return df_query_bigint(psprintf(
 		"SELECT greatest(0, (SELECT pg_catalog.max(%s)::bigint FROM %s),"
 		" (SELECT pg_catalog.max(id)::bigint FROM %s)) + 1",
@@ -65,7 +69,7 @@ next_free_key(const DfOutputTable *child, const char *column)
 }
 
 static Oid
-create_sequence(const DfOutputTable *child)
+create_sequence(const DfOutputTable *child, bool is_emptied)
 {
 	Oid parent = child->parent->relid;
 	Oid schema = get_rel_namespace(parent);
@@ -81,7 +85,7 @@ create_sequence(const DfOutputTable *child)
 	df_run_command(psprintf(
 		"CREATE SEQUENCE %1$s RESTART %2$lld; ALTER SEQUENCE %1$s OWNER TO %3$s;"
 		" ALTER SEQUENCE %1$s OWNED BY %4$s.%5$s",
-		qualified, (long long) next_free_key(child, column),
+		qualified, (long long) next_free_key(child, column, is_emptied),
 		quote_identifier(GetUserNameFromId(relation_owner(parent), false)),
 		df_relation_name(parent), column));
 	return get_relname_relid(name, schema);
@@ -115,7 +119,7 @@ df_reserve_keys(DfOutputTable *child, bool is_emptied)
 	Oid sequence = find_sequence(parent, child->key->attnum);
 
 	if (!OidIsValid(sequence))
-		sequence = create_sequence(child);
+		sequence = create_sequence(child, is_emptied);
 	else if (is_emptied && df_owns_relation(sequence, GetUserId()))
 		df_run_command(
 			psprintf("ALTER SEQUENCE %s RESTART", df_relation_name(sequence)));

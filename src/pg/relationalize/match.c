@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "pg/relationalize/foreign.h"
 #include "pg/relationalize/match.h"
 #include "pg/relationalize/names.h"
 
@@ -161,7 +162,9 @@ match_by_comment(Matcher *matcher, DfColumnMatch *match)
 		if (!same(df_type_family(old.typid),
 				  df_type_family(column->type.typid)))
 			return;
-		match->type = df_family_supertype(old, column->type);
+		match->type = column->is_decimal ?
+						  df_decimal_supertype(old, column) :
+						  df_family_supertype(old, column->type);
 		if (!same_type(match->type, old))
 			match->change = DF_COLUMN_WIDEN;
 		return;

@@ -89,22 +89,15 @@ parse_target(FunctionCallInfo fcinfo)
 		spec.schema = get_rel_namespace(RangeVarGetRelid(root, NoLock, true));
 	if (!OidIsValid(spec.schema))
 		spec.schema = RangeVarGetAndCheckCreationNamespace(root, NoLock, NULL);
-	return spec;
-}
 
-static const DfTarget *
-choose_target(FunctionCallInfo fcinfo)
-{
 	if (!PG_ARGISNULL(ARG_SERVER))
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot relationalize into foreign tables"),
-			errhint("Leave out the argument \"server\" to make local tables."));
-	if (!PG_ARGISNULL(ARG_OPTIONS) &&
-		df_options_from_jsonb(PG_GETARG_JSONB_P(ARG_OPTIONS)) != NIL)
+		spec.server = df_usable_server(NameStr(*PG_GETARG_NAME(ARG_SERVER)));
+	if (!PG_ARGISNULL(ARG_OPTIONS))
+		spec.options = df_options_from_jsonb(PG_GETARG_JSONB_P(ARG_OPTIONS));
+	if (spec.server == NULL && spec.options != NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("local tables take no options"));
-	return &df_local_target;
+	return spec;
 }
 
 static List *
@@ -170,11 +163,20 @@ report_table(ReturnSetInfo *result, Oid relid, int64 nrows)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* A foreign table without columns would look for them in its files. */
+static bool
+has_nothing_to_make(const DfTargetSpec *spec, const DfOutputTable *root)
+{
+	return spec->server != NULL && root->nrows == 0 && root->columns == NIL &&
+		   !OidIsValid(get_relname_relid(spec->root, spec->schema));
+}
+
 static void
 relationalize(FunctionCallInfo fcinfo, ReturnSetInfo *result)
 {
-	const DfTarget *target = choose_target(fcinfo);
 	DfTargetSpec spec = parse_target(fcinfo);
+	const DfTarget *target =
+		spec.server != NULL ? &df_foreign_target : &df_local_target;
 	const char *separator =
 		PG_ARGISNULL(ARG_SEPARATOR) ?
 			target->default_separator :
@@ -191,6 +193,8 @@ relationalize(FunctionCallInfo fcinfo, ReturnSetInfo *result)
 	tables = df_output_tables(records, separator);
 
 	lock_root(&spec);
+	if (has_nothing_to_make(&spec, linitial(tables)))
+		return;
 	emptied = target->prepare(&spec, tables);
 	df_load_tables(records, tables);
 	CommandCounterIncrement();

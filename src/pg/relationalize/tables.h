@@ -36,6 +36,8 @@ typedef struct DfOutputColumn
 	const char *suffix; /* for the name, if the path has other columns */
 	bool is_mixed;		/* it has, in these records */
 
+	bool is_decimal; /* the target needs a type with room for its digits */
+
 	/* Set by the target.  It may leave out a DF_FAMILY_NULL, with 0. */
 	AttrNumber attnum;
 } DfOutputColumn;
@@ -55,6 +57,7 @@ typedef struct DfOutputTable
 	/* Set by the target. */
 	const char *name; /* while it is finding or making the relation */
 	Oid relid;
+	bool is_new;
 	int64 first_key;
 } DfOutputTable;
 

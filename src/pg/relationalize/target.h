@@ -11,6 +11,8 @@
 #ifndef DF_PG_RELATIONALIZE_TARGET_H
 #define DF_PG_RELATIONALIZE_TARGET_H
 
+#include "foreign/foreign.h"
+
 #include "pg/relationalize/tables.h"
 
 typedef enum DfTargetMode
@@ -25,6 +27,9 @@ typedef struct DfTargetSpec
 	Oid schema;
 	const char *root;
 	DfTargetMode mode;
+
+	ForeignServer *server; /* NULL for local tables */
+	List *options;
 } DfTargetSpec;
 
 typedef struct DfTarget
@@ -43,5 +48,6 @@ typedef struct DfTarget
 } DfTarget;
 
 extern const DfTarget df_local_target;
+extern const DfTarget df_foreign_target;
 
 #endif

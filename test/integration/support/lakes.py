@@ -106,8 +106,16 @@ class BucketLake(Lake):
         return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
 
     def leftovers(self) -> list[str]:
-        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
-        return [upload["Key"] for upload in uploads]
+        return [upload["Key"] for upload in self.uploads()]
+
+    def uploads(self) -> list[dict[str, str]]:
+        """MinIO lists those of all buckets, unless it is asked for one key."""
+
+        def find(prefix: str) -> list[dict[str, str]]:
+            found = self.client.list_multipart_uploads(Bucket=self.bucket, Prefix=prefix)
+            return list(found.get("Uploads", []))
+
+        return [upload for key in {other["Key"] for other in find("")} for upload in find(key)]
 
     def delete(self, key: str) -> None:
         self.client.delete_object(Bucket=self.bucket, Key=key)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -61,6 +62,25 @@ class Cluster:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)
+
+    @contextmanager
+    def standby(self) -> Iterator[str]:
+        """Run a hot standby, and yield the folder of its socket."""
+        data = self.folder / "standby"
+        owner = self.folder.stat()
+        as_owner: dict[str, Any] = {"user": owner.st_uid, "group": owner.st_gid, "cwd": self.folder}
+        (server,) = self.folder.glob("install/**/bin/postgres")
+
+        def run(*command: str | Path) -> None:
+            subprocess.run([*command, "-D", data], env=self.environment, check=True, **as_owner)
+
+        run("pg_basebackup", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+        run("pg_ctl", "start", "-s", "-p", server, "-o", f"-k {data}", "-l", data / "log")
+        try:
+            yield str(data)
+        finally:
+            run("pg_ctl", "stop", "-s", "--mode=immediate")
+            shutil.rmtree(data)
 
     def log(self) -> str:
         """What the server has logged since `forget_log`."""

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
- * local.c
- *	  Ordinary tables as the target of relationalize.
+ * target.c
+ *	  Local or foreign tables as the target of relationalize.
  *
  * They are made and changed by SQL commands, so privileges and event triggers
  * apply.  No table or column is ever dropped.
@@ -17,6 +17,7 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
 #include "commands/comment.h"
+#include "foreign/fdwapi.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -24,7 +25,9 @@
 #include "utils/ruleutils.h"
 
 #include "pg/compat.h"
+#include "pg/functions/create_table_as.h"
 #include "pg/relationalize/commands.h"
+#include "pg/relationalize/foreign.h"
 #include "pg/relationalize/keys.h"
 #include "pg/relationalize/match.h"
 #include "pg/relationalize/names.h"
@@ -38,8 +41,11 @@ table_comment(Oid relid)
 }
 
 static bool
-is_table(char relkind)
+is_table(const DfTargetSpec *spec, Oid relid, char relkind)
 {
+	if (spec->server != NULL)
+		return relkind == RELKIND_FOREIGN_TABLE &&
+			   GetForeignServerIdByRelId(relid) == spec->server->serverid;
 	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE;
 }
 
@@ -55,9 +61,12 @@ check_existing(const DfTargetSpec *spec, Oid relid)
 			errmsg("relation \"%s\" already exists", name),
 			errhint(
 				"Use the mode \"append\" or \"replace\", or another root."));
-	if (!is_table(get_rel_relkind(relid)))
+	if (!is_table(spec, relid, get_rel_relkind(relid)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a local table", name));
+				spec->server != NULL ?
+					errmsg("\"%s\" is not a foreign table on server \"%s\"",
+						   name, spec->server->servername) :
+					errmsg("\"%s\" is not a local table", name));
 	if (pg_class_aclcheck(relid, GetUserId(), ACL_INSERT) != ACLCHECK_OK &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_INSERT,
 								  ACLMASK_ANY) != ACLCHECK_OK)
@@ -71,6 +80,8 @@ check_root(const DfTargetSpec *spec)
 
 	if (OidIsValid(relid))
 		check_existing(spec, relid);
+	if (spec->server != NULL)
+		df_check_target_options(spec);
 }
 
 static void
@@ -98,7 +109,7 @@ find_children(const DfTargetSpec *spec)
 	{
 		Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
 
-		if (is_table(form->relkind) &&
+		if (is_table(spec, form->oid, form->relkind) &&
 			df_is_child_comment(table_comment(form->oid),
 								NameStr(form->relname), spec->root))
 			children = lappend_oid(children, form->oid);
@@ -261,9 +272,6 @@ create_table(const DfTargetSpec *spec, DfOutputTable *table,
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "CREATE TABLE %s (",
-					 quote_qualified_identifier(
-						 get_namespace_name(spec->schema), table->name));
 	if (table->parent != NULL)
 	{
 		appendStringInfo(&sql, "%s bigint, %s integer", DF_ID_COLUMN,
@@ -274,21 +282,35 @@ create_table(const DfTargetSpec *spec, DfOutputTable *table,
 		appendStringInfo(&sql, "%s%s %s", comma,
 						 quote_identifier(matches[i].name),
 						 column_type(matches[i].type));
-	appendStringInfoChar(&sql, ')');
-	df_run_command(sql.data);
+
+	if (spec->server != NULL)
+		(void) df_create_foreign_table(spec->schema, table->name, sql.data,
+									   spec->server,
+									   df_target_options(spec, table));
+	else
+		df_run_command(
+			psprintf("CREATE TABLE %s (%s)",
+					 quote_qualified_identifier(
+						 get_namespace_name(spec->schema), table->name),
+					 sql.data));
 
 	table->relid = get_relname_relid(table->name, spec->schema);
+	table->is_new = true;
 	if (table->parent != NULL)
 		comment_on_child(spec, table);
 }
 
 static char *
-column_change(const DfColumnMatch *match)
+column_change(const DfColumnMatch *match, bool is_foreign)
 {
 	const char *name = quote_identifier(match->name);
 
 	if (match->change == DF_COLUMN_ADD)
 		return psprintf("ADD %s %s", name, column_type(match->type));
+
+	/* Files are converted as they are read. */
+	if (is_foreign)
+		return psprintf("ALTER %s TYPE %s", name, column_type(match->type));
 
 	/* Not all types have casts, and the user may have put something there. */
 	return psprintf("ALTER %1$s TYPE %2$s USING %1$s%3$s::%4$s", name,
@@ -311,8 +333,10 @@ alter_table(const DfOutputTable *table, const DfColumnMatch *matches)
 			aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
 						   get_rel_name(table->relid));
 		if (matches[i].change > DF_COLUMN_RELABEL)
-			appendStringInfo(&changes, "%s %s", changes.len > 0 ? "," : "",
-							 column_change(&matches[i]));
+			appendStringInfo(
+				&changes, "%s %s", changes.len > 0 ? "," : "",
+				column_change(&matches[i], get_rel_relkind(table->relid) ==
+											   RELKIND_FOREIGN_TABLE));
 	}
 	if (changes.len == 0)
 		return;
@@ -389,7 +413,10 @@ prepare_tables(const DfTargetSpec *spec, List *tables)
 	if (replaces)
 		empty_tables(tables, stale);
 	foreach (cell, tables)
+	{
+		df_choose_decimals(spec, lfirst(cell));
 		fit_table(spec, lfirst(cell));
+	}
 	for_each_from (cell, tables, 1)
 		df_reserve_keys(lfirst(cell), replaces);
 	return stale;
@@ -397,3 +424,7 @@ prepare_tables(const DfTargetSpec *spec, List *tables)
 
 const DfTarget df_local_target = {
 	.default_separator = ".", .check = check_root, .prepare = prepare_tables};
+
+/* Athena and Redshift are awkward about dots in names. */
+const DfTarget df_foreign_target = {
+	.default_separator = "_", .check = check_root, .prepare = prepare_tables};
