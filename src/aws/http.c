@@ -35,6 +35,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t callback_returned = PTHREAD_COND_INITIALIZER;
 static struct DfHttpQueue waiting = TAILQ_HEAD_INITIALIZER(waiting);
 static struct DfHttpQueue delayed = TAILQ_HEAD_INITIALIZER(delayed);
+static struct DfHttpQueue held = TAILQ_HEAD_INITIALIZER(held);
 static DfHttpCall *in_callback;
 static int max_active = 64;
 static bool may_sleep; /* the thread will not look again unless woken */
@@ -104,6 +105,23 @@ df_http_repeat(DfHttpCall *call, int delay_ms)
 	pthread_mutex_lock(&lock);
 	call->due_ms = df_http_clock() + delay_ms;
 	enqueue(&delayed, call);
+	unlock_and_wake();
+}
+
+static void
+put_first(DfHttpCall *call)
+{
+	detach(call);
+	TAILQ_INSERT_HEAD(&waiting, call, link);
+	call->queue = &waiting;
+}
+
+void
+df_http_resume_held(void)
+{
+	pthread_mutex_lock(&lock);
+	while (!TAILQ_EMPTY(&held))
+		put_first(TAILQ_LAST(&held, DfHttpQueue));
 	unlock_and_wake();
 }
 
@@ -225,6 +243,32 @@ activate_transfer(void)
 	return transfer;
 }
 
+/*
+ * Called with the lock, which it gives up meanwhile.  The call stays
+ * "in_callback" throughout, so that one who cancels it finds it where it went.
+ */
+static bool
+admit_call(DfHttpCall *call)
+{
+	DfHttpAdmission admission;
+
+	detach(call);
+	if (call->admit == NULL)
+		return true;
+	in_callback = call;
+	pthread_mutex_unlock(&lock);
+	admission = call->admit(call);
+	pthread_mutex_lock(&lock);
+	if (admission == DF_HTTP_GO)
+		return true;
+
+	if (admission == DF_HTTP_HOLD)
+		enqueue(&held, call);
+	in_callback = NULL;
+	pthread_cond_broadcast(&callback_returned);
+	return false;
+}
+
 /* Called with the lock, which it gives up meanwhile. */
 static void
 start_call(DfHttpCall *call)
@@ -233,7 +277,6 @@ start_call(DfHttpCall *call)
 	DfHttpTransfer *transfer = activate_transfer();
 	bool ready = false;
 
-	detach(call);
 	call->transfer = transfer;
 	if (transfer != NULL)
 		transfer->call = call;
@@ -266,11 +309,7 @@ promote_delayed_calls(int64_t now)
 		if (call->due_ms > now)
 			next_due = DF_MIN(next_due, call->due_ms);
 		else
-		{
-			detach(call);
-			TAILQ_INSERT_HEAD(&waiting, call, link);
-			call->queue = &waiting;
-		}
+			put_first(call);
 	}
 	return next_due;
 }
@@ -333,7 +372,12 @@ schedule(int64_t polled_ms, int64_t *due_ms)
 	end_hopeless_transfers(polled_ms);
 	next_repeat = promote_delayed_calls(df_http_clock());
 	while (going_on && nactive < max_connections && !TAILQ_EMPTY(&waiting))
-		start_call(TAILQ_FIRST(&waiting));
+	{
+		DfHttpCall *call = TAILQ_FIRST(&waiting);
+
+		if (admit_call(call))
+			start_call(call);
+	}
 	pthread_mutex_unlock(&lock);
 
 	next_stall = renew_deadlines(df_http_clock());

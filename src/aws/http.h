@@ -22,6 +22,7 @@ typedef struct DfHttpRequest
 	DfBuffer headers; /* "name:value", each followed by a NUL */
 	DfString body;
 	bool lends_body; /* it lasts as long as the call, so needs no copy */
+	bool direct;	 /* never through a proxy */
 	const char *ca_file;
 	int stall_timeout_ms;
 	size_t expected_bytes; /* a guess at the reply's size */
@@ -46,9 +47,19 @@ typedef struct DfHttpReply
 	const char *problem; /* in words, unless complete */
 } DfHttpReply;
 
+typedef enum DfHttpAdmission
+{
+	DF_HTTP_GO,
+	DF_HTTP_HOLD, /* ask again after df_http_resume_held() */
+	DF_HTTP_DROP  /* the call is over, without "finish" */
+} DfHttpAdmission;
+
 /* Zero it, set the callbacks, and keep it alive until it is cancelled. */
 typedef struct DfHttpCall
 {
+	/* May the call have its turn?  NULL means that it always may. */
+	DfHttpAdmission (*admit)(struct DfHttpCall *call);
+
 	/* The call's turn has come.  Returns false if memory is lacking. */
 	bool (*prepare)(struct DfHttpCall *call, DfHttpRequest *request);
 
@@ -81,8 +92,11 @@ extern void df_http_shutdown(void);
 /* Calls start in the order in which they were submitted. */
 extern void df_http_submit(DfHttpCall *call);
 
-/* From "finish": repeat the call after a delay, ahead of those that wait. */
+/* From a callback: submit the call after a delay, ahead of those that wait. */
 extern void df_http_repeat(DfHttpCall *call, int delay_ms);
+
+/* From a callback: let the calls that are held be next, in their order. */
+extern void df_http_resume_held(void);
 
 /*
  * On return no callback of the call is running, or will run.  This waits for

@@ -8,8 +8,8 @@
 #ifndef DF_AWS_S3_BUCKET_H
 #define DF_AWS_S3_BUCKET_H
 
-#include "aws/sigv4.h"
-#include "base/arena.h"
+#include "aws/endpoint.h"
+#include "aws/identity.h"
 
 /* How to reach a bucket.  Strings are copied; NULL means not given. */
 typedef struct DfS3Config
@@ -20,11 +20,7 @@ typedef struct DfS3Config
 	bool path_style;
 	const char *ca_file;
 	bool requester_pays;
-
-	/* Requests are unsigned if there is no key. */
-	const char *access_key_id;
-	const char *secret_access_key;
-	const char *session_token;
+	const DfIdentityConfig *identity; /* NULL for unsigned requests */
 
 	/* For new objects, as S3's headers spell them. */
 	const char *sse;
@@ -47,10 +43,8 @@ typedef struct DfS3Bucket
 {
 	DfArena arena;
 	DfS3Config config;
-	DfSigner signer;
-	const char *scheme;
-	const char *host;	   /* NULL for AWS, where it depends on the region */
-	const char *base_path; /* the endpoint's, without a trailing slash */
+	DfIdentity *identity;
+	DfEndpoint endpoint;
 	uint64_t site_id;
 	DfS3Site site;
 	bool reached; /* some attempt has got a connection */
@@ -68,8 +62,5 @@ extern void df_s3_bucket_path(const DfS3Bucket *bucket, const char *key,
 
 /* Use this site from now on, also when the bucket is next opened. */
 extern void df_s3_bucket_learn(DfS3Bucket *bucket, const DfS3Site *site);
-
-/* Is this fit to be part of a host name? */
-extern bool df_is_region_name(const char *name);
 
 #endif

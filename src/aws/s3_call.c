@@ -4,8 +4,8 @@
  *	  One operation on a bucket, attempted until it succeeds or cannot.
  *
  * A failure that may pass is retried after a growing, random delay.  A refusal
- * that tells us the bucket's region or the server's time is corrected at once,
- * and does not count against the attempts allowed.
+ * that tells us the bucket's region, the server's time or that our credentials
+ * have expired is corrected at once, and does not count as a failure.
  *
  *-------------------------------------------------------------------------
  */
@@ -16,17 +16,10 @@
 #include <time.h>
 
 #include "aws/s3_error.h"
-#include "base/hash.h"
 #include "base/limits.h"
 
-#define FIRST_DELAY_MS 50
-#define MAX_DELAY_MS 10000
-
-/* An endpoint that takes not one connection in this time is likely a typo. */
-#define MAX_UNREACHABLE_MS 1500
-
-/* The region, the clock, and one to spare. */
-#define MAX_CORRECTIONS 3
+/* The region, the clock, the credentials, and one to spare. */
+#define MAX_CORRECTIONS 4
 
 static DfS3Call *
 call_of(DfHttpCall *http)
@@ -40,6 +33,18 @@ is_success(const DfHttpReply *reply)
 	return reply->status / 100 == 2;
 }
 
+static DfHttpAdmission
+admit_attempt(DfHttpCall *http)
+{
+	DfS3Call *call = call_of(http);
+	DfHttpAdmission admission =
+		df_identity_admit(call->bucket->identity, &call->claim, call->err);
+
+	if (admission == DF_HTTP_DROP)
+		call->operation->done(call);
+	return admission;
+}
+
 static bool
 prepare_attempt(DfHttpCall *http, DfHttpRequest *out)
 {
@@ -47,7 +52,7 @@ prepare_attempt(DfHttpCall *http, DfHttpRequest *out)
 	DfS3Bucket *bucket = call->bucket;
 	DfBuffer host = {0};
 	DfBuffer path = {0};
-	DfAwsRequest request = {.scheme = bucket->scheme,
+	DfAwsRequest request = {.scheme = bucket->endpoint.scheme,
 							.region = bucket->site.region,
 							.time = time(NULL) + bucket->site.clock_offset};
 	bool prepared;
@@ -66,7 +71,7 @@ prepare_attempt(DfHttpCall *http, DfHttpRequest *out)
 	request.host = df_buffer_cstring(&host);
 	request.path = df_buffer_cstring(&path);
 	prepared = request.host != NULL && request.path != NULL &&
-			   df_sigv4_sign(&bucket->signer, &request, out);
+			   df_identity_sign(bucket->identity, &request, out);
 	df_buffer_free(&host);
 	df_buffer_free(&path);
 	return prepared;
@@ -127,35 +132,10 @@ judge_attempt(DfS3Call *call, const DfHttpReply *reply, bool *corrected)
 
 	df_s3_read_refusal(df_buffer_string(&call->body), &refusal);
 	*corrected = call->corrections < MAX_CORRECTIONS &&
-				 correct_site(call, reply, &refusal);
+				 (correct_site(call, reply, &refusal) ||
+				  df_identity_renews_after(call->bucket->identity, &call->claim,
+										   refusal.code));
 	return df_s3_fail_refused(call, reply->status, &refusal);
-}
-
-static bool
-has_patience(DfS3Call *call)
-{
-	int64_t now = df_http_clock();
-
-	if (call->first_failure_ms == 0)
-		call->first_failure_ms = now;
-	if (!call->bucket->reached &&
-		now - call->first_failure_ms > MAX_UNREACHABLE_MS)
-		return false;
-
-	return call->attempts - call->corrections <
-		   call->bucket->config.max_attempts;
-}
-
-/* Random, so that calls that failed together do not come back together. */
-static int
-choose_delay(const DfS3Call *call)
-{
-	int doublings = DF_MIN(call->attempts - call->corrections - 1, 16);
-	int longest = DF_MIN(FIRST_DELAY_MS << doublings, MAX_DELAY_MS);
-	uint64_t noise =
-		df_hash_integer((uintptr_t) call, (uint64_t) df_http_clock()) >> 32;
-
-	return longest - (int) (noise % (uint64_t) (longest / 2));
 }
 
 static void
@@ -172,9 +152,9 @@ finish_attempt(DfHttpCall *http, const DfHttpReply *reply)
 		call->corrections++;
 		df_http_repeat(http, 0);
 	}
-	else if (status == DF_UNREACHABLE && has_patience(call))
-		df_http_repeat(http, choose_delay(call));
-	else
+	else if (status != DF_UNREACHABLE ||
+			 !df_retry(&call->retry, http, call->bucket->config.max_attempts,
+					   call->bucket->reached))
 	{
 		call->err->status = status;
 		if (status != DF_OK && status != DF_NO_MEMORY)
@@ -187,7 +167,9 @@ void
 df_s3_call_start(DfS3Call *call)
 {
 	call->attempts = call->corrections = 0;
-	call->first_failure_ms = 0;
+	call->retry = (DfRetry){0};
+	call->claim = (DfIdentityClaim){0};
+	call->http.admit = admit_attempt;
 	call->http.prepare = prepare_attempt;
 	call->http.receive = receive_body;
 	call->http.finish = finish_attempt;

@@ -8,6 +8,7 @@
 #ifndef DF_AWS_S3_CALL_H
 #define DF_AWS_S3_CALL_H
 
+#include "aws/retry.h"
 #include "aws/s3_bucket.h"
 
 typedef struct DfS3Call DfS3Call;
@@ -54,7 +55,8 @@ struct DfS3Call
 	DfS3Site site; /* as the attempt assumed it to be */
 	int attempts;  /* begun so far */
 	int corrections;
-	int64_t first_failure_ms;
+	DfRetry retry;
+	DfIdentityClaim claim;
 };
 
 /* "done" may start the call again, as another operation. */

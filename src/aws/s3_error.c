@@ -59,14 +59,6 @@ static const KnownCode known_codes[] = {
 	 "Set the server option \"region\" to the bucket's region."},
 };
 
-/* Failures that pass, though their HTTP status does not say so. */
-static const char *const passing_codes[] = {
-	"RequestTimeout",		"SlowDown",
-	"InternalError",		"Throttling",
-	"ThrottlingException",	"TooManyRequestsException",
-	"RequestLimitExceeded", "BadDigest",
-	"OperationAborted"};
-
 static void
 visit_refusal(void *argument, const char *path, const char *text)
 {
@@ -127,7 +119,8 @@ df_s3_fail_transport(DfS3Call *call, const DfHttpReply *reply)
 	{
 		df_s3_fail(call, DF_UNREACHABLE, "could not connect to the endpoint");
 		df_error_hint(err, "Check the network and the server option \"%s\".",
-					  call->bucket->host != NULL ? "endpoint" : "region");
+					  call->bucket->endpoint.host != NULL ? "endpoint" :
+															"region");
 	}
 	else
 		df_s3_fail(call, DF_UNREACHABLE, "no complete reply arrived");
@@ -136,31 +129,32 @@ df_s3_fail_transport(DfS3Call *call, const DfHttpReply *reply)
 	return err->status;
 }
 
-static bool
-may_pass(int http_status, const char *code)
-{
-	for (size_t i = 0; i < DF_LENGTHOF(passing_codes); i++)
-	{
-		if (strcmp(code, passing_codes[i]) == 0)
-			return true;
-	}
-	return http_status == 408 || http_status == 429 ||
-		   (http_status >= 500 && http_status != 501);
-}
-
 static void
 fail_denied(DfS3Call *call)
 {
+	const char *who = df_identity_name(call->bucket->identity);
+
 	df_s3_fail(call, DF_DENIED, "access denied");
-	if (call->bucket->config.access_key_id == NULL)
+	if (who == NULL)
 		df_error_hint(call->err,
 					  "The request was anonymous. Give the user mapping the "
 					  "options \"access_key_id\" and \"secret_access_key\".");
 	else
 		df_error_hint(call->err,
-					  "The user mapping's key needs the permission %s. Some "
+					  "%.140s needs the permission %s. Some "
 					  "buckets also need the server option \"requester_pays\".",
-					  call->operation->permission);
+					  who, call->operation->permission);
+}
+
+/* The user mapping is to blame only for a key that it holds. */
+static const char *
+hint_for(const DfS3Call *call, const KnownCode *known)
+{
+	if (known->status == DF_DENIED &&
+		strstr(known->hint, "user mapping") != NULL &&
+		!df_identity_is_given(call->bucket->identity))
+		return "The credentials came from an assumed role or from the database server's environment.";
+	return known->hint;
 }
 
 static void
@@ -172,12 +166,12 @@ explain_refusal(DfS3Call *call, int http_status, const char *code)
 		{
 			df_s3_fail(call, known_codes[i].status, "%s",
 					   known_codes[i].reason);
-			df_error_hint(call->err, "%s", known_codes[i].hint);
+			df_error_hint(call->err, "%s", hint_for(call, &known_codes[i]));
 			return;
 		}
 	}
 
-	if (may_pass(http_status, code))
+	if (df_refusal_may_pass(http_status, code))
 		df_s3_fail(call, DF_UNREACHABLE, "the service is failing or busy");
 	else if (http_status == 401 || http_status == 403 ||
 			 strcmp(code, "AccessDenied") == 0)
@@ -193,23 +187,13 @@ explain_refusal(DfS3Call *call, int http_status, const char *code)
 	}
 }
 
-/* The text may have been cut, so the start of the secret is enough. */
-static bool
-reveals(const char *text, const char *secret)
-{
-	return secret != NULL &&
-		   memmem(text, strlen(text), secret, strnlen(secret, 12)) != NULL;
-}
-
 DfStatus
 df_s3_fail_refused(DfS3Call *call, int http_status, const DfS3Refusal *refusal)
 {
-	const DfS3Config *config = &call->bucket->config;
 	DfString message = df_string(refusal->message);
 
 	/* Some servers quote the request's headers. */
-	if (reveals(message.data, config->session_token) ||
-		reveals(message.data, config->secret_access_key))
+	if (df_identity_is_revealed(call->bucket->identity, message.data))
 		message.len = 0;
 	if (df_string_ends_with(message, df_string(".")))
 		message.len--;
@@ -229,7 +213,8 @@ df_s3_describe_attempts(DfS3Call *call)
 	DfBuffer detail = {0};
 
 	df_buffer_printf(&detail, "%s%sThe endpoint is %s://", err->detail,
-					 err->detail[0] != '\0' ? " " : "", call->bucket->scheme);
+					 err->detail[0] != '\0' ? " " : "",
+					 call->bucket->endpoint.scheme);
 	df_s3_bucket_host(call->bucket, &detail);
 	if (call->attempts > 1)
 		df_buffer_printf(&detail, "; gave up after %d attempts",

@@ -51,8 +51,8 @@ is_unreserved(char c)
 		   c == '_' || c == '.' || c == '~';
 }
 
-static void
-append_encoded(DfBuffer *out, const char *text, bool keep_slashes)
+void
+df_aws_encode(DfBuffer *out, const char *text, bool keep_slashes)
 {
 	static const char digits[] = "0123456789ABCDEF";
 
@@ -132,7 +132,7 @@ write_url(Signing *signing)
 	size_t start = canonical->len;
 
 	df_buffer_printf(url, "%s://%s", request->scheme, request->host);
-	append_encoded(canonical, request->path, true);
+	df_aws_encode(canonical, request->path, true);
 	send_canonical(signing, start, url);
 	df_buffer_append_char(canonical, '\n');
 
@@ -141,9 +141,9 @@ write_url(Signing *signing)
 	for (int i = 0; i < query.count; i++)
 	{
 		df_buffer_append_char(i == 0 ? url : canonical, i == 0 ? '?' : '&');
-		append_encoded(canonical, query.items[i].name, false);
+		df_aws_encode(canonical, query.items[i].name, false);
 		df_buffer_append_char(canonical, '=');
-		append_encoded(canonical, query.items[i].value, false);
+		df_aws_encode(canonical, query.items[i].value, false);
 	}
 	send_canonical(signing, start, url);
 	df_buffer_append_char(canonical, '\n');

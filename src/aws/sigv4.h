@@ -57,6 +57,9 @@ typedef struct DfAwsRequest
 	int64_t time; /* seconds since 1970 */
 } DfAwsRequest;
 
+/* Append text with %XX for all but the unreserved characters. */
+extern void df_aws_encode(DfBuffer *out, const char *text, bool keep_slashes);
+
 /* A NULL value adds nothing. */
 extern void df_aws_add_field(DfAwsFields *fields, const char *name,
 							 const char *value);

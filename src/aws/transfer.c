@@ -252,12 +252,14 @@ df_transfer_configure(DfHttpTransfer *transfer)
 	size_t buffer_size = DF_MIN(request->expected_bytes + MIN_RECEIVE_BUFFER,
 								MAX_RECEIVE_BUFFER);
 	bool secure;
+	const char *proxy;
 
 	if (url == NULL)
 		return false;
 	secure = df_string_starts_with(df_string(url), df_string("https:"));
+	proxy = secure ? https_proxy : http_proxy;
 
-	return SET(URL, url) && SET(PROXY, secure ? https_proxy : http_proxy) &&
+	return SET(URL, url) && SET(PROXY, request->direct ? "" : proxy) &&
 		   SET(BUFFERSIZE, (long) buffer_size) &&
 		   SET(CONNECTTIMEOUT_MS, (long) MAX_CONNECT_MS) &&
 		   set_headers(transfer) && set_method_and_body(transfer) &&

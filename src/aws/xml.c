@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "batch/parse_time.h"
 
 typedef struct Reader
 {
@@ -103,4 +104,16 @@ df_xml_read(DfString document, DfXmlVisitor visit, void *argument)
 	XML_ParserFree(reader.parser);
 	df_buffer_free(&reader.text);
 	return status;
+}
+
+bool
+df_xml_read_time(const char *text, int64_t *microseconds)
+{
+	DfParsedTime time;
+
+	if (!df_parse_iso_time(df_string(text), &time))
+		return false;
+	*microseconds = time.micros - time.offset_seconds * DF_MICROS_PER_SECOND +
+					DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
+	return true;
 }

@@ -24,4 +24,7 @@ typedef void (*DfXmlVisitor)(void *argument, const char *path,
 extern DfStatus df_xml_read(DfString document, DfXmlVisitor visit,
 							void *argument);
 
+/* An ISO 8601 time, as microseconds since 1970.  "text" is padded. */
+extern bool df_xml_read_time(const char *text, int64_t *micros);
+
 #endif

@@ -29,6 +29,14 @@ extern void *df_arena_alloc_zero(DfArena *arena, size_t size);
 /* A copy with a NUL after it. */
 extern char *df_arena_copy(DfArena *arena, DfString string);
 
+/* Replace a string, unless it is NULL, by such a copy.  False on failure. */
+static inline bool
+df_arena_own(DfArena *arena, const char **string)
+{
+	return *string == NULL ||
+		   (*string = df_arena_copy(arena, df_string(*string))) != NULL;
+}
+
 /* Forget all allocations, but keep a block for the next ones. */
 extern void df_arena_reset(DfArena *arena);
 

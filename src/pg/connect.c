@@ -16,13 +16,13 @@
 #include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/syscache.h"
 
 #include "aws/http.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "pg/bridge.h"
 #include "pg/connect.h"
+#include "pg/credentials.h"
 #include "pg/options.h"
 #include "pg/settings.h"
 #include "pg/stats.h"
@@ -155,33 +155,10 @@ open_local(const DfTable *table, Oid userid, List *allowed, bool writes)
 	return store;
 }
 
-static bool
-has_mapping(Oid userid, Oid serverid)
-{
-	return SearchSysCacheExists2(USERMAPPINGUSERSERVER,
-								 ObjectIdGetDatum(userid),
-								 ObjectIdGetDatum(serverid));
-}
-
-static List *
-mapping_options(const ForeignServer *server, Oid userid)
-{
-	if (!has_mapping(userid, server->serverid) &&
-		!has_mapping(InvalidOid, server->serverid))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("user mapping not found for user \"%s\", server \"%s\"",
-					   GetUserNameFromId(userid, false), server->servername),
-				errhint("Create one with the options \"access_key_id\" and "
-						"\"secret_access_key\", or \"anonymous\" for a public "
-						"bucket."));
-	return GetUserMapping(userid, server->serverid)->options;
-}
-
 static DfStore *
 open_bucket(const DfTable *table, Oid userid)
 {
 	List *server = table->server->options;
-	List *mapping = mapping_options(table->server, userid);
 	const char *endpoint = df_option_text(server, "endpoint");
 	const char *key_id = df_option_text(table->options, "sse_kms_key_id");
 	DfS3Config config = {
@@ -191,9 +168,7 @@ open_bucket(const DfTable *table, Oid userid)
 		.path_style = df_option_choice(server, "url_style", endpoint != NULL),
 		.ca_file = df_option_text(server, "ca_file"),
 		.requester_pays = df_option_bool(server, "requester_pays"),
-		.access_key_id = df_option_text(mapping, "access_key_id"),
-		.secret_access_key = df_option_text(mapping, "secret_access_key"),
-		.session_token = df_option_text(mapping, "session_token"),
+		.identity = df_user_identity(table->server, userid),
 		.sse = df_option_word(table->options, "sse",
 							  key_id != NULL ? "aws:kms" : NULL),
 		.sse_kms_key_id = key_id,

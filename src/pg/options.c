@@ -50,6 +50,8 @@ typedef enum OptionKind
 	KIND_TEXT,
 	KIND_TEXT_OR_EMPTY,
 	KIND_SUPERUSER_TEXT, /* would let a user reach any host or file */
+	KIND_SUPERUSER_BOOL,
+	KIND_ENDPOINT, /* also for superusers only */
 	KIND_BOOL,
 	KIND_COUNT,
 	KIND_SIZE,
@@ -80,7 +82,8 @@ typedef struct Option
 
 static const Option known_options[] = {
 	{"region", ON_SERVER, KIND_TEXT, NULL},
-	{"endpoint", ON_SERVER, KIND_SUPERUSER_TEXT, NULL},
+	{"endpoint", ON_SERVER, KIND_ENDPOINT, NULL},
+	{"sts_endpoint", ON_SERVER, KIND_ENDPOINT, NULL},
 	{"url_style", ON_SERVER, CHOICES({"path", true}, {"virtual", false})},
 	{"ca_file", ON_SERVER, KIND_SUPERUSER_TEXT, NULL},
 	{"requester_pays", ON_SERVER, KIND_BOOL, NULL},
@@ -89,6 +92,9 @@ static const Option known_options[] = {
 	{"access_key_id", ON_MAPPING, KIND_TEXT, NULL},
 	{"secret_access_key", ON_MAPPING, KIND_TEXT, NULL},
 	{"session_token", ON_MAPPING, KIND_TEXT, NULL},
+	{"role_arn", ON_MAPPING, KIND_TEXT, NULL},
+	{"external_id", ON_MAPPING, KIND_TEXT, NULL},
+	{"use_server_credentials", ON_MAPPING, KIND_SUPERUSER_BOOL, NULL},
 	{"anonymous", ON_MAPPING, KIND_BOOL, NULL},
 
 	{"location", ON_TABLE, KIND_TEXT, NULL},
@@ -488,18 +494,26 @@ check_value(List *options, const Option *option, DfArena *arena)
 
 	if (value[0] == '\0' && option->kind != KIND_TEXT_OR_EMPTY)
 		df_refuse_options(psprintf("option \"%s\" cannot be empty", name));
+	if ((option->kind == KIND_SUPERUSER_TEXT ||
+		 option->kind == KIND_SUPERUSER_BOOL ||
+		 option->kind == KIND_ENDPOINT) &&
+		!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("only a superuser may set the option \"%s\"", name));
 
 	switch (option->kind)
 	{
 		case KIND_TEXT:
 		case KIND_TEXT_OR_EMPTY:
-			break;
 		case KIND_SUPERUSER_TEXT:
-			if (!superuser())
-				ereport(
-					ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-					errmsg("only a superuser may set the option \"%s\"", name));
 			break;
+		case KIND_ENDPOINT:
+			if (pg_strncasecmp(value, "http://", 7) != 0 &&
+				pg_strncasecmp(value, "https://", 8) != 0)
+				df_refuse_value(name, df_option_value(options, name),
+								"Use a URL such as https://host:9000.");
+			break;
+		case KIND_SUPERUSER_BOOL:
 		case KIND_BOOL:
 			(void) df_option_bool(options, name);
 			break;
@@ -532,33 +546,32 @@ check_value(List *options, const Option *option, DfArena *arena)
 }
 
 static void
-check_server(List *options)
-{
-	const char *endpoint = df_option_value(options, "endpoint");
-
-	if (endpoint != NULL && pg_strncasecmp(endpoint, "http://", 7) != 0 &&
-		pg_strncasecmp(endpoint, "https://", 8) != 0)
-		df_refuse_value("endpoint", endpoint,
-						"Use a URL such as https://host:9000.");
-	(void) df_option_allowed_locations(options);
-}
-
-static void
 check_mapping(List *options)
 {
 	bool has_key = df_option_value(options, "access_key_id") != NULL;
 	bool has_secret = df_option_value(options, "secret_access_key") != NULL;
+	bool has_any = has_key || has_secret ||
+				   df_option_value(options, "session_token") != NULL;
+	bool has_role = df_option_value(options, "role_arn") != NULL;
+	bool uses_servers = df_option_bool(options, "use_server_credentials");
 
-	if (!df_option_bool(options, "anonymous"))
+	if (df_option_bool(options, "anonymous"))
 	{
-		if (!has_key || !has_secret)
+		if (has_any || has_role || uses_servers)
 			df_refuse_options(
+				"an anonymous user mapping cannot have credentials");
+	}
+	else if (uses_servers && has_any)
+		df_refuse_options(
+			"a user mapping cannot have both a key and \"use_server_credentials\"");
+	else if (!uses_servers && !(has_key && has_secret))
+		df_refuse_options(
+			has_role ?
+				"option \"role_arn\" needs a key that assumes the role, or \"use_server_credentials\"" :
 				"a user mapping needs the options \"access_key_id\" "
 				"and \"secret_access_key\", or \"anonymous\"");
-	}
-	else if (has_key || has_secret ||
-			 df_option_value(options, "session_token") != NULL)
-		df_refuse_options("an anonymous user mapping cannot have credentials");
+	if (!has_role && df_option_value(options, "external_id") != NULL)
+		df_refuse_options("option \"external_id\" needs \"role_arn\"");
 }
 
 static void
@@ -648,7 +661,7 @@ df_validate_options(List *options, Oid catalog)
 	}
 
 	if (place == ON_SERVER)
-		check_server(options);
+		(void) df_option_allowed_locations(options);
 	else if (place == ON_MAPPING)
 		check_mapping(options);
 	else if (place == ON_TABLE)

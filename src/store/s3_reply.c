@@ -12,7 +12,6 @@
 #include "store/s3_reply.h"
 
 #include "aws/xml.h"
-#include "batch/parse_time.h"
 #include "store/page.h"
 
 #define ROOT "/ListBucketResult"
@@ -79,18 +78,6 @@ df_s3_bare_etag(const char *text)
 	return etag;
 }
 
-static bool
-read_time(const char *text, int64_t *microseconds)
-{
-	DfParsedTime time;
-
-	if (!df_parse_iso_time(df_string(text), &time))
-		return false;
-	*microseconds = time.micros - time.offset_seconds * DF_MICROS_PER_SECOND +
-					DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
-	return true;
-}
-
 static const char *
 keep(Listing *listing, DfString text)
 {
@@ -121,7 +108,7 @@ visit_contents(Listing *listing, const char *path, const char *text)
 		listing->garbled |=
 			!df_s3_take_number(&text, &object->size) || *text != '\0';
 	else if (strcmp(path, "/LastModified") == 0)
-		listing->garbled |= !read_time(text, &object->modified);
+		listing->garbled |= !df_xml_read_time(text, &object->modified);
 	else if (*path == '\0')
 	{
 		listing->garbled |= object->size == NO_SIZE;

@@ -97,7 +97,7 @@ conclude_list(DfS3Call *call, const DfHttpReply *reply)
 		return DF_OK;
 
 	df_s3_fail(call, reason.status, "%s", reason.message);
-	if (reason.status == DF_UNREACHABLE && call->bucket->host != NULL)
+	if (reason.status == DF_UNREACHABLE && call->bucket->endpoint.host != NULL)
 		df_error_hint(call->err, "Check that the server option \"endpoint\" "
 								 "names an S3 service.");
 	return reason.status;

@@ -135,7 +135,7 @@ is_at(DfS3Config config, const char *expected)
 
 	if (expected != NULL && status == DF_OK)
 	{
-		df_buffer_printf(&url, "%s://", bucket.scheme);
+		df_buffer_printf(&url, "%s://", bucket.endpoint.scheme);
 		df_s3_bucket_host(&bucket, &url);
 		df_s3_bucket_path(&bucket, "k", &url);
 		same = strcmp(df_buffer_cstring(&url), expected) == 0;
@@ -145,6 +145,9 @@ is_at(DfS3Config config, const char *expected)
 	return same;
 }
 
+#define KEYS(...) \
+	(&(DfIdentityConfig){.source = \
+							 &(DfCredentialSource){.keys = {__VA_ARGS__}}})
 #define AT(expected, ...) is_at((DfS3Config){.bucket = __VA_ARGS__}, expected)
 
 static void
@@ -173,9 +176,8 @@ test_refused_names(void)
 	CHECK(AT(NULL, "b", .endpoint = "file:///tmp"));
 	CHECK(AT(NULL, "b", .endpoint = "http://localhost/?x"));
 	CHECK(AT(NULL, "b", .endpoint = "http://user:secret!@localhost"));
-	CHECK(AT(NULL, "b", .access_key_id = "id"));
-	CHECK(
-		AT(NULL, "b", .access_key_id = "id", .secret_access_key = "secret!\n"));
+	CHECK(AT(NULL, "b", .identity = KEYS("id")));
+	CHECK(AT(NULL, "b", .identity = KEYS("id", "secret!\n")));
 }
 
 int

@@ -10,47 +10,11 @@
  */
 #include "format/json/syntax_error.h"
 
-#include <setjmp.h>
-#include <yajl/yajl_parse.h>
-
-#include "base/arena.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "format/json/parser_memory.h"
 
 #define NEAR_BYTES 30
-
-/* yajl does not check its allocations, so a failed one must not return. */
-typedef struct ParserMemory
-{
-	DfArena arena;
-	jmp_buf failure;
-} ParserMemory;
-
-static void *
-parser_realloc(void *context, void *old, size_t size)
-{
-	ParserMemory *memory = context;
-	size_t *block = df_arena_alloc(&memory->arena, sizeof(size_t) + size);
-
-	if (block == NULL)
-		longjmp(memory->failure, 1);
-	block[0] = size;
-	if (old != NULL)
-		memcpy(block + 1, old, DF_MIN(size, ((size_t *) old)[-1]));
-	return block + 1;
-}
-
-static void *
-parser_malloc(void *context, size_t size)
-{
-	return parser_realloc(context, NULL, size);
-}
-
-/* The arena is freed as a whole. */
-static void
-parser_free(void *context, void *pointer)
-{
-}
 
 static bool
 feed(yajl_handle parser, DfString text)
@@ -82,11 +46,9 @@ essence(const char *message)
 }
 
 static DfString
-ask_yajl(const DfJsonSyntaxError *error, ParserMemory *memory)
+ask_yajl(const DfJsonSyntaxError *error, DfParserMemory *memory)
 {
-	yajl_alloc_funcs allocator = {parser_malloc, parser_realloc, parser_free,
-								  memory};
-	yajl_handle parser = yajl_alloc(NULL, &allocator, NULL);
+	yajl_handle parser = df_parser_create(memory, NULL, NULL);
 	DfString text = error->text;
 	size_t through = DF_MIN(error->offset + 1, text.len);
 
@@ -125,7 +87,7 @@ text_near(const DfJsonSyntaxError *error)
 }
 
 static DfStatus
-report_syntax(const DfJsonSyntaxError *error, ParserMemory *memory,
+report_syntax(const DfJsonSyntaxError *error, DfParserMemory *memory,
 			  DfError *err)
 {
 	DfString near;
@@ -146,7 +108,7 @@ report_syntax(const DfJsonSyntaxError *error, ParserMemory *memory,
 DfStatus
 df_json_report(const DfJsonSyntaxError *error, DfError *err)
 {
-	ParserMemory memory = {0};
+	DfParserMemory memory = {0};
 	DfStatus status;
 
 	if (error->fault == DF_JSON_TOO_DEEP)

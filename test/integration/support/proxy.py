@@ -107,10 +107,15 @@ class Exchange(socketserver.BaseRequestHandler):
             self.current = Request(method, target, headers, body, connection)
             fault = self.server.receive(self.current)
             time.sleep(self.server.latency)
-            (fault or Exchange.forward)(self)
+            (fault or self.server.otherwise)(self)
 
     def send(self, data: bytes) -> None:
         self._client.sendall(data)
+
+    def replace_headers(self, headers: Mapping[str, str]) -> None:
+        """Of the request, as it will be passed on."""
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self._head = self._head.splitlines(keepends=True)[0] + f"{lines}\r\n".encode("latin-1")
 
     def fetch(self) -> tuple[bytes, Iterator[bytes]]:
         """Pass the request on, and return the head and body of the real answer."""
@@ -158,9 +163,16 @@ class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, upstream: str = "", *, tls_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        upstream: str = "",
+        *,
+        tls_folder: Path | None = None,
+        otherwise: Fault = Exchange.forward,
+    ) -> None:
         super().__init__(("127.0.0.1", 0), Exchange)
         self.upstream = upstream
+        self.otherwise = otherwise  # deals with the requests that no fault takes
         self.latency = 0.0  # seconds added to every request
         self.requests: list[Request] = []
         self.connection_numbers = itertools.count(1)

@@ -1,0 +1,31 @@
+/*-------------------------------------------------------------------------
+ *
+ * retry.h
+ *	  When to attempt a request again.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_AWS_RETRY_H
+#define DF_AWS_RETRY_H
+
+#include "aws/http.h"
+
+/* Zero it for each new operation. */
+typedef struct DfRetry
+{
+	int failures;
+	int64_t first_failure_ms;
+} DfRetry;
+
+/* Is a refusal with this status and error code likely to pass? */
+extern bool df_refusal_may_pass(int http_status, const char *code);
+
+/*
+ * From the call's "finish", after a failure that may pass: repeat the call
+ * after a growing, random delay, or return false to give up.  "reached" tells
+ * whether the endpoint has ever taken a connection.
+ */
+extern bool df_retry(DfRetry *retry, DfHttpCall *call, int max_attempts,
+					 bool reached);
+
+#endif
