@@ -11,15 +11,18 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/xact.h"
 #include "executor/spi.h"
 #include "foreign/fdwapi.h"
 #include "funcapi.h"
 #include "parser/parser.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 
 #include "pg/fdw/fdw.h"
 #include "pg/jobs/job.h"
+#include "pg/jobs/loads.h"
 #include "pg/jobs/new_rows.h"
 #include "pg/settings.h"
 #include "pg/stats.h"
@@ -182,20 +185,52 @@ process_batch(const DfRun *run, const DfTracker *tracker)
 
 	if (!batch->is_empty)
 	{
-		PG_TRY();
-		{
-			tracker->open(batch);
-			execute_command(run->command);
-			df_drop_new_rows();
-		}
-		PG_CATCH();
-		{
-			df_forget_new_rows();
-			PG_RE_THROW();
-		}
-		PG_END_TRY();
+		tracker->open(batch);
+		if (run->advance)
+			df_watch_loads(batch);
+		execute_command(run->command);
+		df_check_no_earlier_load();
+		df_drop_new_rows();
 	}
 	tracker->close(batch);
+	return batch;
+}
+
+/*
+ * Only the command tells which warehouse to ask about an earlier try.  If one
+ * turns up, undo this try, note that one's batch in the run, and return NULL.
+ */
+static DfJobBatch *
+try_batch(DfRun *run, const DfTracker *tracker)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	DfJobBatch *volatile batch = NULL;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		batch = process_batch(run, tracker);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		df_forget_new_rows();
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	run->replay = df_end_watching_loads();
+	if (error != NULL &&
+		(run->replay == NULL || error->sqlerrcode == ERRCODE_QUERY_CANCELED))
+		ReThrowError(error);
 	return batch;
 }
 
@@ -233,7 +268,11 @@ run_job(DfRun *run)
 
 	run->id = job->last_run + 1;
 	bind_source(run, tracker);
-	batch = process_batch(run, tracker);
+	while ((batch = try_batch(run, tracker)) == NULL)
+		ereport(
+			NOTICE, errmsg("finishing an earlier run of job \"%s\"", job->name),
+			errdetail(
+				"The warehouse already has its batch.  Newer input waits for the next run."));
 
 	if (!batch->is_empty)
 	{

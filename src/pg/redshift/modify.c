@@ -63,7 +63,7 @@ begin_insert(ModifyTableState *node, ResultRelInfo *target)
 					   RelationGetRelationName(target->ri_RelationDesc)),
 				errhint("Set the option \"merge_keys\" for an upsert."));
 
-	remote = df_remote_join_to_write(table->server, userid);
+	remote = df_remote_join_to_write(table, userid, table->merge_keys != NIL);
 	if (remote != NULL)
 		target->ri_FdwState =
 			df_load_begin(remote, table, userid,
@@ -154,7 +154,7 @@ run_delete(ForeignScanState *node)
 		const char *where =
 			df_deparse_where(df_remote_join(table->server, userid), table,
 							 plan->fdw_exprs, &node->ss.ps);
-		DfRemote *remote = df_remote_join_to_write(table->server, userid);
+		DfRemote *remote = df_remote_join_to_write(table, userid, true);
 		uint64 count = remote ? df_delete_remote_rows(remote, table, where) : 0;
 
 		if (boolVal(linitial(plan->fdw_private)))
@@ -172,7 +172,7 @@ truncate_tables(List *relations, DropBehavior behavior, bool restart_sequences)
 	foreach (cell, relations)
 	{
 		DfRedshiftTable *table = df_redshift_table(lfirst(cell));
-		DfRemote *remote = df_remote_join_to_write(table->server, GetUserId());
+		DfRemote *remote = df_remote_join_to_write(table, GetUserId(), true);
 
 		if (remote != NULL)
 			(void) df_delete_remote_rows(remote, table, "");

@@ -33,7 +33,8 @@ typedef struct Session
 	bool is_doomed;
 } Session;
 
-bool (*df_remote_write_hook)(DfRemote *remote, const ForeignServer *server);
+bool (*df_remote_write_hook)(DfRemote *remote, const DfRedshiftTable *table,
+							 bool locks);
 
 static slist_head sessions = SLIST_STATIC_INIT(sessions);
 
@@ -270,11 +271,12 @@ df_remote_join(const ForeignServer *server, Oid userid)
 }
 
 DfRemote *
-df_remote_join_to_write(const ForeignServer *server, Oid userid)
+df_remote_join_to_write(const DfRedshiftTable *table, Oid userid, bool locks)
 {
-	DfRemote *remote = df_remote_join(server, userid);
+	DfRemote *remote = df_remote_join(table->server, userid);
 
-	if (df_remote_write_hook != NULL && !df_remote_write_hook(remote, server))
+	if (df_remote_write_hook != NULL &&
+		!df_remote_write_hook(remote, table, locks))
 		return NULL;
 	return remote;
 }

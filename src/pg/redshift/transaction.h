@@ -11,6 +11,7 @@
 #ifndef DF_PG_REDSHIFT_TRANSACTION_H
 #define DF_PG_REDSHIFT_TRANSACTION_H
 
+#include "pg/redshift/options.h"
 #include "pg/redshift/remote.h"
 
 /*
@@ -38,12 +39,13 @@ extern void df_remote_lock(DfRemote *remote, const char *table);
 /*
  * If set, this is asked before each INSERT, DELETE or TRUNCATE, and may run
  * commands of its own.  If it says no, the statement changes nothing there.
+ * "locks" tells whether the statement is going to lock the table.
  */
 extern bool (*df_remote_write_hook)(DfRemote *remote,
-									const ForeignServer *server);
+									const DfRedshiftTable *table, bool locks);
 
 /* df_remote_join() for such a statement; NULL if the hook says no. */
-extern DfRemote *df_remote_join_to_write(const ForeignServer *server,
-										 Oid userid);
+extern DfRemote *df_remote_join_to_write(const DfRedshiftTable *table,
+										 Oid userid, bool locks);
 
 #endif

@@ -1,0 +1,263 @@
+/*-------------------------------------------------------------------------
+ *
+ * loads.c
+ *	  Load each batch into a warehouse once, though it commits separately.
+ *
+ * The warehouse commits first, so it may have a batch of which the bookmark
+ * knows nothing.  Its transaction therefore also stores the batch's description,
+ * in the table dynframe_loads of the target's schema, under an identity that a
+ * retry arrives at again:
+ *
+ * 	job		SHA-256 of the installation, role, job name, origin and target
+ * 	epoch	as in dynframe.job_state
+ * 	advance	the job's "advances" before the run
+ *
+ * A description is cut into numbered parts, in hexadecimal.  Later releases must
+ * read all this.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "postgres.h"
+
+#include "pg/jobs/loads.h"
+#include "pg/redshift/catalog.h"
+#include "pg/redshift/dialect.h"
+#include "pg/redshift/transaction.h"
+
+/* Redshift takes 65,535 bytes in a value, and 16 MB in a statement. */
+#define PART_BYTES 32000
+#define PARTS_IN_INSERT 100
+
+/* So that a database restored from a backup finds the loads made since. */
+#define KEPT_ADVANCES 10000
+
+typedef struct Target
+{
+	char *name;
+	bool is_loaded;
+} Target;
+
+static struct
+{
+	DfJobBatch *batch;
+	MemoryContext context;
+	DfRemote *remote;
+	List *targets;
+	StringInfo found;
+} watch;
+
+/* The values of "job", "epoch" and "advance", as SQL. */
+typedef struct Identity
+{
+	char *job;
+	long long epoch;
+	long long advance;
+} Identity;
+
+static Identity
+identify(const DfJob *job, const char *target)
+{
+	const NullableDatum *hash = df_state_row(
+		"SELECT quote_literal(encode(sha256(convert_to(jsonb_build_array("
+		" (SELECT id FROM dynframe.installation ORDER BY created LIMIT 1),"
+		" pg_get_userbyid(owner), name, $2, $3)::text, 'UTF8')), 'hex'))"
+		" FROM dynframe.job_state WHERE id = $1",
+		DF_PARAMETERS(df_bigint(job->id), df_text(job->origin),
+					  df_text(target)));
+
+	return (Identity){TextDatumGetCString(hash->value), job->epoch,
+					  job->advances};
+}
+
+/*
+ * Wait for any commit of an earlier try that is still under way.  The target is
+ * locked in the same breath, so that the snapshot is taken after both.
+ */
+static char *
+lock_loads(DfRemote *remote, const DfRedshiftTable *target, bool locks_target,
+		   bool *exists)
+{
+	DfRedshiftTable loads = {.schema_name = target->schema_name,
+							 .table_name = "dynframe_loads"};
+	char *name = df_remote_table_name(&loads);
+	char *locked = locks_target && df_remote_table_exists(remote, target) ?
+					   df_remote_table_name(target) :
+					   NULL;
+
+	*exists = df_remote_table_exists(remote, &loads);
+	if (*exists)
+		locked = locked != NULL ? psprintf("%s, %s", name, locked) : name;
+	if (locked != NULL)
+		df_remote_lock(remote, locked);
+	return name;
+}
+
+static StringInfo
+find_load(DfRemote *remote, const char *loads, Identity identity)
+{
+	PGresult *parts = df_remote_run(
+		remote,
+		psprintf("SELECT batch FROM %s WHERE job = %s AND epoch = %lld"
+				 " AND advance = %lld ORDER BY part",
+				 loads, identity.job, identity.epoch, identity.advance));
+	StringInfo description = PQntuples(parts) > 0 ? makeStringInfo() : NULL;
+
+	for (int i = 0; i < PQntuples(parts); i++)
+	{
+		int len = PQgetlength(parts, i, 0);
+
+		enlargeStringInfo(description, len);
+		description->len += (int) hex_decode(
+			PQgetvalue(parts, i, 0), len, description->data + description->len);
+		description->data[description->len] = '\0';
+	}
+	return description;
+}
+
+static void
+insert_description(DfRemote *remote, const char *loads, Identity identity)
+{
+	StringInfo description = makeStringInfo();
+	StringInfo sql = makeStringInfo();
+
+	watch.batch->tracker->describe(watch.batch, description);
+	for (int part = 0; description->cursor < description->len; part++)
+	{
+		int len = Min(description->len - description->cursor, PART_BYTES);
+
+		appendStringInfo(
+			sql, "%s (%s, %lld, %lld, %d, '",
+			sql->len > 0 ? "," : psprintf("INSERT INTO %s VALUES", loads),
+			identity.job, identity.epoch, identity.advance, part);
+		enlargeStringInfo(sql, 2 * len);
+		sql->len += (int) hex_encode(description->data + description->cursor,
+									 len, sql->data + sql->len);
+		appendStringInfoString(sql, "')");
+		description->cursor += len;
+
+		if ((part + 1) % PARTS_IN_INSERT == 0 ||
+			description->cursor == description->len)
+		{
+			df_remote_run(remote, sql->data);
+			resetStringInfo(sql);
+		}
+	}
+	pfree(description->data);
+	pfree(sql->data);
+}
+
+/*
+ * A transaction that had its snapshot before the lock may have missed a load.
+ * Every load updates the one row without a job, so it then fails to serialize.
+ */
+static void
+record_load(DfRemote *remote, const char *loads, bool exists, Identity identity)
+{
+	df_remote_note_write(remote);
+	if (!exists)
+	{
+		df_remote_run(remote,
+					  psprintf("CREATE TABLE %s (job varchar(64), epoch bigint,"
+							   " advance bigint, part integer,"
+							   " batch varchar(65535))",
+							   loads));
+		df_remote_run(remote,
+					  psprintf("INSERT INTO %s (advance) VALUES (0)", loads));
+	}
+	df_remote_run(
+		remote,
+		psprintf("UPDATE %s SET advance = advance + 1 WHERE job IS NULL",
+				 loads));
+	if (identity.advance > KEPT_ADVANCES)
+		df_remote_run(
+			remote,
+			psprintf("DELETE FROM %s WHERE job = %s AND advance < %lld", loads,
+					 identity.job, identity.advance - KEPT_ADVANCES));
+	insert_description(remote, loads, identity);
+}
+
+static Target *
+add_target(DfRemote *remote, const DfRedshiftTable *table, bool locks,
+		   const char *name)
+{
+	const DfRun *run = watch.batch->run;
+	Target *target = palloc(sizeof(Target));
+	Identity identity = identify(run->job, name);
+	bool exists;
+	char *loads = lock_loads(remote, table, locks, &exists);
+	StringInfo found = exists ? find_load(remote, loads, identity) : NULL;
+
+	if (found == NULL)
+		record_load(remote, loads, exists, identity);
+	else if (run->replay == NULL)
+		watch.found = found;
+
+	*target = (Target){pstrdup(name), found != NULL};
+	watch.targets = lappend(watch.targets, target);
+	return target;
+}
+
+static Target *
+find_target(DfRemote *remote, const DfRedshiftTable *table, bool locks)
+{
+	char *name = df_remote_fold(remote, df_remote_table_name(table));
+	MemoryContext old;
+	Target *target;
+	ListCell *cell;
+
+	foreach (cell, watch.targets)
+	{
+		if (strcmp(((Target *) lfirst(cell))->name, name) == 0)
+			return lfirst(cell);
+	}
+	old = MemoryContextSwitchTo(watch.context);
+	target = add_target(remote, table, locks, name);
+	MemoryContextSwitchTo(old);
+	return target;
+}
+
+void
+df_check_no_earlier_load(void)
+{
+	if (watch.found != NULL)
+		ereport(ERROR, errcode(ERRCODE_TRANSACTION_ROLLBACK),
+				errmsg("job \"%s\" has an earlier load to finish",
+					   watch.batch->run->job->name));
+}
+
+static bool
+may_write(DfRemote *remote, const DfRedshiftTable *table, bool locks)
+{
+	const Target *target;
+
+	/* What one had been sent could not be undone on finding the other's load. */
+	if (watch.remote != NULL && watch.remote != remote)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("job \"%s\" cannot write to two warehouses",
+					   watch.batch->run->job->name),
+				errhint("Give each server or user mapping a job of its own."));
+	watch.remote = remote;
+
+	df_check_no_earlier_load();
+	target = find_target(remote, table, locks);
+	df_check_no_earlier_load();
+	return !target->is_loaded;
+}
+
+void
+df_watch_loads(DfJobBatch *batch)
+{
+	watch.batch = batch;
+	watch.context = CurrentMemoryContext;
+	df_remote_write_hook = may_write;
+}
+
+StringInfo
+df_end_watching_loads(void)
+{
+	StringInfo found = watch.found;
+
+	memset(&watch, 0, sizeof(watch));
+	df_remote_write_hook = NULL;
+	return found;
+}

@@ -1,0 +1,233 @@
+"""Exactly once into local tables, S3 and warehouses, whatever fails and when."""
+
+import itertools
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from support.jobs import COPY_IDS, Job
+from support.proxy import cut, reset, s3_error
+
+COPY_AND_LOG = f"INSERT INTO log SELECT id FROM new_rows; {COPY_IDS}"
+
+
+class Source:
+    """Objects or a table, to which `add` gives the next ids."""
+
+    def __init__(self, db, s3, kind):
+        self.db, self.s3, self.kind = db, s3, kind
+        self.ids = []
+        self.arguments = {} if kind == "objects" else {"bookmark_keys": "{id}"}
+        db.execute("CREATE TABLE log (id int)")
+        if kind == "objects":
+            s3.table("id int", "in/", name="source", allow_empty=True)
+        else:
+            db.execute("CREATE TABLE source (id int)")
+
+    def add(self, *ids):
+        self.ids += ids
+        if self.kind == "objects":
+            self.s3.put(f"in/{ids[0]}.csv", "".join(f"{line}\n" for line in ("id", *ids)))
+        else:
+            self.db.execute("INSERT INTO source SELECT unnest(%s)", [list(ids)])
+
+    def job(self, db=None):
+        return Job(db or self.db, **self.arguments)
+
+    def check(self, copies=1):
+        for table in ["target", "log"]:
+            assert sorted(self.db.column(f"TABLE {table}")) == sorted(self.ids * copies), table
+
+
+@pytest.fixture(params=["objects", "keys"])
+def source(request, db, s3):
+    return Source(db, s3, request.param)
+
+
+def lose_local_commit(job, stand_in, command=COPY_AND_LOG):
+    stand_in.hang_up("^COMMIT", after=True)
+    assert "unknown" in job.error(command).message
+
+
+def test_a_retry_finishes_what_the_warehouse_has_before_new_input(db, source, staged, stand_in):
+    staged.table("id int", "target")
+    job = source.job()
+    for first in [10, 20]:  # the first run's failure takes the job's own row with it
+        source.add(first, first + 5)
+        lose_local_commit(job, stand_in)
+        source.add(first + 1, first + 6)
+        assert job.run(COPY_AND_LOG).row_count == 2
+        assert "finishing an earlier run" in db.notices.pop()
+        assert job.run(COPY_AND_LOG).row_count == 2
+        source.check()
+
+
+def test_a_retry_neither_deletes_nor_loads_even_if_errors_are_caught(source, staged, stand_in):
+    staged.table("id int", "target")
+    overwrite = (
+        "DO $$BEGIN TRUNCATE target; INSERT INTO target TABLE new_rows;"
+        " EXCEPTION WHEN OTHERS THEN END$$; INSERT INTO log TABLE new_rows"
+    )
+    source.add(1)
+    lose_local_commit(source.job(), stand_in, overwrite)
+    source.add(2)
+    source.job().run(overwrite)
+    source.ids.remove(2)
+    source.check()
+
+
+def test_a_large_batch_is_described_in_parts(db, s3, staged, stand_in):
+    staged.table("id int", "target")
+    source = Source(db, s3, "keys")
+    source.add(*range(0, 100_000, 2))
+    command = "INSERT INTO target SELECT count(*) FROM new_rows"
+    lose_local_commit(source.job(), stand_in, command)
+    source.add(1)
+    assert [source.job().run(command).row_count for _ in range(2)] == [50_000, 1]
+    assert staged.rows("target") == [(1,), (50_000,)]
+
+
+def test_what_is_made_new_again_is_loaded_again(db, s3, warehouse):
+    warehouse.table("id int", "target")
+    source = Source(db, s3, "objects")
+    source.add(1)
+    job = source.job()
+    steps = [["get_bookmark"], ["reset_bookmark"], ["reset_bookmark", "true"], ["drop_job"]]
+    for copies, step in enumerate(steps, 1):
+        job.call(*step)
+        job.run(COPY_AND_LOG)
+        source.check(copies)
+
+
+def test_a_retry_waits_for_a_commit_that_is_under_way(db, s3, staged, stand_in):
+    staged.table("id int", "target")
+    source = Source(db, s3, "keys")
+    source.add(1)
+    source.job().run(COPY_AND_LOG)
+    source.add(2)
+    doomed, locking = db.connect(), threading.Event()
+
+    def retry_meanwhile(_):
+        stand_in.on("^LOCK", lambda _: locking.set())
+        db.execute("SELECT pg_terminate_backend(%s)", [doomed.pid])
+        assert locking.wait(60)
+
+    stand_in.on("^COMMIT", retry_meanwhile)
+    with pytest.raises(psycopg.OperationalError):
+        source.job(doomed).run(COPY_AND_LOG)
+    source.job(db.connect()).run(COPY_AND_LOG)
+    source.check()
+
+
+def test_a_snapshot_that_misses_an_earlier_load_fails(db, s3, staged, stand_in):
+    staged.table("id int", "target")
+    source = Source(db, s3, "keys")
+    source.add(1)
+    source.job().run(COPY_AND_LOG)
+    source.add(2)
+    with db.connection.transaction(force_rollback=True):
+        db.execute("TABLE target")
+        lose_local_commit(source.job(db.connect()), stand_in)
+        assert source.job().error(COPY_AND_LOG).sqlstate == "40001"
+    source.job().run(COPY_AND_LOG)
+    source.check()
+
+
+def test_two_warehouses_need_two_jobs(db, s3, staged, stand_in):
+    staged.table("id int", "target")
+    address = stand_in.parameters
+    db.execute(
+        "CREATE SERVER other FOREIGN DATA WRAPPER dynframe_redshift"
+        f" OPTIONS (host '{address['host']}', port '{address['port']}')"
+    )
+    db.create_user_mapping("other", user=address["user"], password=address["password"])
+    db.create_table("elsewhere", "id int", "other")
+    source = Source(db, s3, "keys")
+    source.add(1)
+    assert "two warehouses" in source.job().error(f"{COPY_IDS}; TRUNCATE elsewhere")
+
+
+def test_semi_join_and_relationalize(db, source):
+    db.execute("CREATE TABLE odd AS SELECT generate_series(1, 9, 2) AS id")
+    for ids in [(1, 2), (3, 4, 5)]:
+        source.add(*ids)
+        source.job().run(
+            "INSERT INTO log SELECT * FROM dynframe.semi_join(NULL::new_rows, 'odd', '{id}');"
+            "SELECT dynframe.relationalize('new_rows', 'flat', 'append')"
+        )
+    assert sorted(db.column("TABLE log")) == [1, 3, 5]
+    assert sorted(db.column("TABLE flat")) == source.ids
+
+
+def test_relationalizing_only_the_new_records(db, lake):
+    lake.table("record jsonb OPTIONS (path '$')", "in/", name="source")
+    for name, records in enumerate(['{"id":1,"a":[1,2]}', '{"id":2,"a":[3]}{"id":3}']):
+        lake.put(f"in/{name}.json", records)
+        run = Job(db).run("SELECT dynframe.relationalize('new_rows', 'flat', 'append')")
+        assert run.row_count == name + 1
+    assert db.rows(
+        'SELECT flat.id, "a.val" FROM flat JOIN flat_a ON flat_a.id = flat.a ORDER BY 2'
+    ) == [(1, 1), (1, 2), (2, 3)]
+
+
+def test_a_command_can_empty_its_inbox(db, store):
+    store.table("id int", "in/", name="source", format="csv", writable=True)
+    db.execute("CREATE TABLE target (id int); INSERT INTO source VALUES (1)")
+    assert Job(db).new(f"TRUNCATE source; {COPY_IDS}") == [1]
+    assert db.rows("TABLE source") == []
+
+
+@pytest.mark.parametrize("target", ["local", "s3", "postgres", "staged"])
+def test_crashes_at_random_points(request, db, s3, proxy, source, target):
+    chance = random.Random(f"{target} {source.kind}")
+    stand_in = request.getfixturevalue("stand_in") if target == "staged" else None
+    if target == "local":
+        db.execute("CREATE TABLE target (id int)")
+    elif target == "s3":
+        s3.table("id int", "out/", name="target", format="parquet", writable=True)
+    else:
+        request.getfixturevalue(target).table("id int", "target")
+
+    def disturb_a_request(pid):
+        def kill_after_it(exchange):
+            exchange.fetch()
+            db.execute("SELECT pg_terminate_backend(%s)", [pid])
+            exchange.hang_up()
+
+        fault = chance.choice([s3_error(500, "InternalError"), reset(), cut(1), kill_after_it])
+        proxy.inject(fault, skip=chance.randrange(6), times=chance.choice([1, 1, 20]))
+
+    ids = itertools.count(1)
+    source.add(next(ids))
+    started = time.monotonic()
+    source.job(db.connect()).run(COPY_AND_LOG)
+    usual_seconds = time.monotonic() - started
+
+    outcomes = set()
+    for _ in range(20):
+        source.add(*chance.sample([next(ids) for _ in range(3)], 3))
+        with db.connect() as session, ThreadPoolExecutor() as pool:
+            session.set(max_attempts=1)
+            pid = session.pid
+            trouble = chance.choice(["kill", "request", "commit"])
+            if trouble == "request":
+                disturb_a_request(pid)
+            elif trouble == "commit" and stand_in:
+                stand_in.hang_up("^COMMIT", after=chance.random() < 0.7)
+            running = pool.submit(source.job(session).run, COPY_AND_LOG)
+            if trouble == "kill":
+                time.sleep(chance.random() ** 2 * usual_seconds)
+                db.execute("SELECT pg_terminate_backend(%s)", [pid])
+            outcomes.add(running.exception() is None)
+        proxy.clear()
+        if stand_in:
+            stand_in.hooks.clear()
+
+    while source.job().run(COPY_AND_LOG).run_id:
+        pass
+    assert outcomes == {True, False}
+    source.check()
