@@ -3,6 +3,7 @@
 from bench.cases import (
     groups,
     inference,
+    jobs,
     joins,
     listing,
     load,
@@ -27,5 +28,7 @@ SECTIONS = {
     "A new session": session.cases,
     "Inference": inference.cases,
     "Relationalize": relationalize.cases,
+    "Jobs": jobs.cases,
+    "Jobs with a long ledger": jobs.ledger_cases,
     "Transforms": transforms.cases,
 }

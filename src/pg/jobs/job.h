@@ -57,7 +57,8 @@ typedef struct DfRun
 {
 	DfJob *job;
 	int64 id;
-	Relation source;
+	Oid source_id;
+	Relation source; /* not open during the command, which may alter it */
 
 	/* The arguments; a limit that was not given is PG_INT64_MAX. */
 	const char *command;

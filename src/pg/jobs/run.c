@@ -124,7 +124,7 @@ read_arguments(FunctionCallInfo fcinfo)
 	df_require_argument(fcinfo, ARG_LOOKBACK, "lookback");
 	df_require_argument(fcinfo, ARG_ADVANCE, "advance");
 
-	run.source = open_source(PG_GETARG_OID(ARG_SOURCE));
+	run.source_id = PG_GETARG_OID(ARG_SOURCE);
 	run.command = text_argument(fcinfo, ARG_COMMAND);
 	if (!PG_ARGISNULL(ARG_KEYS))
 		run.keys = PG_GETARG_ARRAYTYPE_P(ARG_KEYS);
@@ -136,7 +136,6 @@ read_arguments(FunctionCallInfo fcinfo)
 	run.on_changed = read_on_changed(text_argument(fcinfo, ARG_ON_CHANGED));
 	run.lookback = PG_GETARG_INTERVAL_P(ARG_LOOKBACK);
 	run.advance = PG_GETARG_BOOL(ARG_ADVANCE);
-	check_arguments(&run);
 	return run;
 }
 
@@ -179,13 +178,21 @@ execute_command(const char *command)
 }
 
 static DfJobBatch *
-process_batch(const DfRun *run, const DfTracker *tracker)
+process_batch(DfRun *run, const DfTracker *tracker)
 {
-	DfJobBatch *batch = tracker->choose(run);
+	DfJobBatch *batch;
+
+	run->source = open_source(run->source_id);
+	check_arguments(run);
+	bind_source(run, tracker);
+	batch = tracker->choose(run);
+	if (!batch->is_empty)
+		tracker->open(batch);
+	relation_close(run->source, NoLock);
+	run->source = NULL;
 
 	if (!batch->is_empty)
 	{
-		tracker->open(batch);
 		if (run->advance)
 			df_watch_loads(batch);
 		execute_command(run->command);
@@ -263,11 +270,10 @@ run_job(DfRun *run)
 		run->keys != NULL ? &df_key_tracker : &df_object_tracker;
 	DfJob *job = run->job;
 	TimestampTz started = GetCurrentTimestamp();
-	DfTableStats before = *df_relation_stats(RelationGetRelid(run->source));
+	DfTableStats before = *df_relation_stats(run->source_id);
 	DfJobBatch *batch;
 
 	run->id = job->last_run + 1;
-	bind_source(run, tracker);
 	while ((batch = try_batch(run, tracker)) == NULL)
 		ereport(
 			NOTICE, errmsg("finishing an earlier run of job \"%s\"", job->name),
@@ -321,7 +327,6 @@ dynframe_run_job(PG_FUNCTION_ARGS)
 
 	run.job = df_lock_job(text_argument(fcinfo, ARG_JOB), true);
 	batch = run_job(&run);
-	relation_close(run.source, NoLock);
 
 	MemoryContextSwitchTo(old);
 	result = make_result(fcinfo, batch);
