@@ -13,6 +13,7 @@ from bench.cases import (
     scan,
     session,
     transforms,
+    warehouse,
     write,
 )
 
@@ -23,6 +24,7 @@ SECTIONS = {
     "Aggregates": groups.cases,
     "Loading a heap table": load.cases,
     "Writing to S3": write.cases,
+    "Loading a warehouse": warehouse.cases,
     "Many objects, with 20 ms added to each request": listing.cases,
     "Peak memory": memory.cases,
     "A new session": session.cases,

@@ -21,10 +21,10 @@ TYPES = {
     "timestamp(3)": "9999-12-31 23:59:59.999",
     "timestamptz": "2024-03-04 05:06:07.000008+02",
     "time": "23:59:59.5",
-    "interval": "-1 day -02:00",
     "varchar(2)": "😀😀",
     "char(3)": "é",
     "text": "x" * 65535,
+    "interval": "-1 day -02:00",
     "uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
     "bytea": "\\x00ff5c",
     "jsonb": '{"a": ["\\"", 1.5]}',
@@ -52,10 +52,13 @@ def test_the_newest_day_is_loaded(db, lake, warehouse):
     ]
 
 
-def test_values_arrive_unchanged(db, warehouse):
-    columns = ", ".join(f"c{i} {name}" for i, name in enumerate(TYPES))
+# Without the last six types, a stream is binary.
+@pytest.mark.parametrize("count", [len(TYPES), len(TYPES) - 6])
+def test_values_arrive_unchanged(db, warehouse, count):
+    types = dict(list(TYPES.items())[:count])
+    columns = ", ".join(f"c{i} {name}" for i, name in enumerate(types))
     db.execute(f"CREATE TYPE pair AS (n int, s text); CREATE TABLE heap ({columns})")
-    db.execute(f"INSERT INTO heap VALUES ({', '.join(['%s'] * len(TYPES))})", [*TYPES.values()])
+    db.execute(f"INSERT INTO heap VALUES ({', '.join(['%s'] * count)})", [*types.values()])
     db.execute("INSERT INTO heap DEFAULT VALUES")
     warehouse.table(columns)
     db.execute(
@@ -67,11 +70,11 @@ def test_values_arrive_unchanged(db, warehouse):
         db.rows("(TABLE t EXCEPT ALL TABLE heap) UNION ALL (TABLE heap EXCEPT ALL TABLE t)") == []
     )
 
-    warehouse.table("id int, s text", "strings")
-    with db.connection.cursor().copy("COPY strings FROM STDIN") as copy:
+    warehouse.table("id int, s text" + ", u uuid" * (count == len(TYPES)), "strings")
+    with db.connection.cursor().copy("COPY strings (id, s) FROM STDIN") as copy:
         for row in enumerate(AWKWARD):
             copy.write_row(row)
-    assert warehouse.rows("strings") == list(enumerate(AWKWARD))
+    assert [row[:2] for row in warehouse.rows("strings")] == list(enumerate(AWKWARD))
     for i, text in enumerate(AWKWARD):
         found = db.column("SELECT id FROM strings WHERE s = %s", [text])
         assert found == ([] if text is None else [i])
@@ -275,3 +278,5 @@ def test_create_table_as(db, warehouse):
     call = "SELECT dynframe.create_table_as('t', 'warehouse', %s, %s)"
     assert db.value(call, [options, source]) == 2
     assert warehouse.rows() == [(1, "1"), (2, "2")]
+    db.execute("DROP FOREIGN TABLE t")
+    assert "already holds rows" in db.error(call, [options, source])

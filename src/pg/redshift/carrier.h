@@ -10,7 +10,7 @@
 
 #include "executor/tuptable.h"
 
-#include "pg/redshift/remote.h"
+#include "pg/redshift/types.h"
 
 typedef struct DfCarrier
 {
@@ -23,7 +23,7 @@ typedef struct DfCarrier
 
 /* "target" is SQL: a table, and its columns in parentheses. */
 extern DfCarrier *df_stream_begin(DfRemote *remote, const char *target,
-								  TupleDesc tupdesc);
+								  TupleDesc tupdesc, const DfRemoteType *types);
 
 /* For Redshift: files under the server's "tempdir", and one COPY. */
 extern DfCarrier *df_stage_begin(DfRemote *remote, const char *target,

@@ -65,6 +65,7 @@ df_load_begin(DfRemote *remote, const DfRedshiftTable *table, Oid userid,
 	List *preactions =
 		df_split_actions(remote, "preactions", table->preactions);
 	const char *columns = df_remote_column_list(table, df_live_columns(table));
+	const DfRemoteType *types;
 	const char *target;
 
 	load->remote = remote;
@@ -75,8 +76,8 @@ df_load_begin(DfRemote *remote, const DfRedshiftTable *table, Oid userid,
 	if (!open_for_writing(remote, table, table->merge_keys != NIL))
 		df_create_remote_table(remote, table);
 	run_actions(remote, preactions);
-	load->fitter =
-		df_fitter_create(remote, table, df_remote_column_types(remote, table));
+	types = df_remote_column_types(remote, table);
+	load->fitter = df_fitter_create(remote, table, types);
 
 	/* Staged rows come only at the end in any case. */
 	if (table->merge_keys != NIL || (is_read_meanwhile && !remote->is_redshift))
@@ -88,7 +89,8 @@ df_load_begin(DfRemote *remote, const DfRedshiftTable *table, Oid userid,
 		remote->is_redshift ?
 			df_stage_begin(remote, target, df_fitted_type(load->fitter),
 						   table->server, userid) :
-			df_stream_begin(remote, target, df_fitted_type(load->fitter));
+			df_stream_begin(remote, target, df_fitted_type(load->fitter),
+							types);
 	return load;
 }
 

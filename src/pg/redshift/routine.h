@@ -19,4 +19,7 @@ extern List *df_redshift_import(ImportForeignSchemaStmt *statement,
 
 extern bool df_is_redshift_server(Oid serverid);
 
+/* For a foreign table that has just been made, to be filled. */
+extern void df_require_no_remote_rows(Oid relid);
+
 #endif

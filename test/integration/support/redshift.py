@@ -51,6 +51,7 @@ class StandIn(socketserver.ThreadingTCPServer):
     """`log` has every statement.  `on` runs a function once, at the next that matches."""
 
     daemon_threads = True
+    pretended_count: int | None = None  # for benchmarks: COPY loads nothing, and reports this
 
     def __init__(self, backing: Database, minio: Minio) -> None:
         super().__init__(("127.0.0.1", 0), Session)
@@ -229,6 +230,9 @@ class Session(socketserver.StreamRequestHandler):
             (copy.columns, copy.table),
         )
         client = self.server.s3_client(copy.options)
+        if self.server.pretended_count is not None:
+            self.last_copy_count = self.server.pretended_count
+            return
         try:
             rows = list(copy.rows(client, [Column(*column) for column in described]))
         except LoadError as error:
