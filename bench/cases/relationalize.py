@@ -85,7 +85,8 @@ def plain_tables(source: Dataset) -> dict[str, str]:
     """The query for each table that relationalize makes."""
     if isinstance(source, Generated):
         # Without the subquery, a large record would be decompressed for each of its fields.
-        staged = "(SELECT doc #> '{}' AS doc FROM staged OFFSET 0) staged"
+        unpacked = "(SELECT doc #> '{}' AS doc FROM staged OFFSET 0) staged"
+        staged = unpacked if source.shape == "wide" else "staged"
         return {"t": f"SELECT {select_list('doc', source.fields)} FROM {staged}"}
     return {
         "t": f"SELECT {select_list('doc', EVENT_FIELDS)}, n AS items FROM staged",
