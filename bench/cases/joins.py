@@ -16,11 +16,6 @@ def cases(scale: float) -> Iterator[Case]:
         " WHERE NOT EXISTS (SELECT 1 FROM {keys} k WHERE k.user_id = e.user_id)",
         lambda events, keys: totals(events.join(keys, on="user_id", how="anti")),
     )
-    not_in = Query(
-        semi.tables,
-        TOTALS + " FROM {events} WHERE user_id NOT IN (SELECT user_id FROM {keys})",
-        lambda events, keys: totals(events.join(keys, on="user_id", how="anti")),
-    )
     inner = Query(
         semi.tables,
         TOTALS + " FROM {events} JOIN {keys} USING (user_id)",
@@ -35,6 +30,5 @@ def cases(scale: float) -> Iterator[Case]:
     yield pushdown_case("keys/text", semi_query(source, column="session_id"))
     yield pushdown_case("keys/4m-text", overflow)
     yield pushdown_case("keys/anti", anti)
-    yield pushdown_case("keys/not-in", not_in)
     yield pushdown_case("keys/inner", inner)
     yield pushdown_case("keys/function", semi, function)

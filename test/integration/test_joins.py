@@ -54,6 +54,16 @@ def test_the_first_query_of_a_session_is_pushed_down(db, events):
     assert key_filters(db.connect(), SEMI)
 
 
+def test_two_folders_without_statistics_are_joined_by_keys(db, lake, events):
+    lake.put("wanted/a.csv", "user_id\n1003\n")
+    lake.table("user_id bigint", "wanted/", name="wanted")
+    db.execute("SET jit = off")
+    query = "SELECT id FROM events JOIN wanted USING (user_id)"
+    assert ids(db, query) == [3]
+    (node,) = key_filters(db, query)
+    assert node["Rows Removed by Key Filter"] == 5
+
+
 def test_not_in_keeps_the_rules_for_null(db, events):
     db.execute("INSERT INTO risky VALUES (NULL)")
     assert ids(db, NOT_IN) == []

@@ -301,6 +301,7 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 	DfKeySpec spec;
 	Path *inner;
 	Path *path;
+	QualCost check;
 	Cost wait;
 
 	if (rel == NULL || outer->param_info != NULL)
@@ -320,6 +321,15 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 	path = (Path *) create_hashjoin_path(
 		join->root, join->rel, type, &workspace, join->extra, outer, inner,
 		false, join->extra->restrictlist, NULL, clauses);
+
+	/*
+	 * Without statistics the planner fears long buckets of other keys, and would
+	 * rather sort both sides.  But the rows that reach this join have a match.
+	 */
+	cost_qual_eval(&check, join->extra->restrictlist, join->root);
+	path->total_cost = Min(path->total_cost,
+						   path->startup_cost + workspace.run_cost +
+							   path->rows * (cpu_tuple_cost + check.per_tuple));
 
 	/* Both sides have counted the reading of the keys. */
 	path->startup_cost -= wait;
