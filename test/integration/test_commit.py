@@ -87,13 +87,13 @@ def leave_unpublished(db, proxy):
 
 
 def test_nothing_shows_before_the_commit_or_after_a_rollback(db, filled):
-    keys = filled.keys()
+    keys = filled.objects()
     db.execute(f"BEGIN; {OVERWRITE}")
-    assert filled.keys() == keys
+    assert filled.objects() == keys
     assert numbers(db.connect()) == OLD
     assert len(filled.leftovers()) == 2
     db.execute("ROLLBACK")
-    assert (filled.keys(), filled.leftovers(), numbers(db)) == (keys, [], OLD)
+    assert (filled.objects(), filled.leftovers(), numbers(db)) == (keys, [], OLD)
 
 
 def test_a_failed_overwrite_keeps_the_old_rows(db, filled):
@@ -250,6 +250,18 @@ def test_an_object_replaced_after_the_delete_is_spared(db, filled):
     assert numbers(db) == [99]
 
 
+def test_local_files_with_fsync(db, local):
+    db.execute("ALTER SYSTEM SET fsync = on")
+    try:
+        db.execute("SELECT pg_reload_conf()")
+        wait_until(lambda: db.value("SHOW fsync") == "on")
+        db.execute(OVERWRITE)
+    finally:
+        db.execute("ALTER SYSTEM RESET fsync")
+        db.execute("SELECT pg_reload_conf()")
+    assert (db.notices, local.leftovers(), numbers(db)) == ([], [], NEW)
+
+
 def count_requests(db, proxy):
     """Of the overwrite: those before it commits, and all."""
     db.execute(f"BEGIN; {OVERWRITE}")
@@ -289,7 +301,7 @@ def test_passing_faults_are_retried(db, s3, faults):
     faults.inject(cut(10), completes)
     faults.inject(cut(10), deletes_many)
     db.execute(OVERWRITE)
-    assert (db.notices, len(s3.keys()), s3.leftovers(), numbers(db)) == ([], 3, [], NEW)
+    assert (db.notices, len(s3.objects()), s3.leftovers(), numbers(db)) == ([], 3, [], NEW)
 
 
 def test_an_upload_whose_beginning_got_no_answer_is_aborted(db, s3, faults):
@@ -375,7 +387,7 @@ def test_steps_as_the_first_release_wrote_them(db, local):
     steps = [
         f"in {root} lake postgres {root}",
         f"complete {root[1:]}d=8/new%25.csv {hidden} ",
-        f"complete {local.url(local.keys()[0])[1:]} {hidden}-done ",
+        f"complete {local.url(local.objects()[0])[1:]} {hidden}-done ",
         f"remove {root[1:]}d=9/old%20one.csv {etag}",
     ]
     db.execute(
@@ -384,7 +396,7 @@ def test_steps_as_the_first_release_wrote_them(db, local):
         ([root], "\n".join(steps)),
     )
     assert numbers(db) == [*OLD, 8]
-    assert local.keys()[-1] == "t/d=8/new%.csv"
+    assert local.objects()[-1] == "t/d=8/new%.csv"
 
 
 def test_the_backend_is_killed_at_each_request(db, cluster, faults):

@@ -27,7 +27,7 @@ def test_insert_and_copy(db, store, days):
     db.execute(f"INSERT INTO {days} SELECT 0, 0 WHERE false; EXPLAIN INSERT INTO {days} SELECT 0")
 
     assert db.rows(f"SELECT * FROM {days}") == [(1, 7), (3, 7), (11, 7), (13, 7), (2, None)]
-    assert store.keys()[-1].startswith("t/d=__HIVE_DEFAULT_PARTITION__/part-")
+    assert store.objects()[-1].startswith("t/d=__HIVE_DEFAULT_PARTITION__/part-")
     assert store.leftovers() == []
     assert db.rows("SELECT * FROM dynframe.unpublished_commits") == []
 
@@ -39,7 +39,7 @@ def test_awkward_keys_are_written_and_removed(db, store):
     assert sorted(db.column(f"SELECT unit FROM {table}")) == sorted(units)
     store.put("unit=a/<&>\r\x01.json", '{"n": 1}')
     db.execute(f"TRUNCATE {table}")
-    assert store.keys() == store.leftovers() == []
+    assert store.objects() == store.leftovers() == []
 
 
 def test_parts_of_a_large_file(db, store):
@@ -75,7 +75,7 @@ def test_only_what_the_table_reads_is_removed(db, store):
     table = store.table("n int", "sales", format="csv", exclude="*.txt", writable=True)
     db.execute(f"TRUNCATE {table}; INSERT INTO {table} VALUES (2)")
     assert numbers(db, table) == [2]
-    assert [key for key in store.keys() if "part-" not in key] == spared
+    assert [key for key in store.objects() if "part-" not in key] == spared
 
 
 @pytest.mark.parametrize("pushdown", ["on", "off"])
@@ -125,6 +125,8 @@ def test_other_changes_are_refused(db, lake):
     raw = lake.table("n int, d int", format="csv", partition_by="d")
     for statement in [f"INSERT INTO {raw} SELECT", f"DELETE FROM {raw}", f"TRUNCATE {raw}"]:
         assert '"writable"' in db.error(statement).hint
+    marked = lake.table("n int", format="csv", require_marker="_SUCCESS", writable=True)
+    assert '"require_marker"' in db.error(f"INSERT INTO {marked} VALUES (1)")
     vague = lake.table("n int", writable=True)
     assert '"format"' in db.error(f"INSERT INTO {vague} VALUES (1)").hint
     assert numbers(db, table) == [1, 2, 3, 4]
@@ -134,9 +136,9 @@ def test_removals_span_pages_of_the_listing(db, lake):
     table = lake.table("n int, d int", format="csv", partition_by="d", writable=True)
     db.execute(f"INSERT INTO {table} SELECT n, n FROM generate_series(1, 2500) n")
     db.execute(f"DELETE FROM {table} WHERE d IN (1, 999)")
-    assert len(lake.keys()) == 2498
+    assert len(lake.objects()) == 2498
     db.execute(f"DELETE FROM {table} WHERE d <> 500")
-    assert [key.split("/")[0] for key in lake.keys()] == ["d=500"]
+    assert [key.split("/")[0] for key in lake.objects()] == ["d=500"]
 
 
 def test_headers_for_new_objects(db, s3, tls_proxy):
@@ -192,7 +194,7 @@ def test_writes_stay_within_allowed_locations(db, lake):
     assert "not allowed" in db.error(f"INSERT INTO {outside} VALUES (1, 2)")
     assert "leads outside" in db.error(f"INSERT INTO {inside} VALUES (1, 1)")
     db.execute(f"INSERT INTO {inside} VALUES (1, 2)")
-    assert [key[:10] for key in lake.keys()] == ["inside/d=2"]
+    assert [key[:10] for key in lake.objects()] == ["inside/d=2"]
 
 
 def test_a_path_that_cannot_be_made_fails_the_statement(db, lake):
@@ -213,7 +215,7 @@ def test_create_table_as(db, store):
     query = 'SELECT n, 2.5::numeric(4, 2) AS price, n % 2 AS "Odd" FROM generate_series(1, 3) n; --'
     assert db.value(call, ('"My table"', store.server, options, query)) == 3
     assert db.rows(f'TABLE "My table" EXCEPT {query}') == []
-    assert [key.split(".")[-1] for key in store.keys()] == ["parquet", "parquet"]
+    assert [key.split(".")[-1] for key in store.objects()] == ["parquet", "parquet"]
 
     assert "already holds data" in db.error(call, ("again", store.server, options, query))
     assert "one SELECT" in db.error(call, ("again", store.server, options, "SELECT 1; SELECT 2"))

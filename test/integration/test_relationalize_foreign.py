@@ -45,13 +45,13 @@ def schemas(db):
 def test_each_mode(db, store):
     run(db, store, FIRST, "create")
     assert contents(db, "far") == contents(db, "near")
-    assert {key.rpartition("/")[0] for key in store.keys()} == {
+    assert {key.rpartition("/")[0] for key in store.objects()} == {
         "out/o",
         "out/o_box",
         "out/o_box_val_bag",
         "out/o_%2E%2E%2Fodd%7B%7D",
     }
-    assert all(key.endswith(".parquet") for key in store.keys())
+    assert all(key.endswith(".parquet") for key in store.objects())
 
     with db.connection.transaction():
         run(db, store, SECOND, "append")

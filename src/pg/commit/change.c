@@ -227,12 +227,18 @@ df_write_changes(const DfChange *changes, StringInfo text)
 	}
 }
 
+static __attribute__((noreturn)) void
+refuse_steps(void)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("invalid steps in table \"dynframe.commit_log\""));
+}
+
 static void
 require_valid(bool satisfied)
 {
 	if (!satisfied)
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("invalid steps in table \"dynframe.commit_log\""));
+		refuse_steps();
 }
 
 /* Unescape the next word of a line in place. */

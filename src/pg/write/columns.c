@@ -118,6 +118,10 @@ make_spec(const DfSinkOptions *options)
 			is_parquet ? DF_COMPRESSION_SNAPPY : DF_COMPRESSION_NONE;
 	if (spec.compression == DF_COMPRESSION_SNAPPY && !is_parquet)
 		refuse_table(options->table, "Only Parquet is compressed with snappy.");
+	if (options->table->require_marker != NULL)
+		refuse_table(
+			options->table,
+			"It has the option \"require_marker\", which would hide new partitions.");
 	if (reading->json_path != NULL)
 		refuse_table(options->table, "It has the option \"json_path\".");
 	return spec;

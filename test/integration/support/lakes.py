@@ -43,8 +43,8 @@ class Lake(ABC):
         )
 
     @abstractmethod
-    def keys(self) -> list[str]:
-        """Of the objects, in order."""
+    def objects(self) -> list[str]:
+        """Their keys, in order."""
 
     @abstractmethod
     def leftovers(self) -> list[str]:
@@ -63,7 +63,7 @@ class FolderLake(Lake):
         self.path.chmod(0o777)  # the server may run as another user
         super().__init__(db, db.create_server("lake"), str(self.path))
 
-    def keys(self) -> list[str]:
+    def objects(self) -> list[str]:
         files = (path for path in self.path.rglob("*") if path.is_file())
         names = {str(path.relative_to(self.path)) for path in files}
         return sorted(names - set(self.leftovers()))
@@ -101,7 +101,7 @@ class BucketLake(Lake):
         added = "".join(f", ADD {name} '{value}'" for name, value in options.items())
         self.db.execute(f"ALTER SERVER {self.server} OPTIONS (SET endpoint '{endpoint}'{added})")
 
-    def keys(self) -> list[str]:
+    def objects(self) -> list[str]:
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket)
         return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
 
