@@ -8,6 +8,8 @@
 #ifndef DF_BASE_HASH_H
 #define DF_BASE_HASH_H
 
+#include <endian.h>
+
 #include "base/common.h"
 
 #define XXH_INLINE_ALL
@@ -29,6 +31,19 @@ df_hash_integer(uint64_t number, uint64_t seed)
 	uint64_t folded = (uint64_t) product ^ (uint64_t) (product >> 64);
 
 	return (folded ^ (folded >> 32)) * UINT64_C(0xE7037ED1A0B428DB);
+}
+
+/* Quicker for short text, which must be padded. */
+static inline uint64_t
+df_hash_padded(DfString text, uint64_t seed)
+{
+	uint64_t word;
+
+	if (text.len - 1 >= sizeof(word))
+		return df_hash_bytes(text, seed);
+	memcpy(&word, text.data, sizeof(word));
+	return df_hash_integer(htole64(word) << (64 - 8 * text.len),
+						   seed + text.len);
 }
 
 #endif

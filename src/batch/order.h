@@ -51,12 +51,6 @@ df_ordinal_value(DfTypeId type, int64_t ordinal)
 	return (DfValue){.integer = ordinal};
 }
 
-static inline DfString
-df_scalar_text(DfScalar scalar)
-{
-	return (DfString){scalar.value.text, scalar.size};
-}
-
 /* The one form that equal decimals share. */
 static inline DfScalar
 df_decimal_trim(DfScalar decimal)

@@ -3,7 +3,7 @@
  * packed.c
  *	  Columns as plain bytes, which can wait in little room or in a file.
  *
- * A column is its length, a set of flags, the arrays that the flags name, and
+ * A column is a set of flags, the arrays that the flags name, and
  * its text. Nothing is aligned.
  *
  *-------------------------------------------------------------------------
@@ -15,8 +15,36 @@
 #define HAS_VALUES 4
 #define HAS_TEXT 8
 
-#define HEADER_BYTES (sizeof(uint32_t) + 1)
 #define MAX_ENTRY_BYTES (1 + sizeof(uint32_t) + sizeof(DfValue))
+
+typedef struct __attribute__((packed)) Header
+{
+	uint64_t size : 48;
+	uint64_t count : 16;
+} Header;
+
+void
+df_begin_pack(DfBuffer *out, int count)
+{
+	df_buffer_append(out, &(Header){.count = (uint16_t) count}, sizeof(Header));
+}
+
+DfStatus
+df_end_pack(DfBuffer *out, DfError *err)
+{
+	DF_TRY(df_buffer_check(out, err));
+	DF_ITEMS(out, Header)->size = out->len;
+	return DF_OK;
+}
+
+DfPack
+df_take_pack(DfString *piece)
+{
+	const Header *header = (const Header *) piece->data;
+
+	df_string_advance(piece, header->size);
+	return (DfPack){header->count, (const char *) (header + 1)};
+}
 
 static int
 choose_flags(DfTypeId type, uint8_t states)
@@ -68,20 +96,17 @@ void
 df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
 			   const uint16_t *rows, int count)
 {
-	size_t start = out->len;
 	uint8_t states = 0;
-	uint32_t len;
 	int flags;
 	char *to;
 
-	if (!df_buffer_reserve(out,
-						   HEADER_BYTES + (size_t) count * MAX_ENTRY_BYTES))
+	if (!df_buffer_reserve(out, 1 + (size_t) count * MAX_ENTRY_BYTES))
 		return;
 	for (int i = 0; i < count; i++)
 		states |= vector->states[rows[i]];
 	flags = choose_flags(type, states);
 
-	to = out->data + start + sizeof(len);
+	to = out->data + out->len;
 	*to++ = (char) flags;
 	if (flags & HAS_STATES)
 		to = gather(to, vector->states, 1, rows, count);
@@ -92,9 +117,6 @@ df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
 	out->len = (size_t) (to - out->data);
 	if (flags & HAS_TEXT)
 		pack_text(out, type, *vector, rows, count);
-
-	len = (uint32_t) (out->len - start);
-	memcpy(out->data + start, &len, sizeof(len));
 }
 
 static inline const char *
@@ -105,10 +127,11 @@ take(const char *from, void *array, size_t size)
 }
 
 bool
-df_unpack_column(const char **cursor, DfTypeId type, int count,
-				 const DfVector *vector, size_t first)
+df_unpack_column(DfPack *pack, DfTypeId type, const DfVector *vector,
+				 size_t first)
 {
-	const char *from = *cursor + sizeof(uint32_t);
+	int count = pack->count;
+	const char *from = pack->cursor;
 	int flags = (uint8_t) *from++;
 	uint8_t *states = vector->states + first;
 	uint32_t *sizes = vector->sizes + first;
@@ -130,17 +153,8 @@ df_unpack_column(const char **cursor, DfTypeId type, int count,
 		values[i].text = from;
 		from += sizes[i];
 	}
-	*cursor = from;
+	pack->cursor = from;
 	return !(flags & HAS_STATES);
-}
-
-void
-df_skip_column(const char **cursor)
-{
-	uint32_t len;
-
-	memcpy(&len, *cursor, sizeof(len));
-	*cursor += len;
 }
 
 bool

@@ -13,6 +13,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "batch/digits.h"
 #include "batch/vector.h"
 
 /* Each piece is one or more whole packs, and is padded. */
@@ -24,36 +25,31 @@ typedef struct DfPackedRows
 	size_t size; /* of all pieces */
 } DfPackedRows;
 
-static inline void
-df_begin_pack(DfBuffer *out, int count)
-{
-	df_buffer_append(out, &count, sizeof(count));
-}
-
-/* Append these rows of a vector without codes. */
-extern void df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
-						   const uint16_t *rows, int count);
-
-/* Start on the pack at *cursor, and return its count. */
-static inline int
-df_open_pack(const char **cursor)
+/* Where a pack's next column is. */
+typedef struct DfPack
 {
 	int count;
+	const char *cursor;
+} DfPack;
 
-	memcpy(&count, *cursor, sizeof(count));
-	*cursor += sizeof(count);
-	return count;
-}
+/*
+ * A pack is made in an empty buffer: begin it, add these rows of each vector,
+ * which has no codes, and end it.
+ */
+extern void df_begin_pack(DfBuffer *out, int count);
+extern void df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
+						   const uint16_t *rows, int count);
+extern DfStatus df_end_pack(DfBuffer *out, DfError *err);
+
+/* Take a pack off the front of a piece. */
+extern DfPack df_take_pack(DfString *piece);
 
 /*
  * Take the next column into a vector, from entry "first" on.  Its text stays in
  * the pack.  Returns whether all the entries are DF_VALUE.
  */
-extern bool df_unpack_column(const char **cursor, DfTypeId type, int count,
+extern bool df_unpack_column(DfPack *pack, DfTypeId type,
 							 const DfVector *vector, size_t first);
-
-/* Pass over the next column. */
-extern void df_skip_column(const char **cursor);
 
 /* Give a vector arrays for so many entries.  False on failure. */
 extern bool df_allocate_vector(DfVector *vector, size_t count, DfArena *arena);
@@ -67,6 +63,32 @@ df_copy_padded(char *to, const char *from, size_t len)
 	else
 		memcpy(to, from, len);
 	return to + len;
+}
+
+static inline void
+df_prefetch(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *) start + at);
+}
+
+/* As df_string_equal(), but quicker for short text.  Both are padded. */
+static inline bool
+df_padded_equal(DfString a, DfString b)
+{
+	if (a.len != b.len)
+		return false;
+	if (a.len > 32)
+		return memcmp(a.data, b.data, a.len) == 0;
+	for (size_t at = 0; at < a.len; at += sizeof(uint64_t))
+	{
+		uint64_t differences =
+			df_load_word(a.data + at) ^ df_load_word(b.data + at);
+
+		if (differences != 0)
+			return at + (size_t) __builtin_ctzll(differences) / 8 >= a.len;
+	}
+	return true;
 }
 
 #endif

@@ -34,7 +34,7 @@ static inline DfString
 df_spell_scalar(DfTypeId type, DfScalar scalar, char room[DF_MAX_SPELT_BYTES])
 {
 	if (df_holds_text(type, scalar.state))
-		return (DfString){scalar.value.text, scalar.size};
+		return df_scalar_text(scalar);
 	return (DfString){
 		room, (size_t) (df_spell_value(type, scalar.value, scalar.size, room) -
 						room)};

@@ -163,6 +163,12 @@ df_vector_scalar(const DfVector *vector, uint32_t entry)
 					  (DfState) vector->states[entry]};
 }
 
+static inline DfString
+df_scalar_text(DfScalar scalar)
+{
+	return (DfString){scalar.value.text, scalar.size};
+}
+
 static inline bool
 df_state_is_unconverted(uint8_t state)
 {

@@ -63,15 +63,14 @@ row_is_too_long(const DfTextWriter *writer, int row)
 }
 
 static DfStatus
-write_pack(DfTextWriter *writer, const char **cursor)
+write_pack(DfTextWriter *writer, DfPack pack)
 {
 	const DfWriteSpec *spec = writer->spec;
-	int count = df_open_pack(cursor);
 
 	for (int i = 0; i < spec->nfields; i++)
-		df_unpack_column(cursor, spec->fields[i].type.id, count,
-						 &writer->columns[i], 0);
-	for (int row = 0; row < count; row++)
+		df_unpack_column(&pack, spec->fields[i].type.id, &writer->columns[i],
+						 0);
+	for (int row = 0; row < pack.count; row++)
 	{
 		size_t start = writer->text.len;
 
@@ -101,10 +100,8 @@ write_rows(DfTextWriter *writer, const DfPackedRows *rows)
 	df_buffer_reserve(&writer->text, rows->size + rows->size / 2);
 	for (size_t i = 0; i < rows->npieces; i++)
 	{
-		const char *cursor = rows->pieces[i].data;
-
-		while (cursor < rows->pieces[i].data + rows->pieces[i].len)
-			DF_TRY(write_pack(writer, &cursor));
+		for (DfString piece = rows->pieces[i]; piece.len > 0;)
+			DF_TRY(write_pack(writer, df_take_pack(&piece)));
 	}
 	return df_buffer_check(&writer->text, writer->err);
 }

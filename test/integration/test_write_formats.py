@@ -379,7 +379,7 @@ def test_statistics(db, lake):
     assert duckdb.sql(duck).fetchall() == [(1, "z" + "ÿ" * 50)]
 
 
-@pytest.mark.parametrize("condition", ["i = 150000", "s = '000150000'", "f > 299998", "g = 'g3'"])
+@pytest.mark.parametrize("condition", ["i = 150000", "s = '000150000'", "f > 299998", "g = 'g30'"])
 def test_the_page_index_narrows_a_scan(db, lake, condition):
     rows = """SELECT CASE WHEN i > 50000 THEN i END, lpad(i::text, 9, '0'), i, 'g' || i / 9000,
         md5(i::text) FROM generate_series(1, 300000) i"""

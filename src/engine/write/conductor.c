@@ -274,7 +274,7 @@ spool_share(DfWriter *writer, const DfRows *rows, DfShare share, size_t limit,
 	for (int i = 0; i < spec->nfields; i++)
 		df_pack_column(pack, spec->fields[i].type.id, &rows->columns[i],
 					   share.rows, share.count);
-	DF_TRY(df_buffer_check(pack, err));
+	DF_TRY(df_end_pack(pack, err));
 
 	if (pack->len > limit && share.count > 1)
 	{
@@ -300,12 +300,34 @@ spool_share(DfWriter *writer, const DfRows *rows, DfShare share, size_t limit,
 	return DF_OK;
 }
 
+/* Each share takes a few entries from all over a batch that has gone cold. */
+static void
+prefetch_rows(const DfWriteSpec *spec, const DfRows *rows)
+{
+	size_t count = (size_t) rows->count;
+
+	for (int i = 0; i < spec->nfields; i++)
+	{
+		const DfVector *vector = &rows->columns[i];
+
+		df_prefetch(vector->values, count * sizeof(DfValue));
+		df_prefetch(vector->states, count);
+		if (spec->fields[i].type.id < DF_TYPE_TEXT)
+			continue;
+		df_prefetch(vector->sizes, count * sizeof(uint32_t));
+		for (size_t row = 0; row < count; row += 2)
+			__builtin_prefetch(vector->values[row].text);
+	}
+}
+
 static DfStatus
 spool_rows(DfWriter *writer, const DfRows *rows, DfError *err)
 {
 	size_t limit = segment_size(writer);
 
 	DF_TRY(df_share_rows(&writer->partitions, rows, &writer->shares, err));
+	if (writer->shares.count > 1)
+		prefetch_rows(writer->options.spec, rows);
 	for (int i = 0; i < writer->shares.count; i++)
 		DF_TRY(spool_share(writer, rows, writer->shares.shares[i], limit, err));
 	return DF_OK;

@@ -29,12 +29,6 @@ typedef struct Key
 	uint64_t hash;
 } Key;
 
-static inline DfString
-text_of(DfScalar value)
-{
-	return (DfString){value.value.text, value.size};
-}
-
 /* What a value does not use is zeroed. */
 static inline void
 load_key(Key *key, const DfVector *columns, int row)
@@ -46,7 +40,7 @@ load_key(Key *key, const DfVector *columns, int row)
 		DfScalar value = df_vector_scalar(&columns[i], (uint32_t) row);
 
 		if (df_holds_text(type, value.state))
-			key->hash = df_hash_bytes(text_of(value), key->hash);
+			key->hash = df_hash_padded(df_scalar_text(value), key->hash);
 		else
 		{
 			if (value.state == DF_NULL)
@@ -70,7 +64,7 @@ has_key(const DfPartition *partition, const Key *key)
 
 		if (a.state != b.state || a.size != b.size ||
 			(df_holds_text(key->fields[i].type.id, a.state) ?
-				 !df_string_equal(text_of(a), text_of(b)) :
+				 !df_padded_equal(df_scalar_text(a), df_scalar_text(b)) :
 				 a.value.integer != b.value.integer))
 			return false;
 	}
@@ -116,7 +110,8 @@ copy_partition(DfArena *arena, const Key *key, DfString folder)
 
 		*value = key->values[i];
 		if (df_holds_text(key->fields[i].type.id, value->state) &&
-			(value->value.text = df_arena_copy(arena, text_of(*value))) == NULL)
+			(value->value.text =
+				 df_arena_copy(arena, df_scalar_text(*value))) == NULL)
 			return NULL;
 	}
 	return partition;

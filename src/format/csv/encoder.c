@@ -181,7 +181,7 @@ write_row(DfTextWriter *base, int row)
 			nnulls++;
 		}
 		else if (!is_styled && df_holds_text(type->id, value.state))
-			append_text(writer, (DfString){value.value.text, value.size});
+			append_text(writer, df_scalar_text(value));
 		else if (is_styled || !writer->values_are_plain)
 			DF_TRY(append_styled(writer, &spec->fields[i], value));
 		else if (df_buffer_reserve(out, DF_MAX_SPELT_BYTES))

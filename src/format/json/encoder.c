@@ -77,7 +77,7 @@ append_spelt(DfBuffer *out, DfTypeId type, DfScalar value)
 static DfStatus
 append_json(DfTextWriter *writer, const DfField *field, DfScalar value)
 {
-	DfString text = df_string_trim((DfString){value.value.text, value.size});
+	DfString text = df_string_trim(df_scalar_text(value));
 	DfBuffer *out = &writer->text;
 	size_t start = out->len;
 
@@ -103,7 +103,7 @@ append_json(DfTextWriter *writer, const DfField *field, DfScalar value)
 static DfStatus
 append_container(DfTextWriter *writer, const DfField *field, DfScalar value)
 {
-	DfString items = {value.value.text, value.size};
+	DfString items = df_scalar_text(value);
 	bool is_list = field->form == DF_FORM_LIST;
 	DfBuffer *out = &writer->text;
 
@@ -136,7 +136,7 @@ static DfStatus
 append_value(DfTextWriter *writer, const DfField *field, DfScalar value)
 {
 	DfTypeId type = field->type.id;
-	DfString text = {value.value.text, value.size};
+	DfString text = df_scalar_text(value);
 
 	if (value.state == DF_NULL)
 		df_buffer_append(&writer->text, "null", 4);

@@ -10,6 +10,8 @@
 #include <endian.h>
 #include <math.h>
 
+#include "batch/digits.h"
+
 #define SIGN_BIT (UINT64_C(1) << 63)
 
 typedef enum Order
@@ -52,14 +54,33 @@ sort_key(const DfLeafValues *leaf, size_t index, Order order)
 	return be64toh(key) ^ (order == ORDER_SIGNED_BYTES ? SIGN_BIT : 0);
 }
 
+/* Both are padded, and their first eight bytes do not decide. */
+static inline bool
+bytes_precede(DfString a, DfString b)
+{
+	size_t common = DF_MIN(a.len, b.len);
+
+	for (size_t at = sizeof(uint64_t); at < common; at += sizeof(uint64_t))
+	{
+		uint64_t differences =
+			df_load_word(a.data + at) ^ df_load_word(b.data + at);
+
+		if (differences == 0)
+			continue;
+		at += (size_t) __builtin_ctzll(differences) / 8;
+		if (at < common)
+			return (uint8_t) a.data[at] < (uint8_t) b.data[at];
+	}
+	return a.len < b.len;
+}
+
 static DF_ALWAYS_INLINE bool
 precedes(const DfLeafValues *leaf, Order order, size_t a, uint64_t a_key,
 		 size_t b, uint64_t b_key)
 {
 	if (order < ORDER_BYTES || a_key != b_key)
 		return a_key < b_key;
-	return df_string_compare(df_leaf_bytes(leaf, a), df_leaf_bytes(leaf, b)) <
-		   0;
+	return bytes_precede(df_leaf_bytes(leaf, a), df_leaf_bytes(leaf, b));
 }
 
 static DF_ALWAYS_INLINE void

@@ -111,9 +111,6 @@ write_dictionary_page(ChunkWriter *writer)
 	if (writer->seen == NULL || writer->chosen == NULL)
 		return df_no_memory(writer->err);
 
-	for (uint32_t i = 0; i < dictionary->nentries; i++)
-		df_append_plain(&writer->plain, writer->leaf, dictionary->entries[i],
-						1);
 	df_thrift_init(&df_page_header_shape, &header);
 	header.type = DF_DICTIONARY_PAGE;
 	header.dictionary_page_header = (DfDictionaryPageHeader){
@@ -346,6 +343,7 @@ write_pages(ChunkWriter *writer, DfSegment *segment)
 	writer->chunk.file_offset = 0;
 	meta->total_uncompressed_size = 0;
 
+	writer->dictionary.page = &writer->plain;
 	if (!df_build_dictionary(writer->leaf, writer->arena, &writer->dictionary))
 		return df_no_memory(writer->err);
 	if (writer->dictionary.nentries > 0)

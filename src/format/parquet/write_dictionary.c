@@ -11,6 +11,8 @@
 #include "format/parquet/write_dictionary.h"
 
 #include "base/hash.h"
+#include "batch/packed.h"
+#include "format/parquet/write_values.h"
 
 #define MAX_DICTIONARY_BYTES (1 * DF_MB)
 #define MAX_ENTRIES 65536
@@ -20,8 +22,9 @@
 /* Open addressing, at most half full. */
 typedef struct Slot
 {
-	uint64_t key;  /* a word, or the hash of some bytes */
-	uint32_t code; /* plus one; 0 if the slot is free */
+	uint64_t key;	 /* a word, or the hash of some bytes */
+	uint32_t code;	 /* plus one; 0 if the slot is free */
+	uint32_t offset; /* of the bytes' size in the page */
 } Slot;
 
 typedef struct Builder
@@ -32,7 +35,6 @@ typedef struct Builder
 	Slot *slots;
 	int shift; /* from a hash to a slot */
 	size_t mask;
-	size_t room; /* for more entries, in bytes */
 	size_t max_entries;
 	bool failed;
 } Builder;
@@ -77,22 +79,35 @@ static bool
 add_entry(Builder *builder, Slot *slot, uint64_t key, size_t index)
 {
 	DfChunkDictionary *dictionary = builder->dictionary;
-	const DfLeafValues *leaf = builder->leaf;
-	size_t size = leaf->storage.width > 0 ? (size_t) leaf->storage.width :
-											leaf->sizes[index] + 4;
+	DfBuffer *page = dictionary->page;
 	size_t nslots = builder->mask + 1;
 
-	if (size > builder->room || dictionary->nentries == builder->max_entries)
+	if (dictionary->nentries == builder->max_entries)
 		return false;
-	builder->room -= size;
 	dictionary->codes[index] = dictionary->nentries;
 	dictionary->entries[dictionary->nentries++] = (uint32_t) index;
-	*slot = (Slot){key, dictionary->nentries};
+	*slot = (Slot){key, dictionary->nentries, (uint32_t) page->len};
+	df_append_plain(page, builder->leaf, index, 1);
+	if (page->failed || page->len > MAX_DICTIONARY_BYTES)
+		return false;
 
 	/* A small table can afford to be sparse, and so to have few collisions. */
 	if (dictionary->nentries * (nslots < 4096 ? 8U : 2U) <= nslots)
 		return true;
 	return resize(builder, nslots * 4);
+}
+
+/* The page is likelier to be in the cache than the entry's first value. */
+static inline bool
+has_bytes(const Builder *builder, const Slot *slot, DfString bytes)
+{
+	const char *entry = builder->dictionary->page->data + slot->offset;
+	uint32_t len;
+
+	if (builder->leaf->storage.width > 0)
+		return df_padded_equal((DfString){entry, bytes.len}, bytes);
+	memcpy(&len, entry, sizeof(len));
+	return df_padded_equal((DfString){entry + sizeof(len), len}, bytes);
 }
 
 /* False if the dictionary is to be given up. */
@@ -101,17 +116,14 @@ encode_value(Builder *builder, size_t index, bool is_bytes)
 {
 	const DfLeafValues *leaf = builder->leaf;
 	DfChunkDictionary *dictionary = builder->dictionary;
-	uint64_t key = is_bytes ? df_hash_bytes(df_leaf_bytes(leaf, index), 0) :
+	uint64_t key = is_bytes ? df_hash_padded(df_leaf_bytes(leaf, index), 0) :
 							  (uint64_t) leaf->values[index].integer;
 	Slot *slot = home_of(builder, key);
 
 	for (; slot->code != 0; slot = next_slot(builder, slot))
 	{
 		if (slot->key == key &&
-			(!is_bytes ||
-			 df_string_equal(
-				 df_leaf_bytes(leaf, index),
-				 df_leaf_bytes(leaf, dictionary->entries[slot->code - 1]))))
+			(!is_bytes || has_bytes(builder, slot, df_leaf_bytes(leaf, index))))
 		{
 			dictionary->codes[index] = slot->code - 1;
 			return true;
@@ -162,10 +174,8 @@ df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
 		.leaf = leaf,
 		.dictionary = dictionary,
 		.arena = arena,
-		.room = MAX_DICTIONARY_BYTES,
 		.max_entries = DF_MIN(leaf->nvalues / (is_bytes ? 2 : 4), MAX_ENTRIES)};
 
-	*dictionary = (DfChunkDictionary){0};
 	if (builder.max_entries == 0 ||
 		leaf->storage.physical == DF_PHYSICAL_BOOLEAN)
 		return true;
@@ -178,6 +188,6 @@ df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
 
 	if (!(is_bytes ? encode_values(&builder, true) :
 					 encode_values(&builder, false)))
-		dictionary->nentries = 0;
+		dictionary->page->len = dictionary->nentries = 0;
 	return !builder.failed;
 }

@@ -12,12 +12,13 @@
 
 typedef struct DfChunkDictionary
 {
+	DfBuffer *page;	   /* the caller's: gets the entries, plain */
 	uint32_t nentries; /* 0 if the values are better left plain */
 	uint32_t *entries; /* each is the index of a value */
 	uint32_t *codes;   /* for each value */
 } DfChunkDictionary;
 
-/* False if an allocation fails. */
+/* But for its empty page, the dictionary is zeroed.  False if an allocation fails. */
 extern bool df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
 								DfChunkDictionary *dictionary);
 

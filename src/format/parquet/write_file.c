@@ -13,6 +13,8 @@
 #define MAGIC "PAR1"
 #define MAGIC_BYTES 4
 
+#define PREFETCHED_PACKS 2
+
 #define BEST_ROW_GROUP (16 * DF_MB)
 #define LEAST_ROW_GROUP (2 * DF_MB)
 
@@ -30,12 +32,6 @@ typedef struct ChunkNote
 	DfString column_index;
 	DfOffsetIndex offset_index;
 } ChunkNote;
-
-typedef struct Pack
-{
-	int count;
-	const char *cursor; /* at the next column */
-} Pack;
 
 typedef struct GroupWriter
 {
@@ -58,24 +54,41 @@ typedef struct Ending
 } Ending;
 
 static void
-find_packs(GroupWriter *writer, int nfields)
+find_packs(GroupWriter *writer)
 {
 	const DfPackedRows *rows = &writer->segment->rows;
 
 	for (size_t i = 0; i < rows->npieces; i++)
 	{
-		const char *cursor = rows->pieces[i].data;
-
-		while (cursor < rows->pieces[i].data + rows->pieces[i].len)
+		for (DfString piece = rows->pieces[i]; piece.len > 0;)
 		{
-			Pack pack = {.count = df_open_pack(&cursor)};
+			DfPack pack = df_take_pack(&piece);
 
-			pack.cursor = cursor;
 			df_buffer_append(&writer->packs, &pack, sizeof(pack));
-			for (int field = 0; field < nfields; field++)
-				df_skip_column(&cursor);
 		}
 	}
+}
+
+/* Returns whether all the entries are DF_VALUE. */
+static bool
+unpack_column(GroupWriter *writer, DfTypeId type, const DfVector *vector)
+{
+	DfPack *packs = DF_ITEMS(&writer->packs, DfPack);
+	size_t npacks = DF_COUNT(&writer->packs, DfPack);
+	bool is_plain = true;
+
+	for (size_t i = 0, row = 0; i < npacks; row += (size_t) packs[i++].count)
+	{
+		const char *start = packs[i].cursor;
+
+		is_plain &= df_unpack_column(&packs[i], type, vector, row);
+
+		/* Small packs lie too far apart for the processor to foresee. */
+		if (i + PREFETCHED_PACKS < npacks)
+			df_prefetch(packs[i + PREFETCHED_PACKS].cursor,
+						DF_MIN((size_t) (packs[i].cursor - start), 4 * DF_KB));
+	}
+	return is_plain;
 }
 
 static DfStatus
@@ -85,20 +98,12 @@ write_column(GroupWriter *writer, const DfField *field)
 	int nleaves = df_count_leaves(field);
 	DfLeafValues *leaves =
 		df_arena_alloc(&writer->arena, (size_t) nleaves * sizeof(DfLeafValues));
-	bool is_plain = true;
+	bool is_plain;
 	DfVector vector;
 
 	if (leaves == NULL || !df_allocate_vector(&vector, nrows, &writer->arena))
 		return df_no_memory(writer->err);
-	for (size_t i = 0, row = 0; row < nrows; i++)
-	{
-		Pack *pack = &DF_ITEMS(&writer->packs, Pack)[i];
-
-		is_plain &= df_unpack_column(&pack->cursor, field->type.id, pack->count,
-									 &vector, row);
-		row += (size_t) pack->count;
-	}
-
+	is_plain = unpack_column(writer, field->type.id, &vector);
 	DF_TRY(df_make_leaves(field, &vector, nrows, is_plain, &writer->arena,
 						  leaves, writer->err));
 	for (int i = 0; i < nleaves; i++)
@@ -121,11 +126,14 @@ write_group(GroupWriter *writer, const DfWriteSpec *spec)
 	DfSegment *segment = writer->segment;
 	GroupNote note = {.nrows = (int64_t) segment->rows.nrows};
 
-	df_buffer_reserve(&segment->data, segment->rows.size / 2);
+	/* With few different sizes, freed blocks get used again. */
+	df_buffer_reserve(&segment->data,
+					  (size_t) 1
+						  << (63 - __builtin_clzll(segment->rows.size | 1)));
 	if (segment->starts_file)
 		df_buffer_append(&segment->data, MAGIC, MAGIC_BYTES);
 	df_buffer_append(&segment->notes, &note, sizeof(note));
-	find_packs(writer, spec->nfields);
+	find_packs(writer);
 	if (segment->data.failed || segment->notes.failed || writer->packs.failed)
 		return df_no_memory(writer->err);
 

@@ -99,7 +99,7 @@ static DfStatus
 shred(Shredder *shredder, const DfField *field, DfScalar value, Levels levels,
 	  int *leaf)
 {
-	DfString items = {value.value.text, value.size};
+	DfString items = df_scalar_text(value);
 	int first = *leaf;
 
 	levels.definition += value.state != DF_NULL;

@@ -39,8 +39,8 @@ repeat_scalar(DfRows *rows, DfTypeId type, DfScalar scalar, DfVector *vector)
 
 	/* The object's constants go when the scan moves on. */
 	if (df_holds_text(type, scalar.state))
-		scalar.value.text = df_check_allocated(df_arena_copy(
-			&rows->arena, (DfString){scalar.value.text, scalar.size}));
+		scalar.value.text = df_check_allocated(
+			df_arena_copy(&rows->arena, df_scalar_text(scalar)));
 	memset(vector->states, scalar.state, rows->count);
 	for (int row = 0; row < rows->count; row++)
 	{

@@ -243,9 +243,8 @@ check_reading_back(DfValueWriter *writer, const char *text, DfScalar scalar)
 	bool isnull;
 
 	if (!df_input(writer->check,
-				  df_padded_scalar((DfString){scalar.value.text, scalar.size},
-								   DF_RAW),
-				  &datum, &isnull, &failure) ||
+				  df_padded_scalar(df_scalar_text(scalar), DF_RAW), &datum,
+				  &isnull, &failure) ||
 		isnull || strcmp(OutputFunctionCall(&writer->output, datum), text) != 0)
 		refuse(writer, scalar,
 			   "With its date_format, timestamp_format or decimal_separator, "
