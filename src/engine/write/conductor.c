@@ -14,11 +14,13 @@
 
 #define MAX_SEGMENT_ROWS ((size_t) 1024 * 1024)
 #define BATCHES_IN_A_TURN 32
+#define SMALL_JOB_BYTES (1 * DF_MB)
+#define SMALL_JOBS_FOR_A_THREAD 4
 
 static size_t
 room_to_move(void)
 {
-	return df_writer_memory() / 5 * 2;
+	return df_writer_memory() / 8 * 3;
 }
 
 static size_t
@@ -31,7 +33,7 @@ room_to_rest(void)
 static size_t
 segment_size(const DfWriter *writer)
 {
-	size_t size = room_to_move() / ((size_t) writer->options.nthreads + 2);
+	size_t size = room_to_move() / ((size_t) writer->options.nthreads + 1);
 
 	size = DF_MAX(size, writer->encoder->least_size);
 	size = DF_MIN(size, writer->encoder->best_size);
@@ -97,14 +99,18 @@ seal(DfWriter *writer, DfPartition *partition, bool is_last, DfError *err)
 	return DF_OK;
 }
 
+/* The conductor queues behind the jobs, whose results wait for it meanwhile. */
 static bool
 may_start(const DfWriter *writer, const DfEncodeJob *job)
 {
+	int nthreads = writer->options.nthreads;
+	bool is_small = job->size <= SMALL_JOB_BYTES;
 	const DfOutputs *outputs = &writer->outputs;
 
 	if (writer->nstarted == 0 && outputs->nrequests == 0)
 		return true;
-	return writer->nstarted < 4 * writer->options.nthreads &&
+	return writer->nstarted <
+			   nthreads * (is_small ? SMALL_JOBS_FOR_A_THREAD : 1) &&
 		   outputs->nrequests < 2 * writer->options.max_requests &&
 		   writer->job_memory + outputs->part_memory + job->size <=
 			   room_to_move();

@@ -14,7 +14,7 @@ static atomic_size_t nwriters; /* that have not stopped */
 size_t
 df_writer_memory(void)
 {
-	return df_memory_limit() / 8 * 5 / DF_MAX(nwriters, 1);
+	return df_memory_limit() / 2 / DF_MAX(nwriters, 1);
 }
 
 /* Enough to keep the backend busy while every worker is in a long job. */
