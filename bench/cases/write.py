@@ -123,7 +123,9 @@ def run(job: Job, bench: Bench) -> Figures:
         POLARS: partial(write_with_polars, job, Polars(bench.minio, endpoint)),
     }
     try:
-        seconds = bench.race({n: contender(n, write) for n, write in writers.items()}, check_and_clear)
+        seconds = bench.race(
+            {n: contender(n, write) for n, write in writers.items()}, check_and_clear
+        )
         check_and_clear()
     finally:
         remove_objects(bench)

@@ -94,7 +94,7 @@ map_block(size_t size)
 
 	size = (size + MAPPING_GRAIN - 1) & ~(MAPPING_GRAIN - 1);
 	needed = df_memory_used() + size;
-	drop_spares(needed < limit ? (limit - needed) / 2 : 0);
+	drop_spares(needed < limit ? (limit - needed) / 4 * 3 : 0);
 
 	block = mmap(NULL, size, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -104,7 +104,7 @@ struct DfScan
 	DfLane lanes[];
 };
 
-/* Scans divide the memory limit among themselves. */
+/* Scans, and the writers that they feed, divide the memory limit. */
 extern atomic_int df_live_scans;
 
 /* In schedule.c.  The caller holds the lock. */

@@ -93,7 +93,9 @@ def read_with_duckdb(paths, format, schema):
 @pytest.mark.parametrize("format", FORMATS)
 def test_random_tables(db, lake, format, seed):
     r = random.Random(f"{format}{seed}")
-    scalars = SCALARS + {"csv": WIDE_DECIMALS, "json": [], "parquet": WIDE_DECIMALS + BINARY}[format]
+    scalars = (
+        SCALARS + {"csv": WIDE_DECIMALS, "json": [], "parquet": WIDE_DECIMALS + BINARY}[format]
+    )
     count = [1, 7, 300, 2500, 2500, 5000, 5000, 21_000][seed]
     kinds = {"id": Kind("integer", pa.int32(), int)}
     kinds |= {f"c{i}": random_kind(db, r, scalars, 2) for i in range(5 if seed == 7 else 14)}
@@ -242,7 +244,8 @@ def test_text_is_as_people_expect(db, lake):
             ',"",,,',
         ],
         [
-            '{"n":-0.50,"a,b":"x \\"y\\"","ok":true,"at":"2024-03-04 03:06:07.8+00","tags":[1,null]}',
+            '{"n":-0.50,"a,b":"x \\"y\\"","ok":true,"at":"2024-03-04 03:06:07.8+00",'
+            '"tags":[1,null]}',
             '{"n":null,"a,b":"","ok":null,"at":null,"tags":null}',
         ],
     ]
@@ -381,7 +384,7 @@ def test_statistics(db, lake):
 
 @pytest.mark.parametrize("condition", ["i = 150000", "s = '000150000'", "f > 299998", "g = 'g30'"])
 def test_the_page_index_narrows_a_scan(db, lake, condition):
-    rows = """SELECT CASE WHEN i > 50000 THEN i END, lpad(i::text, 9, '0'), i, 'g' || i / 9000,
+    rows = """SELECT CASE WHEN i > 50000 THEN i END, lpad(i::text, 9, '0'), i, 'g' || 10 + i / 9000,
         md5(i::text) FROM generate_series(1, 300000) i"""
     columns = "i int, s text, f float8, g text, padding text"
     db.execute(f"CREATE TABLE heap ({columns}); INSERT INTO heap {rows}")

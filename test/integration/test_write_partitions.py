@@ -5,7 +5,7 @@ import pytest
 NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 AWKWARD = [
     *["km/h", "5%", "a+b", "a b", " ", "%2F", "%41", "a=b", ".", "..", "_x", "Köln", "😀"],
-    *['"#\'*:?\\{}[]^', "two\nlines", "\x01\x7f", "a&b<c>", "x" * 250, None],
+    *["\"#'*:?\\{}[]^", "two\nlines", "\x01\x7f", "a&b<c>", "x" * 250, None],
 ]
 
 
@@ -180,7 +180,9 @@ SOURCE_COLUMNS = "i int, s text, n numeric(6,2), f float8, d date"
 def source(db, lake):
     """Most batches are plain; some have a value that only the backend can convert."""
     for day in ["2024-03-04", NULL_FOLDER]:
-        lines = (f"{i},s{i % 3},{'' if i % 7 else i % 99}{'NaN' * (i == 9001)},0.5" for i in range(20000))
+        lines = (
+            f"{i},s{i % 3},{'' if i % 7 else i % 99}{'NaN' * (i == 9001)},0.5" for i in range(20000)
+        )
         lake.put(f"in/d={day}/a.csv", "i,s,n,f\n" + "\n".join(lines))
     return lake.table(SOURCE_COLUMNS, "in/", partition_by="d")
 
@@ -195,7 +197,9 @@ def source(db, lake):
         ("parquet", "i bigint, s text", "i, s", "true"),
     ],
 )
-def test_copying_a_scan_equals_inserting_its_tuples(db, lake, source, format, columns, selected, condition):
+def test_copying_a_scan_equals_inserting_its_tuples(
+    db, lake, source, format, columns, selected, condition
+):
     db.execute(f"CREATE TABLE heap ({columns}, place serial)")
     table = target(lake, columns, "out/", format, partition_by="s")
     query = f"SELECT {selected} FROM {source} WHERE {condition}"

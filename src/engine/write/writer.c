@@ -6,6 +6,7 @@
  *-------------------------------------------------------------------------
  */
 #include "base/memory.h"
+#include "engine/scan_internal.h"
 #include "engine/write/pipeline.h"
 
 static atomic_size_t nwriters; /* that have not stopped */
@@ -128,6 +129,7 @@ df_writer_create(const DfWriterOptions *options, DfWriter **result,
 	writer->jobs_end = &writer->jobs;
 
 	nwriters++;
+	df_live_scans++;
 	*result = writer;
 	return DF_OK;
 }
@@ -207,6 +209,7 @@ df_writer_stop(DfWriter *writer)
 	df_buffer_free(&writer->pack);
 	df_spill_close(&writer->spill);
 	nwriters--;
+	df_live_scans--;
 }
 
 size_t

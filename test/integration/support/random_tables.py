@@ -56,7 +56,9 @@ def _real(code: str) -> Callable[[Random], float]:
 
 def _timestamp(r: Random) -> dt.datetime:
     micros = r.choice([0, 500_000, r.randrange(1_000_000)])
-    return dt.datetime(1700, 1, 1) + dt.timedelta(seconds=r.randrange(17 * 10**9), microseconds=micros)
+    return dt.datetime(1700, 1, 1) + dt.timedelta(
+        seconds=r.randrange(17 * 10**9), microseconds=micros
+    )
 
 
 def _text(r: Random) -> str:
@@ -85,8 +87,12 @@ WIDE_DECIMALS = [_decimal(*digits) for digits in [(18, 18), (19, 4), (38, 20)]]
 
 # In CSV and JSON, other readers see these in another form.
 BINARY = [
-    Kind("bytea", pa.binary(), lambda r: r.randbytes(r.choice([0, 3, 90])), lambda v: "\\x" + v.hex()),
-    Kind("jsonb", pa.string(), lambda r: json.dumps({"k": [r.randrange(9), "é"]}, ensure_ascii=False)),
+    Kind(
+        "bytea", pa.binary(), lambda r: r.randbytes(r.choice([0, 3, 90])), lambda v: "\\x" + v.hex()
+    ),
+    Kind(
+        "jsonb", pa.string(), lambda r: json.dumps({"k": [r.randrange(9), "é"]}, ensure_ascii=False)
+    ),
 ]
 
 
