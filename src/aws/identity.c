@@ -10,6 +10,7 @@
  */
 #include "aws/identity.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "aws/lease_fetch.h"
@@ -33,15 +34,20 @@ struct DfIdentity
 	uint64_t round; /* counts new leases and failed fetches */
 };
 
+/* Between a renewal and df_identity_copy_keys(). */
+static pthread_mutex_t keys_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static void
 adopt_lease(DfIdentity *identity, const DfLease *lease)
 {
 	DfLease *own = identity->lease;
 
+	pthread_mutex_lock(&keys_lock);
 	*own = *lease;
 	identity->signer.credentials =
 		(DfCredentials){own->access_key_id, own->secret_access_key,
 						own->session_token[0] ? own->session_token : NULL};
+	pthread_mutex_unlock(&keys_lock);
 	identity->signer.key_scope[0] = '\0';
 	identity->round++;
 }
@@ -159,6 +165,21 @@ df_identity_is_revealed(const DfIdentity *identity, const char *text)
 
 	return df_reveals(text, credentials->secret_access_key) ||
 		   df_reveals(text, credentials->session_token);
+}
+
+bool
+df_identity_copy_keys(const DfIdentity *identity, DfArena *arena,
+					  DfCredentials *keys)
+{
+	bool copied;
+
+	pthread_mutex_lock(&keys_lock);
+	*keys = identity->signer.credentials;
+	copied = df_arena_own(arena, &keys->access_key_id) &&
+			 df_arena_own(arena, &keys->secret_access_key) &&
+			 df_arena_own(arena, &keys->session_token);
+	pthread_mutex_unlock(&keys_lock);
+	return copied;
 }
 
 /* A line break that was pasted along with a key is best caught here. */

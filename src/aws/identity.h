@@ -13,6 +13,7 @@
 #define DF_AWS_IDENTITY_H
 
 #include "aws/sigv4.h"
+#include "base/arena.h"
 
 typedef enum DfSourceKind
 {
@@ -92,6 +93,10 @@ extern const char *df_identity_name(const DfIdentity *identity);
 
 /* Are these the user mapping's own keys, or none? */
 extern bool df_identity_is_given(const DfIdentity *identity);
+
+/* Those that signed last, from any thread.  False if memory is lacking. */
+extern bool df_identity_copy_keys(const DfIdentity *identity, DfArena *arena,
+								  DfCredentials *keys);
 
 /* Does a service's message quote one of our secrets? */
 extern bool df_identity_is_revealed(const DfIdentity *identity,

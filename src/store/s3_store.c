@@ -344,8 +344,8 @@ df_s3_store_open(const DfS3Config *config, DfStore **result, DfError *err)
 	return DF_OK;
 }
 
-const char *
-df_s3_store_region(const DfStore *store)
+const DfS3Bucket *
+df_s3_store_bucket(const DfStore *store)
 {
-	return ((const S3Store *) store)->bucket.site.region;
+	return &((const S3Store *) store)->bucket;
 }

@@ -133,8 +133,8 @@ struct DfStore
 extern DfStatus df_s3_store_open(const DfS3Config *config, DfStore **store,
 								 DfError *err);
 
-/* The region that has answered, once no request is out. */
-extern const char *df_s3_store_region(const DfStore *store);
+/* To look at once no request is out. */
+extern const DfS3Bucket *df_s3_store_bucket(const DfStore *store);
 
 /*
  * If there are "allowed" prefixes (canonical absolute paths), symbolic links

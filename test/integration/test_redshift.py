@@ -280,3 +280,29 @@ def test_create_table_as(db, warehouse):
     assert warehouse.rows() == [(1, "1"), (2, "2")]
     db.execute("DROP FOREIGN TABLE t")
     assert "already holds rows" in db.error(call, [options, source])
+
+
+def test_relationalize(db, warehouse):
+    batches = [
+        ['{"id": 1, "to": {"zip": "x"}, "later": null, "d": "2024-01-02", "box": [{"bag": [5]}]}'],
+        ['{"id": 2.5, "ID": 7, "later": true, "d": "soon", "box": [{"bag": [6]}], "Box": [1]}'],
+        ['{"id": 1e-30}'],
+    ]
+    options = json.dumps({"schema_name": warehouse.schema, "sortkey": "to_zip"})
+    call = "SELECT * FROM dynframe.relationalize(%s, 'o', %s, server => 'warehouse', options => %s)"
+
+    def run(records, mode):
+        db.execute("DROP TABLE IF EXISTS source")
+        db.execute("CREATE TABLE source AS SELECT unnest(%s::jsonb[])", [records])
+        return db.rows(call, ["source", mode, options])
+
+    assert run(batches[0], "create") == [("o", 1), ("o_box", 1), ("o_box_val_bag", 1)]
+    assert len(run(batches[1], "append")) == 4
+    assert warehouse.remote.rows(
+        "SELECT o.id, to_zip, later, d, box_val_bag_val FROM o JOIN o_box b ON b.id = o.box"
+        " JOIN o_box_val_bag g ON g.id = b.box_val_bag ORDER BY 1"
+    ) == [(1, "x", None, "2024-01-02", 5), (Decimal("2.5"), None, True, "soon", 6)]
+
+    run(batches[2], "replace")
+    assert db.column("SELECT id FROM o") == [Decimal("1e-30")]
+    assert warehouse.rows("o_box") == []

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.account import Account
 from support.database import Database
 from support.proxy import s3_error
 from support.redshift import IAM_ROLE
@@ -36,6 +37,24 @@ def test_one_copy_loads_a_manifest(db, s3, staged, stand_in):
     assert any('KEY DISTKEY ( "id" ) SORTKEY ( "s" , "id" )' in text for text in stand_in.log)
     assert staged.remote.value("SELECT count(DISTINCT s) FROM t") == 3000
     assert leftovers(s3) == []
+
+
+def test_an_assumed_roles_keys_are_passed_on(db, s3, staged, stand_in):
+    def refuse(statement):
+        sent.update(Copy(statement).options)
+        raise RefusedError(statement.text)
+
+    sent = {}
+    stand_in.on("^COPY", refuse)
+    with Account(s3.minio) as account:
+        s3.connect_through(account.s3.endpoint, sts_endpoint=account.sts.endpoint)
+        account.trust[IAM_ROLE] = ("user", None)
+        key = account.add_key("user")
+        db.create_user_mapping("s3", "PUBLIC", **key.options, role_arn=IAM_ROLE)
+        db.execute("DROP USER MAPPING FOR CURRENT_USER SERVER s3")
+        error = db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)")
+    assert sent["ACCESS_KEY_ID"] != key.options["access_key_id"]
+    assert sent["SESSION_TOKEN"] not in error
 
 
 def test_redshift_needs_a_tempdir(db, staged):
@@ -74,7 +93,7 @@ def test_keys_reach_no_message(db, cluster, s3, staged, stand_in):
 
     stand_in.on("^COPY", echo)
     error = db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)")
-    assert "secret_access_key '***" in error
+    assert "SECRET_ACCESS_KEY '***" in error
     assert s3.minio.secret_access_key not in error + cluster.log()
 
 

@@ -29,7 +29,7 @@
 #include "pg/functions/source.h"
 #include "pg/listing/listing.h"
 #include "pg/options.h"
-#include "pg/redshift/routine.h"
+#include "pg/redshift/managed.h"
 #include "pg/relationalize/commands.h"
 
 static List *
@@ -104,7 +104,7 @@ df_create_foreign_table(Oid schema, const char *name, const char *columns,
 	relid = get_relname_relid(name, schema);
 	if (is_own)
 		require_no_data(relid);
-	else if (df_is_redshift_server(server->serverid))
+	else if (df_is_redshift_server(server))
 		df_require_no_remote_rows(relid);
 	return relid;
 }

@@ -178,6 +178,56 @@ find_column(List *columns, const char *name)
 	return NULL;
 }
 
+/*
+ * Redshift cannot alter a type within a transaction, but it can replace the
+ * column.  "value" is SQL for what it is to hold, or NULL.
+ */
+static void
+replace_column(DfRemote *remote, const char *table, const char *column,
+			   const char *type, const char *value)
+{
+	df_remote_run(remote, psprintf("ALTER TABLE %s ADD COLUMN dynframe_new %s",
+								   table, type));
+	if (value != NULL)
+		df_remote_run(
+			remote, psprintf("UPDATE %s SET dynframe_new = %s", table, value));
+	df_remote_run(remote,
+				  psprintf("ALTER TABLE %s DROP COLUMN %s", table, column));
+	df_remote_run(remote,
+				  psprintf("ALTER TABLE %s RENAME COLUMN dynframe_new TO %s",
+						   table, column));
+}
+
+void
+df_change_remote_type(DfRemote *remote, const DfRedshiftTable *table,
+					  int attnum)
+{
+	const char *name = df_remote_table_name(table);
+	const char *column = df_remote_column_name(table, attnum);
+	const char *type = new_type(remote, table, attnum);
+	const DfRemoteColumn *old = find_column(
+		df_remote_columns(remote, table->schema_name, table->table_name),
+		df_remote_fold(remote, table->column_names[attnum - 1]));
+	const char *value = NULL;
+
+	if (old == NULL || strcmp(old->type.name, type) == 0)
+		return;
+
+	/* Without values there need be no cast. */
+	df_remote_run(remote,
+				  psprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL LIMIT 1",
+						   name, column));
+	if (PQntuples(remote->result) > 0)
+		value = psprintf("CAST(%s AS %s)", column, type);
+
+	if (remote->is_redshift)
+		replace_column(remote, name, column, type, value);
+	else
+		df_remote_run(remote,
+					  psprintf("ALTER TABLE %s ALTER %s TYPE %s USING %s", name,
+							   column, type, value ? value : "NULL"));
+}
+
 DfRemoteType *
 df_remote_column_types(DfRemote *remote, const DfRedshiftTable *table)
 {

@@ -36,6 +36,10 @@ extern List *df_live_columns(const DfRedshiftTable *table);
 extern void df_create_remote_table(DfRemote *remote,
 								   const DfRedshiftTable *table);
 
+/* Give a column, if it is there, the type that a new one would get. */
+extern void df_change_remote_type(DfRemote *remote,
+								  const DfRedshiftTable *table, int attnum);
+
 /*
  * The remote type of each of df_live_columns(), having added those that are
  * missing if the option "add_columns" allows it.

@@ -23,10 +23,3 @@ dynframe_redshift_handler(PG_FUNCTION_ARGS)
 	routine->ImportForeignSchema = df_redshift_import;
 	PG_RETURN_POINTER(routine);
 }
-
-bool
-df_is_redshift_server(Oid serverid)
-{
-	return GetFdwRoutineByServerId(serverid)->ImportForeignSchema ==
-		   df_redshift_import;
-}

@@ -45,9 +45,8 @@ run_actions(DfRemote *remote, List *statements)
 	}
 }
 
-/* Returns whether it exists. */
-static bool
-open_for_writing(DfRemote *remote, const DfRedshiftTable *table, bool locks)
+bool
+df_open_remote_table(DfRemote *remote, const DfRedshiftTable *table, bool locks)
 {
 	bool exists = df_remote_table_exists(remote, table);
 
@@ -73,7 +72,7 @@ df_load_begin(DfRemote *remote, const DfRedshiftTable *table, Oid userid,
 	load->postactions =
 		df_split_actions(remote, "postactions", table->postactions);
 
-	if (!open_for_writing(remote, table, table->merge_keys != NIL))
+	if (!df_open_remote_table(remote, table, table->merge_keys != NIL))
 		df_create_remote_table(remote, table);
 	run_actions(remote, preactions);
 	types = df_remote_column_types(remote, table);
@@ -127,7 +126,7 @@ uint64
 df_delete_remote_rows(DfRemote *remote, const DfRedshiftTable *table,
 					  const char *where)
 {
-	if (!open_for_writing(remote, table, true) && table->create_table)
+	if (!df_open_remote_table(remote, table, true) && table->create_table)
 		return 0;
 	df_remote_run(remote, psprintf("DELETE FROM %s%s",
 								   df_remote_table_name(table), where));

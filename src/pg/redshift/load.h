@@ -13,6 +13,10 @@
 #include "pg/redshift/options.h"
 #include "pg/redshift/remote.h"
 
+/* Before a change to a table.  Returns whether it exists. */
+extern bool df_open_remote_table(DfRemote *remote, const DfRedshiftTable *table,
+								 bool locks);
+
 typedef struct DfLoad DfLoad;
 
 /*

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "executor/executor.h"
 #include "foreign/foreign.h"
@@ -17,9 +16,7 @@
 
 #include "pg/compat.h"
 #include "pg/fdw/fdw.h"
-#include "pg/redshift/catalog.h"
 #include "pg/redshift/deparse.h"
-#include "pg/redshift/dialect.h"
 #include "pg/redshift/load.h"
 #include "pg/redshift/routine.h"
 #include "pg/redshift/transaction.h"
@@ -180,29 +177,6 @@ truncate_tables(List *relations, DropBehavior behavior, bool restart_sequences)
 		if (remote != NULL)
 			(void) df_delete_remote_rows(remote, table, "");
 	}
-}
-
-/* Merge keys or preactions show that the user expects rows there. */
-void
-df_require_no_remote_rows(Oid relid)
-{
-	Relation relation = table_open(relid, NoLock);
-	DfRedshiftTable *table = df_redshift_table(relation);
-	DfRemote *remote =
-		df_remote_join_to_write(table, GetUserId(), table->merge_keys != NIL);
-	const char *name = df_remote_table_name(table);
-
-	if (remote != NULL && table->merge_keys == NIL &&
-		table->preactions == NULL && df_remote_table_exists(remote, table) &&
-		PQntuples(df_remote_run(
-			remote, psprintf("SELECT 1 FROM %s LIMIT 1", name))) > 0)
-		ereport(
-			ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-			errmsg("table %s on server \"%s\" already holds rows", name,
-				   table->server->servername),
-			errhint(
-				"Use another name, or IMPORT FOREIGN SCHEMA and then INSERT."));
-	table_close(relation, NoLock);
 }
 
 void

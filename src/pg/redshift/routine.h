@@ -17,9 +17,4 @@ extern void df_redshift_modify_callbacks(FdwRoutine *routine);
 extern List *df_redshift_import(ImportForeignSchemaStmt *statement,
 								Oid serverid);
 
-extern bool df_is_redshift_server(Oid serverid);
-
-/* For a foreign table that has just been made, to be filled. */
-extern void df_require_no_remote_rows(Oid relid);
-
 #endif

@@ -37,8 +37,8 @@ typedef struct Stage
 	const char *folder; /* a URL, which ends in the id and a slash */
 	const char *id;
 	const char *null_marker;
-	const char *authorization; /* as SQL */
-	List *secrets;
+	const char *iam_role; /* or NULL */
+	List *secrets;		  /* that have been sent */
 
 	DfPendingChange *pending;
 	DfSink *sink;
@@ -66,54 +66,47 @@ find_staging_server(const ForeignServer *warehouse, Oid userid)
 	return server;
 }
 
-static __attribute__((noreturn)) void
-refuse_keys(const Stage *stage, const char *reason)
-{
-	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("cannot give the keys of server \"%s\" to server \"%s\"",
-				   stage->staging_server->servername,
-				   NameStr(stage->remote->server_name)),
-			errdetail("%s", reason),
-			errhint("Set the option \"iam_role\" on the latter."));
-}
-
 /* Whoever chooses the warehouse's host could read keys that are sent to it. */
-static char *
-authorize_by_keys(Stage *stage, const ForeignServer *warehouse, Oid userid)
+static void
+check_may_send_keys(const ForeignServer *staging,
+					const ForeignServer *warehouse)
 {
-	static const char *const names[] = {"access_key_id", "secret_access_key",
-										"session_token"};
-	const ForeignServer *server = stage->staging_server;
-	List *options = GetUserMapping(userid, server->serverid)->options;
-	char *sql = "";
-
-	if (!has_privs_of_role(warehouse->owner, server->owner))
-		refuse_keys(stage, "The owner of the latter does not own the former.");
-	for (size_t i = 0; i < lengthof(names); i++)
-	{
-		const char *value = df_option_value(options, names[i]);
-
-		if (value == NULL)
-			continue;
-		stage->secrets = lappend(stage->secrets, pstrdup(value));
-		sql = psprintf("%s %s %s", sql, names[i],
-					   df_remote_literal(stage->remote, value));
-	}
-	if (stage->secrets == NIL)
-		refuse_keys(stage, "The user mapping has none.");
-	return sql;
+	if (!has_privs_of_role(warehouse->owner, staging->owner))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("cannot give the keys of server \"%s\" to server \"%s\"",
+					   staging->servername, warehouse->servername),
+				errdetail("The owner of the latter does not own the former."),
+				errhint("Set the option \"iam_role\" on the latter."));
 }
 
 static char *
-authorize(Stage *stage, const ForeignServer *warehouse, Oid userid)
+key_clause(Stage *stage, const char *name, const char *value)
 {
-	const char *role = df_option_value(warehouse->options, "iam_role");
+	if (value == NULL)
+		return "";
+	stage->secrets = lappend(stage->secrets, pstrdup(value));
+	return psprintf(" %s %s", name, df_remote_literal(stage->remote, value));
+}
 
-	if (role == NULL)
-		return authorize_by_keys(stage, warehouse, userid);
-	return psprintf(" IAM_ROLE %s", pg_strcasecmp(role, "default") == 0 ?
-										"default" :
-										df_remote_literal(stage->remote, role));
+/* Keys are taken late, since those of a role are renewed while we stage. */
+static char *
+authorization(Stage *stage, const DfS3Bucket *bucket)
+{
+	const char *role = stage->iam_role;
+	DfCredentials keys;
+
+	if (role != NULL)
+		return psprintf(" IAM_ROLE %s",
+						pg_strcasecmp(role, "default") == 0 ?
+							"default" :
+							df_remote_literal(stage->remote, role));
+
+	if (!df_identity_copy_keys(bucket->identity, df_context_arena(), &keys))
+		(void) df_check_allocated(NULL);
+	return psprintf(
+		"%s%s%s", key_clause(stage, "ACCESS_KEY_ID", keys.access_key_id),
+		key_clause(stage, "SECRET_ACCESS_KEY", keys.secret_access_key),
+		key_clause(stage, "SESSION_TOKEN", keys.session_token));
 }
 
 /* "settings" are names and values in turn, and then NULL. */
@@ -243,11 +236,11 @@ add_load_error(const Stage *stage, ErrorData *error)
 }
 
 static void
-run_copy(const Stage *stage, const char *manifest)
+run_copy(Stage *stage, const char *manifest)
 {
 	DfRemote *remote = stage->remote;
-	const char *region =
-		df_s3_store_region(stage->pending->change->steps.store);
+	const DfS3Bucket *bucket =
+		df_s3_store_bucket(stage->pending->change->steps.store);
 	ErrorData *error;
 
 	if (df_remote_try(
@@ -255,7 +248,8 @@ run_copy(const Stage *stage, const char *manifest)
 			psprintf("COPY %s FROM %s%s MANIFEST REGION %s FORMAT AS CSV GZIP "
 					 "NULL AS '%s' COMPUPDATE OFF",
 					 stage->target, df_remote_literal(remote, manifest),
-					 stage->authorization, df_remote_literal(remote, region),
+					 authorization(stage, bucket),
+					 df_remote_literal(remote, bucket->site.region),
 					 stage->null_marker)))
 		return;
 
@@ -324,12 +318,14 @@ df_stage_begin(DfRemote *remote, const char *target, TupleDesc tupdesc,
 					 .remote = remote,
 					 .target = target,
 					 .id = random_word(),
+					 .iam_role = df_option_value(server->options, "iam_role"),
 					 .null_marker = null_marker};
 	stage->folder = new_folder(server, stage->id);
 	stage->staging_server = find_staging_server(server, userid);
+	if (stage->iam_role == NULL)
+		check_may_send_keys(stage->staging_server, server);
 	stage->pending =
 		df_begin_change(folder_table(stage, tupdesc, settings), userid);
-	stage->authorization = authorize(stage, server, userid);
 	stage->sink = begin_files(stage, tupdesc, settings);
 	return &stage->carrier;
 }

@@ -16,6 +16,7 @@
 #include "format/spec.h"
 #include "pg/fdw/fdw.h"
 #include "pg/options.h"
+#include "pg/redshift/managed.h"
 #include "pg/relationalize/foreign.h"
 #include "pg/types/types.h"
 #include "store/layout.h"
@@ -36,6 +37,9 @@ df_check_target_options(const DfTargetSpec *spec)
 {
 	if (is_own_server(spec))
 		df_validate_options(spec->options, ForeignTableRelationId);
+	else if (df_is_redshift_server(spec->server) &&
+			 df_option_value(spec->options, "table_name") != NULL)
+		df_refuse_options("option \"table_name\" cannot name all the tables");
 }
 
 static DfDigits
@@ -76,14 +80,21 @@ decimal_type(DfDigits digits)
 					   InvalidOid};
 }
 
+static bool
+has_bounded_decimals(const DfTargetSpec *spec)
+{
+	if (!is_own_server(spec))
+		return df_is_redshift_server(spec->server);
+	return df_option_choice(spec->options, "format", DF_FORMAT_PARQUET) ==
+		   DF_FORMAT_PARQUET;
+}
+
 void
 df_choose_decimals(const DfTargetSpec *spec, const DfOutputTable *table)
 {
 	ListCell *cell;
 
-	if (!is_own_server(spec) ||
-		df_option_choice(spec->options, "format", DF_FORMAT_PARQUET) !=
-			DF_FORMAT_PARQUET)
+	if (!has_bounded_decimals(spec))
 		return;
 	foreach (cell, table->columns)
 	{
@@ -125,6 +136,22 @@ folder_for(const char *location, const char *name)
 	return folder.data;
 }
 
+/* These name columns of the root, or are to act once. */
+static bool
+is_for_root(const char *option)
+{
+	static const char *const names[] = {
+		"partition_by", "merge_keys", "merge_order", "diststyle",
+		"distkey",		"sortkey",	  "preactions",	 "postactions"};
+
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (strcmp(option, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 List *
 df_target_options(const DfTargetSpec *spec, const DfOutputTable *table)
 {
@@ -140,9 +167,13 @@ df_target_options(const DfTargetSpec *spec, const DfOutputTable *table)
 								 (Node *) makeString(folder_for(
 									 defGetString(option), table->name)),
 								 -1);
-		if (table->parent == NULL ||
-			strcmp(option->defname, "partition_by") != 0)
+		if (table->parent == NULL || !is_for_root(option->defname))
 			options = lappend(options, option);
 	}
+	if (df_is_redshift_server(spec->server) &&
+		df_option_value(options, "add_columns") == NULL)
+		options =
+			lappend(options, makeDefElem("add_columns",
+										 (Node *) makeString("true"), -1));
 	return options;
 }

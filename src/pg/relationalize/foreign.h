@@ -13,7 +13,7 @@
 /* Refuse options that no table could be made with. */
 extern void df_check_target_options(const DfTargetSpec *spec);
 
-/* Give columns of JSON numbers the precision that Parquet needs for them. */
+/* Give columns of JSON numbers the precision that Parquet or Redshift needs for them. */
 extern void df_choose_decimals(const DfTargetSpec *spec,
 							   const DfOutputTable *table);
 

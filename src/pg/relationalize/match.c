@@ -40,6 +40,7 @@ typedef struct Matcher
 {
 	const DfOutputTable *table;
 	bool is_emptied;
+	bool ignores_case;
 	List *existing;
 	List *taken_names;
 } Matcher;
@@ -242,7 +243,8 @@ is_taken(const Matcher *matcher, const char *name)
 
 	foreach (cell, matcher->taken_names)
 	{
-		if (same(lfirst(cell), name))
+		if (matcher->ignores_case ? pg_strcasecmp(lfirst(cell), name) == 0 :
+									same(lfirst(cell), name))
 			return true;
 	}
 	return SystemAttributeByName(name) != NULL;
@@ -292,13 +294,14 @@ compare_claims(const ListCell *left, const ListCell *right)
 }
 
 DfColumnMatch *
-df_match_columns(const DfOutputTable *table, bool is_emptied)
+df_match_columns(const DfOutputTable *table, bool is_emptied, bool ignores_case)
 {
 	static void (*const rounds[])(Matcher *, DfColumnMatch *) = {
 		match_by_comment, match_unused, match_by_name, choose_name};
 	DfColumnMatch *matches =
 		palloc(list_length(table->columns) * sizeof(DfColumnMatch));
-	Matcher matcher = {.table = table, .is_emptied = is_emptied};
+	Matcher matcher = {
+		.table = table, .is_emptied = is_emptied, .ignores_case = ignores_case};
 	List *claims = NIL;
 	ListCell *cell;
 

@@ -29,9 +29,10 @@ typedef struct DfColumnMatch
 
 /*
  * A DfColumnMatch for each column of the table, in order.  Its "relid" is
- * invalid if it does not exist yet.  If "is_emptied", its rows are gone.
+ * invalid if it does not exist yet.  If "is_emptied", its rows are gone.  If
+ * "ignores_case", new names differ in more than case.
  */
 extern DfColumnMatch *df_match_columns(const DfOutputTable *table,
-									   bool is_emptied);
+									   bool is_emptied, bool ignores_case);
 
 #endif

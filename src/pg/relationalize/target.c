@@ -21,11 +21,13 @@
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "pg/compat.h"
 #include "pg/functions/create_table_as.h"
+#include "pg/redshift/managed.h"
 #include "pg/relationalize/commands.h"
 #include "pg/relationalize/foreign.h"
 #include "pg/relationalize/keys.h"
@@ -195,6 +197,9 @@ name_child(const DfTargetSpec *spec, DfOutputTable *table, List *tables)
 {
 	const char *wanted = psprintf("%s_%s", spec->root, table->key->name);
 
+	/* Redshift would take names that differ only in case for one. */
+	if (df_is_redshift_server(spec->server))
+		wanted = asc_tolower(wanted, strlen(wanted));
 	for (int attempt = 0;; attempt++)
 	{
 		const char *name = df_candidate_name(wanted, table->key->path, attempt);
@@ -352,7 +357,8 @@ static void
 fit_table(const DfTargetSpec *spec, DfOutputTable *table)
 {
 	DfColumnMatch *matches =
-		df_match_columns(table, spec->mode == DF_TARGET_REPLACE);
+		df_match_columns(table, spec->mode == DF_TARGET_REPLACE,
+						 df_is_redshift_server(spec->server));
 
 	if (OidIsValid(table->relid))
 		alter_table(table, matches);
@@ -366,6 +372,9 @@ fit_table(const DfTargetSpec *spec, DfOutputTable *table)
 		if (matches[i].name == NULL)
 			continue;
 		column->attnum = get_attnum(table->relid, matches[i].name);
+		if (matches[i].change > DF_COLUMN_ADD &&
+			df_is_redshift_server(spec->server))
+			df_retype_remote_column(table->relid, column->attnum);
 		if (matches[i].change != DF_COLUMN_AS_IS)
 			CreateComments(table->relid, RelationRelationId, column->attnum,
 						   df_column_comment(column));
