@@ -2,11 +2,12 @@
 
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
-from support.jobs import Job
+from support.jobs import Job, wait_until_blocked
 from support.mariadb import start_mariadb
 
 
@@ -128,7 +129,7 @@ def test_types_of_keys(job, db, key):
 
 def test_bad_keys(job, db):
     insert(db, 2, 1)
-    db.execute("ALTER TABLE source ADD doc json")
+    db.execute("ALTER TABLE source ADD doc json, ADD n serial, ADD PRIMARY KEY (at, n)")
     for arguments, complaint in [
         ({"bookmark_keys": "{}"}, "1 to 32 columns"),
         ({"bookmark_keys": "{NULL}"}, "null"),
@@ -156,6 +157,51 @@ def test_the_batch_is_fixed_for_the_run(job, db):
         " EXISTS (SELECT FROM new_rows b WHERE length(b.name) = a.id + 897 OFFSET 0)"
     ) == [2, 3]
     assert job.new() == [1]
+
+
+@pytest.mark.parametrize("level", ["read committed", "repeatable read"])
+def test_a_large_batch_is_fixed_too(job, db, level):
+    """Its rows are not copied, but read again."""
+    db.execute(f"SET default_transaction_isolation = '{level}'")
+    db.execute("INSERT INTO source SELECT generate_series(3, 20002)")
+    command = (
+        "INSERT INTO target SELECT id FROM new_rows LIMIT 1;"
+        "SELECT pg_advisory_xact_lock(1);"
+        "INSERT INTO source VALUES (2); UPDATE source SET id = -id WHERE id = 4;"
+        "INSERT INTO target SELECT (SELECT count(*) FROM new_rows WHERE id <= n)"
+        " FROM unnest('{4,30000}'::int[]) n"
+    )
+    other = db.connect()
+    with ThreadPoolExecutor() as pool, other.connection.transaction():
+        other.execute("SELECT pg_advisory_xact_lock(1); INSERT INTO source VALUES (1), (20003)")
+        running = pool.submit(job.run, command)
+        wait_until_blocked(other, db)
+    assert running.result() == (1, 0, 20000, {"id": 20002})
+    assert job.take() == [2, 3, 20000]
+    assert job.new() == [-4, 1, 2, 20003]
+
+
+def test_a_large_batch_is_checked_even_if_it_is_not_read(job, db):
+    db.execute("INSERT INTO source SELECT least(i, 19999) FROM generate_series(1, 20000) i")
+    assert "not unique" in job.error("SELECT FROM new_rows LIMIT 1")
+    assert "cannot TRUNCATE" in job.error("TRUNCATE source; TABLE new_rows")
+
+
+@pytest.mark.parametrize("count", [3, 20000])
+def test_new_rows_as_whole_rows_and_in_updates(db, count):
+    db.execute(
+        "CREATE TABLE source (id int, name text) PARTITION BY HASH (id);"
+        "CREATE TABLE part (name text, id int);"
+        "ALTER TABLE source ATTACH PARTITION part FOR VALUES WITH (MODULUS 1, REMAINDER 0);"
+        f"INSERT INTO source SELECT i, 'n' || i FROM generate_series(1, {count}) i;"
+        "CREATE TABLE target AS SELECT 2 AS id, NULL::jsonb AS doc"
+    )
+    for source in ["source", "part"]:
+        Job(db, source, source, bookmark_keys="{id}").run(
+            "UPDATE target t SET doc = to_jsonb(n) FROM new_rows n WHERE n.id = t.id;"
+            "SELECT * FROM new_rows n ORDER BY n FOR UPDATE"
+        )
+        assert db.value("SELECT doc FROM target") == {"id": 2, "name": "n2"}
 
 
 def test_the_source_is_read_with_the_caller_s_rights(job, db):

@@ -36,8 +36,8 @@ df_codes_create(void)
 	return codes;
 }
 
-void
-df_codes_add(DfCodes *codes, int64 first, int64 last)
+static void
+add_range(DfCodes *codes, int64 first, int64 last)
 {
 	if (codes->count > 0)
 	{
@@ -60,6 +60,12 @@ df_codes_add(DfCodes *codes, int64 first, int64 last)
 	codes->ranges[codes->count++] = (DfCodeRange){first, last};
 }
 
+void
+df_codes_add(DfCodes *codes, int64 code)
+{
+	add_range(codes, code, code);
+}
+
 bool
 df_codes_sort(DfCodes *codes, int64 *repeated)
 {
@@ -77,7 +83,7 @@ df_codes_sort(DfCodes *codes, int64 *repeated)
 		DfCodeRange *previous = &codes->ranges[codes->count - 1];
 
 		if (range.first > previous->last)
-			df_codes_add(codes, range.first, range.last);
+			add_range(codes, range.first, range.last);
 		else
 		{
 			overlaps = true;
@@ -144,8 +150,8 @@ df_codes_decode(DfCodes *codes, DfString bytes)
 		if (!df_take_varint(&bytes, &gap) || !df_take_varint(&bytes, &length))
 			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("a job's record of its keys is cut off"));
-		df_codes_add(codes, (int64) (previous + gap),
-					 (int64) (previous + gap + length));
+		add_range(codes, (int64) (previous + gap),
+				  (int64) (previous + gap + length));
 		previous += gap + length;
 	}
 }

@@ -27,7 +27,7 @@ typedef struct DfCodes
 } DfCodes;
 
 extern DfCodes *df_codes_create(void);
-extern void df_codes_add(DfCodes *codes, int64 first, int64 last);
+extern void df_codes_add(DfCodes *codes, int64 code);
 
 /* True if some code was added twice; *repeated is then one such. */
 extern bool df_codes_sort(DfCodes *codes, int64 *repeated);

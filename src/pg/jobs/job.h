@@ -81,9 +81,9 @@ struct DfJobBatch
 	const struct DfTracker *tracker;
 	const DfRun *run;
 	bool is_empty;
-	Jsonb *bookmark; /* once the batch is processed */
 
 	/* Final after "close". */
+	Jsonb *bookmark; /* once the batch is processed */
 	int64 objects;
 	int64 rows;
 	int64 rejected;

@@ -14,12 +14,15 @@
 
 #include <xxhash.h>
 
+#include "access/sysattr.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_operator.h"
 #include "common/jsonapi.h"
 #include "port/pg_bswap.h"
 #include "utils/datum.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -98,6 +101,25 @@ find_column(DfJobKey *column, Relation source, const char *name)
 				   RelationGetRelationName(source)));
 }
 
+static bool
+has_primary_key(const DfJobKeys *keys, Relation source)
+{
+	Oid relid = RelationGetRelid(source);
+	Oid constraint;
+	Bitmapset *missing = get_primary_key_attnos(relid, false, &constraint);
+
+	/* It does not hold across tables that merely inherit. */
+	if (missing == NULL ||
+		(source->rd_rel->relhassubclass &&
+		 source->rd_rel->relkind != RELKIND_PARTITIONED_TABLE))
+		return false;
+	for (int i = 0; i < keys->count; i++)
+		missing =
+			bms_del_member(missing, get_attnum(relid, keys->columns[i].name) -
+										FirstLowInvalidHeapAttributeNumber);
+	return bms_is_empty(missing);
+}
+
 DfJobKeys *
 df_job_keys_create(Relation source, ArrayType *names)
 {
@@ -120,6 +142,9 @@ df_job_keys_create(Relation source, ArrayType *names)
 		keys->ncolumns_needed =
 			Max(keys->ncolumns_needed, column->position + 1);
 	}
+	keys->scratch = AllocSetContextCreate(CurrentMemoryContext, "dynframe key",
+										  ALLOCSET_SMALL_SIZES);
+	keys->has_primary_key = has_primary_key(keys, source);
 	keys->is_integer = keys->count == 1 && is_integer(keys->columns[0].type);
 	return keys;
 }
@@ -193,11 +218,16 @@ int64
 df_key_code(DfJobKeys *keys, const DfMark *row)
 {
 	uint64 hash = 0;
+	MemoryContext old;
 
 	if (keys->is_integer)
 		return to_integer(&keys->columns[0], row->values[0]);
+
+	old = MemoryContextSwitchTo(keys->scratch);
 	for (int i = 0; i < keys->count; i++)
 		hash = hash_value(&keys->columns[i], row->values[i], hash);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(keys->scratch);
 	return (int64) hash;
 }
 

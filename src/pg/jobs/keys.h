@@ -31,7 +31,9 @@ typedef struct DfJobKeys
 	int count;
 	DfJobKey columns[INDEX_MAX_KEYS];
 	int ncolumns_needed; /* of a row, to have every key */
-	bool is_integer;	 /* one integer, which is its own code */
+	MemoryContext scratch;
+	bool has_primary_key; /* among them, so they are unique */
+	bool is_integer;	  /* one integer, which is its own code */
 } DfJobKeys;
 
 /* Values of some leading keys.  With none, it is below every row. */
@@ -65,7 +67,7 @@ df_compare_to_mark(DfJobKeys *keys, const DfMark *row, const DfMark *mark)
 	return mark->count == 0;
 }
 
-/* The same on any server and in any release.  May leak memory. */
+/* The same on any server and in any release. */
 extern int64 df_key_code(DfJobKeys *keys, const DfMark *row);
 
 /* A null pointer stands for a mark without values. */

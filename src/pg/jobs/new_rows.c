@@ -35,7 +35,7 @@
 #include "pg/types/guard.h"
 
 static Oid new_rows;
-static Tuplestorestate *batch_rows;
+static DfFeed *batch_rows;
 
 static void
 append_options(StringInfo sql, List *options)
@@ -140,7 +140,7 @@ df_create_new_rows_like(Relation source)
 }
 
 void
-df_create_new_rows_of(Relation source, Tuplestorestate *rows)
+df_create_new_rows_of(Relation source, DfFeed *rows)
 {
 	batch_rows = rows;
 	create_new_rows(source, NULL);
@@ -167,13 +167,7 @@ df_forget_new_rows(void)
 	df_freeze_table(NULL);
 }
 
-typedef struct BatchScan
-{
-	int pointer;
-	TupleTableSlot *slot;
-} BatchScan;
-
-static Tuplestorestate *
+static DfFeed *
 rows_of(Oid relid)
 {
 	if (relid != new_rows || batch_rows == NULL)
@@ -186,7 +180,7 @@ rows_of(Oid relid)
 static void
 get_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
-	rel->tuples = (double) tuplestore_tuple_count(rows_of(relid));
+	rel->tuples = df_feed_estimate_rows(rows_of(relid));
 	set_baserel_size_estimates(root, rel);
 }
 
@@ -207,52 +201,36 @@ get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 							rel->relid, NIL, NIL, NIL, NIL, NULL);
 }
 
+/* The pass begins with the first row that is asked for. */
 static void
 begin_scan(ForeignScanState *node, int eflags)
 {
-	Relation relation = node->ss.ss_currentRelation;
-	BatchScan *scan = palloc(sizeof(BatchScan));
-
-	scan->pointer = tuplestore_alloc_read_pointer(
-		rows_of(RelationGetRelid(relation)), EXEC_FLAG_REWIND);
-	scan->slot = ExecInitExtraTupleSlot(
-		node->ss.ps.state, RelationGetDescr(relation), &TTSOpsMinimalTuple);
-	node->fdw_state = scan;
 }
 
-/* The executor's expressions cannot take a slot of minimal tuples here. */
 static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
-	BatchScan *scan = node->fdw_state;
-	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
-	int ncolumns = slot->tts_tupleDescriptor->natts;
-	MemoryContext old = MemoryContextSwitchTo(scan->slot->tts_mcxt);
+	TupleTableSlot *row;
 
-	tuplestore_select_read_pointer(batch_rows, scan->pointer);
-	if (tuplestore_gettupleslot(batch_rows, true, false, scan->slot))
+	if (node->fdw_state == NULL)
 	{
-		slot_getallattrs(scan->slot);
-		memcpy(slot->tts_values, scan->slot->tts_values,
-			   ncolumns * sizeof(Datum));
-		memcpy(slot->tts_isnull, scan->slot->tts_isnull, ncolumns);
-		ExecStoreVirtualTuple(slot);
-	}
-	MemoryContextSwitchTo(old);
-	return slot;
-}
+		Oid relid = RelationGetRelid(node->ss.ss_currentRelation);
+		MemoryContext old =
+			MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
 
-static void
-rescan(ForeignScanState *node)
-{
-	tuplestore_select_read_pointer(batch_rows,
-								   ((BatchScan *) node->fdw_state)->pointer);
-	tuplestore_rescan(batch_rows);
+		node->fdw_state = df_feed_pass_begin(rows_of(relid));
+		MemoryContextSwitchTo(old);
+	}
+	row = df_feed_pass_next(node->fdw_state);
+	return row != NULL ? row : ExecClearTuple(node->ss.ss_ScanTupleSlot);
 }
 
 static void
 end_scan(ForeignScanState *node)
 {
+	if (node->fdw_state != NULL)
+		df_feed_pass_end(node->fdw_state);
+	node->fdw_state = NULL;
 }
 
 PG_FUNCTION_INFO_V1(dynframe_batch_handler);
@@ -267,7 +245,7 @@ dynframe_batch_handler(PG_FUNCTION_ARGS)
 	routine->GetForeignPlan = get_plan;
 	routine->BeginForeignScan = begin_scan;
 	routine->IterateForeignScan = iterate_scan;
-	routine->ReScanForeignScan = rescan;
+	routine->ReScanForeignScan = end_scan;
 	routine->EndForeignScan = end_scan;
 	PG_RETURN_POINTER(routine);
 }

@@ -3,9 +3,6 @@
  * rows.c
  *	  Track any table or view by keys that grow.
  *
- * The source is read once, into a tuplestore: no snapshot holds on another
- * server, so that alone shows every statement the same rows.
- *
  * A row can commit after a run has read higher keys.  So each run leaves a window
  * open: the bookmark that it started from, and the codes of the keys that it
  * delivered.  Later runs read from the lowest open window, and pass over the keys
@@ -17,14 +14,12 @@
 #include "postgres.h"
 
 #include "commands/defrem.h"
-#include "executor/spi.h"
 #include "foreign/foreign.h"
 #include "libpq/pqformat.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "pg/compat.h"
-#include "pg/jobs/keys.h"
+#include "pg/jobs/feed.h"
 #include "pg/jobs/new_rows.h"
 
 #define RANGES_IN_PART 65536
@@ -35,21 +30,9 @@
 typedef struct RowBatch
 {
 	DfJobBatch base;
-	DestReceiver receiver;
-	MemoryContext context;
-	MemoryContext scratch;
-	DfJobKeys *keys;
-
-	DfMark bookmark;
-	DfMark floor;	/* of the lowest open window, or the bookmark */
-	DfCodes *seen;	/* in the open windows */
-	DfCodes *again; /* or NULL.  The only keys to take. */
-
-	Tuplestorestate *rows;
-	TupleDesc desc;
-	DfCodes *codes;
-	DfMark highest;
-	bool is_ascending; /* so no key is repeated */
+	DfFeedBounds bounds; /* the floor is that of the lowest open window */
+	DfFeed *feed;
+	DfFeedSurvey *survey; /* NULL until it is needed */
 } RowBatch;
 
 /* They close in order, even if the clock has been set back. */
@@ -115,172 +98,128 @@ sort_codes(DfCodes *codes)
 }
 
 static void
-load_windows(RowBatch *batch)
+load_windows(const DfJob *job, DfFeedBounds *bounds)
 {
 	List *parts = df_state_query(&(DfStateQuery){
 		.sql = "SELECT above, keys FROM dynframe.job_windows WHERE job = $1"
 			   " ORDER BY run, part",
-		.parameters = DF_PARAMETERS(df_bigint(batch->base.run->job->id))});
+		.parameters = DF_PARAMETERS(df_bigint(job->id))});
 	ListCell *cell;
 
-	batch->floor = batch->bookmark;
-	batch->seen = df_codes_create();
+	bounds->floor = bounds->bookmark;
+	bounds->seen = df_codes_create();
 	foreach (cell, parts)
 	{
 		const NullableDatum *part = lfirst(cell);
 		bytea *codes = DatumGetByteaP(part[1].value);
 
 		if (foreach_current_index(cell) == 0)
-			batch->floor =
-				df_mark_from_jsonb(batch->keys, df_jsonb_or_null(part[0]));
-		df_codes_decode(batch->seen,
+			bounds->floor =
+				df_mark_from_jsonb(bounds->keys, df_jsonb_or_null(part[0]));
+		df_codes_decode(bounds->seen,
 						(DfString){VARDATA(codes), VARSIZE(codes) - VARHDRSZ});
 		pfree(codes);
 	}
-	sort_codes(batch->seen);
-}
-
-static int64
-code_of(RowBatch *batch, const DfMark *key)
-{
-	MemoryContext old = MemoryContextSwitchTo(batch->scratch);
-	int64 code = df_key_code(batch->keys, key);
-
-	MemoryContextSwitchTo(old);
-	if (!batch->scratch->isReset)
-		MemoryContextReset(batch->scratch);
-	return code;
+	sort_codes(bounds->seen);
 }
 
 static bool
-is_new(RowBatch *batch, const DfMark *key, int64 code)
+next_key(const RowBatch *batch, DfFeedPass *pass, DfMark *key)
 {
-	if (batch->again != NULL)
-		return df_codes_contain(batch->again, code);
-	return df_compare_to_mark(batch->keys, key, &batch->bookmark) > 0 ||
-		   (df_compare_to_mark(batch->keys, key, &batch->floor) > 0 &&
-			!df_codes_contain(batch->seen, code));
+	TupleTableSlot *row = df_feed_pass_next(pass);
+
+	if (row != NULL)
+		df_mark_row(batch->bounds.keys, row, key);
+	return row != NULL;
 }
 
-static RowBatch *
-batch_of(DestReceiver *receiver)
+static DfCodes *
+codes_above(const RowBatch *batch, const DfMark *mark)
 {
-	return (RowBatch *) ((char *) receiver - offsetof(RowBatch, receiver));
-}
-
-static bool
-receive_row(TupleTableSlot *slot, DestReceiver *receiver)
-{
-	RowBatch *batch = batch_of(receiver);
-	MemoryContext old;
+	DfJobKeys *keys = batch->bounds.keys;
+	DfFeedPass *pass = df_feed_pass_begin(batch->feed);
+	DfCodes *codes = df_codes_create();
 	DfMark key;
-	int64 code;
 
-	df_mark_row(batch->keys, slot, &key);
-	code = code_of(batch, &key);
-	if (!is_new(batch, &key, code))
-		return true;
-
-	old = MemoryContextSwitchTo(batch->context);
-	if (df_compare_to_mark(batch->keys, &key, &batch->highest) > 0)
-		df_copy_mark(batch->keys, &key, &batch->highest);
-	else
-		batch->is_ascending = false;
-	df_codes_add(batch->codes, code, code);
-	tuplestore_puttupleslot(batch->rows, slot);
-	MemoryContextSwitchTo(old);
-	return true;
+	while (next_key(batch, pass, &key))
+	{
+		if (df_compare_to_mark(keys, &key, mark) > 0)
+			df_codes_add(codes, df_key_code(keys, &key));
+	}
+	df_feed_pass_end(pass);
+	return codes;
 }
 
-static void
-start_receiving(DestReceiver *receiver, int operation, TupleDesc desc)
+static DfCodes *
+all_codes(const RowBatch *batch)
 {
-	RowBatch *batch = batch_of(receiver);
-	MemoryContext old = MemoryContextSwitchTo(batch->context);
-
-	batch->desc = CreateTupleDescCopy(desc);
-	MemoryContextSwitchTo(old);
-}
-
-static void
-read_source(RowBatch *batch)
-{
-	char *sql = psprintf(
-		"SELECT * FROM %s WHERE %s", df_qualified_name(batch->base.run->source),
-		df_unseen_condition(batch->keys, &batch->floor, batch->seen));
-	int result;
-
-	batch->receiver = *None_Receiver;
-	batch->receiver.rStartup = start_receiving;
-	batch->receiver.receiveSlot = receive_row;
-
-	SPI_connect();
-	result = SPI_execute_extended(
-		sql, &(SPIExecuteOptions){.dest = &batch->receiver});
-	if (result < 0)
-		elog(ERROR, "could not read source: %s",
-			 SPI_result_code_string(result));
-	SPI_finish();
-}
-
-/* Start going through the batch's rows with next_key(). */
-static TupleTableSlot *
-begin_keys(RowBatch *batch)
-{
-	tuplestore_select_read_pointer(
-		batch->rows,
-		tuplestore_alloc_read_pointer(batch->rows, EXEC_FLAG_REWIND));
-	return MakeSingleTupleTableSlot(batch->desc, &TTSOpsMinimalTuple);
-}
-
-static bool
-next_key(RowBatch *batch, TupleTableSlot *slot, DfMark *key)
-{
-	CHECK_FOR_INTERRUPTS();
-	if (!tuplestore_gettupleslot(batch->rows, true, false, slot))
-		return false;
-	df_mark_row(batch->keys, slot, key);
-	return true;
+	if (batch->survey->codes == NULL)
+		batch->survey->codes = codes_above(batch, &(DfMark){0});
+	return batch->survey->codes;
 }
 
 /* A later row with a key that is already delivered would be lost. */
 static void
 check_unique(RowBatch *batch)
 {
-	TupleTableSlot *slot;
+	DfJobKeys *keys = batch->bounds.keys;
+	DfFeedPass *pass;
 	DfMark first = {0};
 	DfMark key;
 	int64 repeated;
 
-	if (batch->is_ascending || !df_codes_sort(batch->codes, &repeated))
+	if (keys->has_primary_key || batch->survey->is_ascending ||
+		!df_codes_sort(all_codes(batch), &repeated))
 		return;
 
 	/* Different keys can have the same hash. */
-	slot = begin_keys(batch);
-	while (next_key(batch, slot, &key))
+	pass = df_feed_pass_begin(batch->feed);
+	while (next_key(batch, pass, &key))
 	{
-		if (code_of(batch, &key) != repeated)
+		if (df_key_code(keys, &key) != repeated)
 			continue;
-		if (df_compare_to_mark(batch->keys, &key, &first) == 0)
-			ereport(
-				ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-				errmsg("bookmark keys of job \"%s\" are not unique",
-					   batch->base.run->job->name),
-				errdetail("Several rows have %s.",
-						  df_jsonb_text(df_mark_to_jsonb(batch->keys, &key))),
-				errhint("Add a column that tells them apart, as in "
-						"'{updated_at,id}'."));
-		df_copy_mark(batch->keys, &key, &first);
+		if (df_compare_to_mark(keys, &key, &first) == 0)
+			ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+					errmsg("bookmark keys of job \"%s\" are not unique",
+						   batch->base.run->job->name),
+					errdetail("Several rows have %s.",
+							  df_jsonb_text(df_mark_to_jsonb(keys, &key))),
+					errhint("Add a column that tells them apart, as in "
+							"'{updated_at,id}'."));
+		df_copy_mark(keys, &key, &first);
 	}
+	df_feed_pass_end(pass);
+}
+
+/* Find the batch's size and its bookmark. */
+static void
+survey_batch(RowBatch *batch)
+{
+	DfFeedBounds *bounds = &batch->bounds;
+	const DfMark *highest;
+
+	if (batch->survey != NULL)
+		return;
+	batch->survey = df_feed_survey(batch->feed);
+	check_unique(batch);
+
+	highest = &batch->survey->highest;
+	batch->base.rows = batch->survey->rows;
+	if (batch->base.rows > 0 && bounds->again == NULL &&
+		df_compare_to_mark(bounds->keys, highest, &bounds->bookmark) > 0)
+		batch->base.bookmark = df_mark_to_jsonb(bounds->keys, highest);
 }
 
 static void
 describe(DfJobBatch *base, StringInfo description)
 {
-	const char *bookmark = df_jsonb_text(base->bookmark);
+	RowBatch *batch = (RowBatch *) base;
+	const char *bookmark;
 
+	survey_batch(batch);
+	bookmark = df_jsonb_text(base->bookmark);
 	pq_sendbytes(description, bookmark, (int) strlen(bookmark) + 1);
-	df_codes_encode(((RowBatch *) base)->codes, 0, SIZE_MAX, description);
+	df_codes_encode(all_codes(batch), 0, SIZE_MAX, description);
 }
 
 static void
@@ -291,47 +230,37 @@ take_description(RowBatch *batch, StringInfo description)
 	pg_verifymbstr(bookmark, (int) strlen(bookmark), false);
 	batch->base.bookmark = df_read_bookmark(DatumGetJsonbP(
 		DirectFunctionCall1(jsonb_in, CStringGetDatum(bookmark))));
-	batch->again = df_codes_create();
-	df_codes_decode(batch->again,
+	batch->bounds.again = df_codes_create();
+	df_codes_decode(batch->bounds.again,
 					(DfString){description->data + description->cursor,
 							   description->len - description->cursor});
-	sort_codes(batch->again);
+	sort_codes(batch->bounds.again);
 }
 
 static DfJobBatch *
 choose(const DfRun *run)
 {
-	RowBatch *batch = palloc(sizeof(RowBatch));
-	DfJobBatch *base = &batch->base;
+	RowBatch *batch = palloc0(sizeof(RowBatch));
+	DfFeedBounds *bounds = &batch->bounds;
 
-	*batch = (RowBatch){
-		.base = {&df_key_tracker, run, .bookmark = run->job->bookmark},
-		.context = CurrentMemoryContext,
-		.scratch = AllocSetContextCreate(CurrentMemoryContext, "dynframe key",
-										 ALLOCSET_SMALL_SIZES),
-		.keys = df_job_keys_create(run->source, run->keys),
-		.rows = tuplestore_begin_heap(false, false, work_mem),
-		.codes = df_codes_create(),
-		.is_ascending = true};
-	batch->bookmark = df_mark_from_jsonb(batch->keys, run->job->bookmark);
-	load_windows(batch);
+	batch->base =
+		(DfJobBatch){&df_key_tracker, run, .bookmark = run->job->bookmark};
+	bounds->keys = df_job_keys_create(run->source, run->keys);
+	bounds->bookmark = df_mark_from_jsonb(bounds->keys, run->job->bookmark);
+	load_windows(run->job, bounds);
 	if (run->replay != NULL)
 		take_description(batch, run->replay);
 
-	read_source(batch);
-	check_unique(batch);
-	base->rows = tuplestore_tuple_count(batch->rows);
-	base->is_empty = base->rows == 0 && run->replay == NULL;
-	if (base->rows > 0 && run->replay == NULL &&
-		df_compare_to_mark(batch->keys, &batch->highest, &batch->bookmark) > 0)
-		base->bookmark = df_mark_to_jsonb(batch->keys, &batch->highest);
-	return base;
+	batch->feed = df_feed_begin(run->source, bounds);
+	batch->base.is_empty =
+		df_feed_estimate_rows(batch->feed) == 0 && run->replay == NULL;
+	return &batch->base;
 }
 
 static void
 open_batch(DfJobBatch *base)
 {
-	df_create_new_rows_of(base->run->source, ((RowBatch *) base)->rows);
+	df_create_new_rows_of(base->run->source, ((RowBatch *) base)->feed);
 }
 
 /*
@@ -339,44 +268,31 @@ open_batch(DfJobBatch *base)
  * written, one that commits within the lookback is at most that far below the
  * highest.  So a large batch's window need hold only its last rows.
  */
-static void
-narrow_window(RowBatch *batch, DfMark *above)
+static bool
+narrow_window(const RowBatch *batch, DfMark *above)
 {
-	Oid type = batch->keys->columns[0].type;
+	DfJobKeys *keys = batch->bounds.keys;
+	Oid type = keys->columns[0].type;
 	DfMark recent = {.count = 1};
-	TupleTableSlot *slot;
-	DfMark key;
 
 	if (batch->base.rows <= FEW_ROWS ||
 		(type != TIMESTAMPOID && type != TIMESTAMPTZOID))
-		return;
-	recent.values[0] =
-		DirectFunctionCall2(timestamp_mi_interval, batch->highest.values[0],
-							PointerGetDatum(batch->base.run->lookback));
-	if (above->count > 0 &&
-		df_compare_to_mark(batch->keys, above, &recent) >= 0)
-		return;
-
+		return false;
+	recent.values[0] = DirectFunctionCall2(
+		timestamp_mi_interval, batch->survey->highest.values[0],
+		PointerGetDatum(batch->base.run->lookback));
+	if (above->count > 0 && df_compare_to_mark(keys, above, &recent) >= 0)
+		return false;
 	*above = recent;
-	batch->codes = df_codes_create();
-	slot = begin_keys(batch);
-	while (next_key(batch, slot, &key))
-	{
-		if (df_compare_to_mark(batch->keys, &key, above) > 0)
-		{
-			int64 code = code_of(batch, &key);
-
-			df_codes_add(batch->codes, code, code);
-		}
-	}
+	return true;
 }
 
 /* It has a row even if it has no codes. */
 static void
-open_window(RowBatch *batch, const DfMark *above)
+open_window(const RowBatch *batch, const DfMark *above, const DfCodes *codes)
 {
 	const DfRun *run = batch->base.run;
-	Jsonb *bookmark = df_mark_to_jsonb(batch->keys, above);
+	Jsonb *bookmark = df_mark_to_jsonb(batch->bounds.keys, above);
 	int64 part = 0;
 
 	do
@@ -384,8 +300,7 @@ open_window(RowBatch *batch, const DfMark *above)
 		StringInfoData bytes;
 
 		pq_begintypsend(&bytes);
-		df_codes_encode(batch->codes, part * RANGES_IN_PART, RANGES_IN_PART,
-						&bytes);
+		df_codes_encode(codes, part * RANGES_IN_PART, RANGES_IN_PART, &bytes);
 		df_state_row(
 			"INSERT INTO dynframe.job_windows"
 			" VALUES ($1, $2, $3, clock_timestamp(), $4, $5)",
@@ -393,7 +308,7 @@ open_window(RowBatch *batch, const DfMark *above)
 						  df_bigint(part), df_jsonb(bookmark),
 						  df_by_reference(BYTEAOID, pq_endtypsend(&bytes))));
 		pfree(bytes.data);
-	} while ((size_t) ++part * RANGES_IN_PART < batch->codes->count);
+	} while ((size_t) ++part * RANGES_IN_PART < codes->count);
 }
 
 static void
@@ -401,7 +316,7 @@ update_windows(RowBatch *batch)
 {
 	const DfRun *run = batch->base.run;
 	bool looks_back = df_interval_sign(run->lookback) > 0;
-	DfMark above = batch->bookmark;
+	DfMark above = batch->bounds.bookmark;
 
 	/* A replay has passed over any late rows, so it closes no window. */
 	bool others_are_open =
@@ -413,9 +328,10 @@ update_windows(RowBatch *batch)
 
 	if (batch->base.is_empty || !looks_back)
 		return;
-	if (!others_are_open)
-		narrow_window(batch, &above);
-	open_window(batch, &above);
+	if (!others_are_open && narrow_window(batch, &above))
+		open_window(batch, &above, codes_above(batch, &above));
+	else
+		open_window(batch, &above, all_codes(batch));
 }
 
 static void
@@ -423,9 +339,10 @@ close_batch(DfJobBatch *base)
 {
 	RowBatch *batch = (RowBatch *) base;
 
+	survey_batch(batch);
 	if (base->run->advance)
 		update_windows(batch);
-	tuplestore_end(batch->rows);
+	df_feed_end(batch->feed);
 }
 
 const DfTracker df_key_tracker = {origin, choose, open_batch, describe,
