@@ -199,20 +199,6 @@ CREATE TABLE dynframe.commit_log (
 COMMENT ON TABLE dynframe.commit_log IS
 'what recent transactions have committed to files';
 
--- Default privileges must not let anybody act with another role's credentials.
-DO $$
-DECLARE
-  grantee text;
-BEGIN
-  FOR grantee IN
-    SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
-    FROM pg_class c, aclexplode(c.relacl) a
-    WHERE c.oid = 'dynframe.commit_log'::regclass AND a.grantee <> c.relowner
-  LOOP
-    EXECUTE format('REVOKE ALL ON dynframe.commit_log FROM %s', grantee);
-  END LOOP;
-END $$;
-
 SELECT pg_catalog.pg_extension_config_dump('dynframe.commit_log', 'WHERE NOT published');
 
 CREATE VIEW dynframe.unpublished_commits WITH (security_barrier) AS
@@ -462,3 +448,24 @@ LANGUAGE C;
 
 COMMENT ON FUNCTION dynframe.drop_job IS
 'remove a job''s bookmark, history and rejects';
+
+-- Default privileges must not let anybody act with another role's credentials,
+-- or reach another role's jobs.  This has to come after every table and view.
+DO $$
+DECLARE
+  granted record;
+BEGIN
+  FOR granted IN
+    SELECT a.privilege_type, c.oid::regclass AS relation,
+           CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
+    FROM pg_extension e
+    JOIN pg_depend d ON d.refclassid = e.tableoid AND d.refobjid = e.oid
+    JOIN pg_class c ON d.classid = c.tableoid AND d.objid = c.oid,
+    aclexplode(c.relacl) a
+    WHERE e.extname = 'dynframe' AND a.grantee <> c.relowner
+      AND NOT (c.relkind = 'v' AND a.privilege_type = 'SELECT')
+  LOOP
+    EXECUTE format('REVOKE %s ON %s FROM %s',
+                   granted.privilege_type, granted.relation, granted.grantee);
+  END LOOP;
+END $$;

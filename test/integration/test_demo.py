@@ -26,3 +26,5 @@ def test_demo(options, request):
     assert days == [("15", "01"), ("16", "01"), ("01", "02")]
     actions = re.findall(r"^ (\w+) +\| (2024-01-\d\d \S+)$", output, re.MULTILINE)
     assert actions == [("PutObject", "2024-01-16 01:30:11"), ("CreateUser", "2024-01-16 08:02:45")]
+    runs = re.findall(r"objects \| row_count \n.*\n +(\d+) \| +(\d+)$", output, re.MULTILINE)
+    assert runs == [("2", "3"), ("1", "1"), ("0", "0")]

@@ -127,6 +127,14 @@ def test_types_of_keys(job, db, key):
         assert job.new() == ids
 
 
+def test_a_dynframe_table_can_be_tracked_by_keys(db, lake):
+    lake.table("id int", "all.csv", name="source")
+    db.execute("CREATE TABLE target (id int)")
+    for content, ids in [("id\n1\n", [1]), ("id\n1\n2\n", [2])]:
+        lake.put("all.csv", content)
+        assert Job(db).new(bookmark_keys="{id}") == ids
+
+
 def test_bad_keys(job, db):
     insert(db, 2, 1)
     db.execute("ALTER TABLE source ADD doc json, ADD n serial, ADD PRIMARY KEY (at, n)")

@@ -180,6 +180,9 @@ def test_a_command_can_empty_its_inbox(db, store):
     assert Job(db).new(f"TRUNCATE source; {COPY_IDS}") == [1]
     assert db.rows("TABLE source") == []
 
+    db.execute("INSERT INTO source VALUES (2)")
+    assert "not writable" in Job(db).error("TRUNCATE new_rows")
+
 
 @pytest.mark.parametrize("target", ["local", "s3", "postgres", "staged"])
 def test_crashes_at_random_points(request, db, s3, proxy, source, target):

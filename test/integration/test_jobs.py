@@ -355,6 +355,17 @@ def test_state_belongs_to_its_role(job, db, put):
     assert job.new() == []
 
 
+def test_default_privileges_do_not_reach_the_state(db):
+    db.execute(
+        "DROP EXTENSION dynframe; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC;"
+        "ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO PUBLIC; CREATE EXTENSION dynframe"
+    )
+    assert db.rows(
+        "SELECT DISTINCT relkind, privilege_type FROM pg_class, aclexplode(relacl)"
+        " WHERE relnamespace = 'dynframe'::regnamespace AND grantee = 0"
+    ) == [("v", "SELECT")]
+
+
 def test_the_caller_s_names_do_not_reach_the_state(job, db, put):
     put("a.csv", 1, modified="10:00")
     db.execute(

@@ -55,6 +55,19 @@ append_options(StringInfo sql, List *options)
 		appendStringInfoChar(sql, ')');
 }
 
+static List *
+read_only(List *options)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "writable") == 0)
+			options = foreach_delete_current(options, cell);
+	}
+	return options;
+}
+
 static void
 append_column(StringInfo sql, Form_pg_attribute column, bool with_options)
 {
@@ -95,6 +108,12 @@ make_definition(Relation source, const ForeignTable *foreign)
 	}
 	AtEOXact_GUC(true, settings);
 
+	/* They would be inferred, and with the extension's owner's rights. */
+	if (*separator == '\0')
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("source \"%s\" has no columns",
+					   RelationGetRelationName(source)));
+
 	if (foreign == NULL)
 		appendStringInfoString(&sql, ") SERVER dynframe_batch");
 	else
@@ -102,7 +121,7 @@ make_definition(Relation source, const ForeignTable *foreign)
 		appendStringInfo(
 			&sql, ") SERVER %s",
 			quote_identifier(GetForeignServer(foreign->serverid)->servername));
-		append_options(&sql, foreign->options);
+		append_options(&sql, read_only(foreign->options));
 	}
 	return sql.data;
 }
