@@ -110,12 +110,36 @@ COMMENT ON FUNCTION dynframe.rejected_rows() IS
 CREATE FUNCTION dynframe.stats()
 RETURNS TABLE (table_name regclass, list_requests bigint, get_requests bigint,
                retries bigint, objects_read bigint, bytes_read bigint,
-               rows_read bigint, rows_rejected bigint)
+               rows_read bigint, rows_rejected bigint, row_groups_skipped bigint,
+               write_requests bigint, objects_written bigint,
+               bytes_written bigint, rows_written bigint)
 AS 'MODULE_PATHNAME', 'dynframe_stats'
 LANGUAGE C PARALLEL RESTRICTED;
 
 COMMENT ON FUNCTION dynframe.stats() IS
-'what this session has requested and read, by table';
+'what this session has requested, read and written, by table';
+
+CREATE FUNCTION dynframe.progress()
+RETURNS TABLE (pid integer, table_name regclass, operation text, started timestamptz,
+               objects_done bigint, objects_total bigint, bytes_done bigint,
+               bytes_total bigint, rows_done bigint, rows_total bigint)
+AS 'MODULE_PATHNAME', 'dynframe_progress'
+LANGUAGE C PARALLEL RESTRICTED ROWS 10;
+
+CREATE VIEW dynframe.progress AS SELECT * FROM dynframe.progress();
+
+COMMENT ON VIEW dynframe.progress IS
+'the scans and writes that are running in this database';
+
+GRANT SELECT ON dynframe.progress TO PUBLIC;
+
+CREATE FUNCTION dynframe.distribute(source regclass, name text, servers name[])
+RETURNS regclass
+AS 'MODULE_PATHNAME', 'dynframe_distribute'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.distribute(regclass, text, name[]) IS
+'make a view that reads a share of a table''s objects on each postgres_fdw server';
 
 -- Joins
 

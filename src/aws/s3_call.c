@@ -57,7 +57,9 @@ prepare_attempt(DfHttpCall *http, DfHttpRequest *out)
 							.time = time(NULL) + bucket->site.clock_offset};
 	bool prepared;
 
-	call->attempts++;
+	(*call->requests)++;
+	if (call->attempts++ > 0)
+		(*call->retries)++;
 	call->site = bucket->site;
 	out->ca_file = bucket->config.ca_file;
 	out->stall_timeout_ms = bucket->config.stall_timeout_ms;

@@ -49,6 +49,8 @@ struct DfS3Call
 	const char *key;	 /* NULL for an operation on the bucket */
 	const char *subject; /* the key or prefix to name in errors */
 	DfError *err;
+	_Atomic uint64_t *requests; /* counts the attempts */
+	_Atomic uint64_t *retries;	/* and those but the first */
 
 	DfHttpCall http;
 	DfBuffer body;

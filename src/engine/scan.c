@@ -130,6 +130,17 @@ df_scan_free(DfScan *scan)
 	return counts;
 }
 
+DfScanProgress
+df_scan_progress(DfScan *scan)
+{
+	DfScanProgress progress = scan->progress;
+
+	pthread_mutex_lock(&scan->lock);
+	progress.records = scan->counts.records;
+	pthread_mutex_unlock(&scan->lock);
+	return progress;
+}
+
 bool
 df_scan_wants_objects(const DfScan *scan)
 {
@@ -289,6 +300,9 @@ retire_first_job(DfScan *scan)
 	}
 	scan->first_job = job->next;
 	scan->njobs--;
+	scan->progress.finished_objects++;
+	scan->progress.finished_bytes += job->object.size;
+	scan->progress.finished_records += (uint64_t) job->records_before;
 	scan->steps_taken++;
 
 	pthread_mutex_unlock(&scan->lock);

@@ -45,6 +45,16 @@ df_scan_counts_add(DfScanCounts *sum, const DfScanCounts *counts)
 	sum->skipped_row_groups += counts->skipped_row_groups;
 }
 
+typedef struct DfScanProgress
+{
+	uint64_t records; /* decoded so far */
+
+	/* Of the objects whose rows have all been taken. */
+	uint64_t finished_objects;
+	uint64_t finished_bytes;
+	uint64_t finished_records;
+} DfScanProgress;
+
 typedef enum DfScanStep
 {
 	DF_SCAN_ROWS,
@@ -67,6 +77,8 @@ extern DfStatus df_scan_create(const DfScanOptions *options, DfScan **scan,
 
 /* Stop the work and free the scan; returns what it did. */
 extern DfScanCounts df_scan_free(DfScan *scan);
+
+extern DfScanProgress df_scan_progress(DfScan *scan);
 
 /* Objects are copied, and read in the order in which they are added. */
 extern bool df_scan_wants_objects(const DfScan *scan);

@@ -98,6 +98,7 @@ struct DfScan
 	uint64_t steps_taken; /* pieces and jobs that it has gone past */
 	bool backend_waiting;
 	DfScanCounts counts;
+	DfScanProgress progress; /* but for its records */
 
 	bool lane_is_seeking; /* one was submitted and has yet to look for work */
 	int nlanes;

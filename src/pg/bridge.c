@@ -16,6 +16,17 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "pg/bridge.h"
+#include "pg/compat.h"
+
+#define MAX_WAIT_MS 1000
+
+static const char *const wait_event_names[] = {
+	[DF_WAIT_REQUEST] = "DynframeRequest",
+	[DF_WAIT_SCAN] = "DynframeScan",
+	[DF_WAIT_WRITE] = "DynframeWrite",
+	[DF_WAIT_PUBLISH] = "DynframePublish",
+	[DF_WAIT_REDSHIFT] = "DynframeRedshift"};
+static uint32 wait_events[lengthof(wait_event_names)];
 
 int
 df_sqlstate(DfStatus status)
@@ -185,11 +196,28 @@ df_context_buffer(void)
 }
 
 void
-df_wait(void)
+df_name_wait_events(void)
+{
+	for (size_t i = 0; i < lengthof(wait_events); i++)
+	{
+		if (wait_events[i] == 0)
+			wait_events[i] = df_name_wait_event(wait_event_names[i]);
+	}
+}
+
+uint32
+df_wait_event(DfWaitEvent event)
+{
+	return wait_events[event] != 0 ? wait_events[event] : PG_WAIT_EXTENSION;
+}
+
+void
+df_wait_for(DfWaitEvent event)
 {
 	int events = WaitLatchOrSocket(
-		MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
-		df_wakeup_descriptor(), -1, PG_WAIT_EXTENSION);
+		MyLatch,
+		WL_LATCH_SET | WL_SOCKET_READABLE | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+		df_wakeup_descriptor(), MAX_WAIT_MS, df_wait_event(event));
 
 	if (events & WL_LATCH_SET)
 		ResetLatch(MyLatch);

@@ -54,7 +54,31 @@ extern char *df_buffer_from_utf8(DfBuffer *buffer);
 /* A buffer that is freed with the current memory context. */
 extern DfBuffer *df_context_buffer(void);
 
-/* Sleep until df_wakeup_signal() is called, taking interrupts. */
-extern void df_wait(void);
+typedef enum DfWaitEvent
+{
+	DF_WAIT_REQUEST,
+	DF_WAIT_SCAN,
+	DF_WAIT_WRITE,
+	DF_WAIT_PUBLISH,
+	DF_WAIT_REDSHIFT
+} DfWaitEvent;
+
+/* Give the events their names, unless they have them.  This can fail. */
+extern void df_name_wait_events(void);
+
+/* For pg_stat_activity.  This cannot fail. */
+extern uint32 df_wait_event(DfWaitEvent event);
+
+/*
+ * Sleep until df_wakeup_signal() is called, taking interrupts.  It returns
+ * within a second in any case, so that progress can be reported.
+ */
+extern void df_wait_for(DfWaitEvent event);
+
+static inline void
+df_wait(void)
+{
+	df_wait_for(DF_WAIT_REQUEST);
+}
 
 #endif

@@ -20,6 +20,7 @@
 #include "optimizer/pathnode.h"
 #include "utils/acl.h"
 #include "utils/pg_locale.h"
+#include "utils/wait_event.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -160,6 +161,17 @@ df_create_upper_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 	return (Path *) create_foreign_upper_path(
 		root, rel, target, rows, DF_NO_DISABLED_NODES cost, cost, NIL, NULL,
 		DF_NO_RESTRICTINFO NIL);
+}
+
+/* Before 17, the waits of all extensions are called "Extension". */
+static inline uint32
+df_name_wait_event(const char *name)
+{
+#if PG_VERSION_NUM >= 170000
+	return WaitEventExtensionNew(name);
+#else
+	return PG_WAIT_EXTENSION;
+#endif
 }
 
 /* Before 16, input functions can only raise their errors. */

@@ -74,6 +74,7 @@ start_threads(void)
 		before_shmem_exit(join_threads, (Datum) 0);
 	started = true;
 
+	df_name_wait_events();
 	df_memory_set_limit((size_t) df_memory_limit_kb * DF_KB);
 	df_http_set_max_requests(reserve_descriptors());
 	df_check(df_pool_resize(df_threads, &err), &err);
@@ -192,8 +193,10 @@ disconnect(void *argument)
 		return;
 	connection->stats->list_requests += store->counts.list_requests;
 	connection->stats->get_requests += store->counts.get_requests;
+	connection->stats->write_requests += store->counts.write_requests;
 	connection->stats->retries += store->counts.retries;
 	connection->stats->bytes_read += store->counts.bytes_read;
+	connection->stats->bytes_written += store->counts.bytes_written;
 	store->ops->close(store);
 }
 

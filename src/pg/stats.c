@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * stats.c
- *	  What this session has read, by table: dynframe.stats().
+ *	  What this session has read and written, by table: dynframe.stats().
  *
  *-------------------------------------------------------------------------
  */
@@ -65,7 +65,12 @@ dynframe_stats(PG_FUNCTION_ARGS)
 						  UInt64GetDatum(stats->objects_read),
 						  UInt64GetDatum(stats->bytes_read),
 						  UInt64GetDatum(stats->rows_read),
-						  UInt64GetDatum(stats->rows_rejected)};
+						  UInt64GetDatum(stats->rows_rejected),
+						  UInt64GetDatum(stats->row_groups_skipped),
+						  UInt64GetDatum(stats->write_requests),
+						  UInt64GetDatum(stats->objects_written),
+						  UInt64GetDatum(stats->bytes_written),
+						  UInt64GetDatum(stats->rows_written)};
 		bool nulls[lengthof(values)] = {!OidIsValid(stats->relid)};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);

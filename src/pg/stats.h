@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * stats.h
- *	  What this session has read, by table.
+ *	  What this session has read and written, by table.
  *
  *-------------------------------------------------------------------------
  */
@@ -20,6 +20,11 @@ typedef struct DfTableStats
 	uint64 bytes_read;
 	uint64 rows_read;
 	uint64 rows_rejected;
+	uint64 row_groups_skipped;
+	uint64 write_requests;
+	uint64 objects_written;
+	uint64 bytes_written;
+	uint64 rows_written;
 } DfTableStats;
 
 /* The entry stays where it is for the rest of the session. */

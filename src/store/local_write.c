@@ -180,6 +180,8 @@ write_part(DfStore *store, DfPartRequest *request, DfError *err)
 	if (close(fd) != 0 && status == DF_OK)
 		status = df_local_error("write file", request->id, err);
 	request->etag[0] = '\0';
+	if (status == DF_OK)
+		store->counts.bytes_written += request->data.len;
 	return status;
 }
 
@@ -299,6 +301,7 @@ delete_files(DfStore *store, const DfDeleteRequest *request, DfError *err)
 	static void run_##name(DfTask *task) \
 	{ \
 		DfRequest *base = DF_CONTAINER_OF(DfRequest, task, task); \
+		base->store->counts.write_requests++; \
 		(void) work(base->store, (void *) base, &base->error); \
 		base->done(base); \
 	} \

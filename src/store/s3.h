@@ -19,7 +19,10 @@ typedef struct DfS3Pending
 	DfBuffer text; /* that the operation keeps between attempts */
 } DfS3Pending;
 
-/* Start a call for the request, with a zeroed "pending" of this size. */
+/*
+ * Start a call for the request, with a zeroed "pending" of this size.  It counts
+ * as a write unless it says otherwise.
+ */
 extern void df_s3_start(DfStore *store, DfRequest *request, size_t size,
 						DfS3Call call);
 

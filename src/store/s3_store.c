@@ -45,14 +45,6 @@ typedef struct Pending
 	DfStatus verdict;	/* why "receive" broke off */
 } Pending;
 
-static void
-count_attempt(const Pending *pending, _Atomic uint64_t *requests)
-{
-	(*requests)++;
-	if (pending->base.call.attempts > 1)
-		pending->base.request->store->counts.retries++;
-}
-
 void
 df_s3_report_done(DfS3Call *call)
 {
@@ -68,7 +60,6 @@ describe_list(DfS3Call *call, DfAwsRequest *out)
 	const DfListRequest *request = (DfListRequest *) pending->base.request;
 	int max_keys = df_page_capacity(request);
 
-	count_attempt(pending, &request->base.store->counts.list_requests);
 	(void) snprintf(pending->amount, sizeof(pending->amount), "%d", max_keys);
 
 	out->method = "GET";
@@ -110,7 +101,6 @@ describe_get(DfS3Call *call, DfAwsRequest *out)
 	const DfGetRequest *request = (DfGetRequest *) pending->base.request;
 	const char *etag = request->object->etag;
 
-	count_attempt(pending, &request->base.store->counts.get_requests);
 	pending->attempt_start = pending->received;
 	pending->attempt_end = 0;
 	pending->verdict = DF_OK;
@@ -268,6 +258,9 @@ df_s3_start(DfStore *store, DfRequest *request, size_t size, DfS3Call call)
 	pending->call = call;
 	pending->call.bucket = &((S3Store *) store)->bucket;
 	pending->call.err = &request->error;
+	pending->call.retries = &store->counts.retries;
+	if (call.requests == NULL)
+		pending->call.requests = &store->counts.write_requests;
 	df_s3_call_start(&pending->call);
 }
 
@@ -279,7 +272,9 @@ s3_list(DfStore *store, DfListRequest *request)
 									   conclude_list, df_s3_report_done};
 
 	df_s3_start(store, &request->base, sizeof(Pending),
-				(DfS3Call){.operation = &list, .subject = request->prefix});
+				(DfS3Call){.operation = &list,
+						   .subject = request->prefix,
+						   .requests = &store->counts.list_requests});
 }
 
 static void
@@ -291,7 +286,10 @@ s3_get(DfStore *store, DfGetRequest *request)
 	const char *key = request->object->key;
 
 	df_s3_start(store, &request->base, sizeof(Pending),
-				(DfS3Call){.operation = &get, .key = key, .subject = key});
+				(DfS3Call){.operation = &get,
+						   .key = key,
+						   .subject = key,
+						   .requests = &store->counts.get_requests});
 }
 
 static void

@@ -228,6 +228,7 @@ conclude_part(DfS3Call *call, const DfHttpReply *reply)
 		return fail_garbled(call);
 	memcpy(request->etag, etag.data, etag.len);
 	request->etag[etag.len] = '\0';
+	request->base.store->counts.bytes_written += request->data.len;
 	return DF_OK;
 }
 

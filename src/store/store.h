@@ -37,8 +37,10 @@ typedef struct DfStoreCounts
 	_Atomic uint64_t list_requests;
 	_Atomic uint64_t list_answers; /* counted before they are handed over */
 	_Atomic uint64_t get_requests;
+	_Atomic uint64_t write_requests; /* to upload, publish, abort or delete */
 	_Atomic uint64_t retries;
 	_Atomic uint64_t bytes_read;
+	_Atomic uint64_t bytes_written;
 } DfStoreCounts;
 
 typedef struct DfRequest

@@ -249,7 +249,7 @@ def test_stats_add_up_by_table(db, s3):
     db.execute(f"SELECT * FROM {table}")
     db.execute(f"SELECT count(*) FROM {table}")
     db.execute("SELECT dynframe.read(%s, %s)", (s3.server, s3.url("t/0000.csv")))
-    assert db.rows("SELECT * FROM dynframe.stats() ORDER BY table_name") == [
+    assert [row[:8] for row in db.rows("SELECT * FROM dynframe.stats() ORDER BY table_name")] == [
         (table, 2, 4, 0, 4, 32, 12, 0),
         (None, 1, 1, 0, 1, 8, 3, 0),
     ]

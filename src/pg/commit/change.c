@@ -345,7 +345,7 @@ wait_patiently(int64_t idle_ms)
 {
 	struct pollfd wakeup = {.fd = df_wakeup_descriptor(), .events = POLLIN};
 
-	pgstat_report_wait_start(PG_WAIT_EXTENSION);
+	pgstat_report_wait_start(df_wait_event(DF_WAIT_PUBLISH));
 	if (poll(&wakeup, 1, POLL_MS) > 0)
 		df_wakeup_clear();
 	pgstat_report_wait_end();

@@ -135,7 +135,7 @@ await_primary(const char *scope)
 					"Any use of the table on the primary server finishes it."));
 		(void) WaitLatch(MyLatch,
 						 WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-						 STANDBY_NAP_MS, PG_WAIT_EXTENSION);
+						 STANDBY_NAP_MS, df_wait_event(DF_WAIT_PUBLISH));
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 	}

@@ -29,12 +29,11 @@ df_usable_server(const char *name)
 	return server;
 }
 
-DfTable *
-df_readable_table(Oid relid)
+Relation
+df_open_readable(Oid relid)
 {
 	Relation relation = try_relation_open(relid, AccessShareLock);
 	AclResult result;
-	DfTable *table;
 
 	if (relation == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
@@ -43,7 +42,15 @@ df_readable_table(Oid relid)
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, get_relkind_objtype(relation->rd_rel->relkind),
 					   RelationGetRelationName(relation));
-	table = df_table_from_relation(relation);
+	return relation;
+}
+
+DfTable *
+df_readable_table(Oid relid)
+{
+	Relation relation = df_open_readable(relid);
+	DfTable *table = df_table_from_relation(relation);
+
 	relation_close(relation, NoLock);
 	return table;
 }

@@ -16,7 +16,10 @@
 /* The server of this name, on which the caller must have USAGE. */
 extern ForeignServer *df_usable_server(const char *name);
 
-/* The dynframe table with this OID, on which the caller must have SELECT. */
+/* The relation with this OID, on which the caller must have SELECT. */
+extern Relation df_open_readable(Oid relid);
+
+/* Likewise, a dynframe table. */
 extern DfTable *df_readable_table(Oid relid);
 
 /* A JSON object of options as a list of DefElem, not yet validated. */

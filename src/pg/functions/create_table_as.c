@@ -109,8 +109,8 @@ df_create_foreign_table(Oid schema, const char *name, const char *columns,
 	return relid;
 }
 
-static char *
-column_definitions(TupleDesc columns)
+char *
+df_column_definitions(TupleDesc columns)
 {
 	StringInfoData sql;
 
@@ -169,7 +169,7 @@ dynframe_create_table_as(PG_FUNCTION_ARGS)
 	SPI_connect();
 	relid = df_create_foreign_table(
 		RangeVarGetAndCheckCreationNamespace(name, NoLock, NULL), name->relname,
-		column_definitions(source->columns), server, options);
+		df_column_definitions(source->columns), server, options);
 	require_other_source(source, relid);
 	df_run_command(
 		psprintf("INSERT INTO %s (%s)", df_relation_name(relid), source->sql));

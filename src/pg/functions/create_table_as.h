@@ -8,6 +8,7 @@
 #ifndef DF_PG_FUNCTIONS_CREATE_TABLE_AS_H
 #define DF_PG_FUNCTIONS_CREATE_TABLE_AS_H
 
+#include "access/tupdesc.h"
 #include "foreign/foreign.h"
 
 /*
@@ -18,5 +19,8 @@
 extern Oid df_create_foreign_table(Oid schema, const char *name,
 								   const char *columns,
 								   const ForeignServer *server, List *options);
+
+/* These columns, as SQL for the above. */
+extern char *df_column_definitions(TupleDesc columns);
 
 #endif

@@ -11,6 +11,7 @@
 
 #include "pg/bridge.h"
 #include "pg/listing/frozen.h"
+#include "pg/read/backlog.h"
 #include "pg/read/heap_tuples.h"
 #include "pg/read/reader.h"
 #include "pg/read/tuples.h"
@@ -23,11 +24,12 @@ struct DfReader
 	MemoryContext context;
 	DfTableStats *stats;
 	DfReadSpec spec; /* the table's, with this pass's wanted columns */
-	DfListing *listing;
-	uint64 nlisted;
-	DfScan *scan;	  /* NULL once stopped */
-	DfRows *rows;	  /* being turned into tuples */
-	bool groups_seen; /* those of "rows" */
+	DfBacklog *backlog;
+	DfProgress *progress;
+	uint64 bytes_before; /* that the store had read when the pass began */
+	DfScan *scan;		 /* NULL once stopped */
+	DfRows *rows;		 /* being turned into tuples */
+	bool groups_seen;	 /* those of "rows" */
 	DfTuples *tuples;
 };
 
@@ -64,9 +66,11 @@ stop_reader(void *argument)
 		return;
 	counts = df_scan_free(reader->scan);
 	reader->scan = NULL;
+	df_progress_end(reader->progress);
 
 	reader->stats->objects_read += counts.objects;
 	reader->stats->rows_read += counts.records;
+	reader->stats->row_groups_skipped += counts.skipped_row_groups;
 	if ((frozen = df_frozen_table(reader->options.table->relid)) != NULL)
 		frozen->records = Max(frozen->records, (int64) counts.records);
 	if (reader->options.counts != NULL)
@@ -133,8 +137,12 @@ df_reader_begin(const DfReaderOptions *options)
 	reader->stats = df_table_stats(table);
 	reader->tuples =
 		df_tuples_create(table, choose_columns(reader), options->rejects);
-	reader->listing =
-		df_listing_begin(table, options->store, &reader->options.listing);
+	reader->backlog = df_backlog_create(
+		table,
+		df_listing_begin(table, options->store, &reader->options.listing),
+		options->object_stride);
+	reader->progress = df_progress_begin(table, false);
+	reader->bytes_before = options->store->counts.bytes_read;
 
 	df_on_reset(stop_reader, reader);
 	df_check(df_scan_create(&scan, &reader->scan, &err), &err);
@@ -145,19 +153,19 @@ df_reader_begin(const DfReaderOptions *options)
 static bool
 feed_scan(DfReader *reader)
 {
-	uint64 stride = Max(reader->options.object_stride, 1);
-
+	if (!reader->options.may_stop_early)
+		df_backlog_look_ahead(reader->backlog);
 	while (df_scan_wants_objects(reader->scan))
 	{
 		DfListedObject listed;
-		DfListingStep step = df_listing_next(reader->listing, &listed);
+		DfListingStep step = df_backlog_next(reader->backlog, &listed);
 		DfError err;
 
 		if (step == DF_LISTING_WAIT)
 			return true;
 		if (step == DF_LISTING_END)
 			df_scan_end_objects(reader->scan);
-		else if (reader->nlisted++ % stride == 0)
+		else
 			df_check(df_scan_add_object(reader->scan, &listed.object,
 										listed.constants, listed.nconstants,
 										&err),
@@ -177,6 +185,35 @@ merge_shape(DfReader *reader)
 			&err);
 }
 
+/*
+ * Bytes count when they are fetched, so that one large object shows progress;
+ * those that are skipped, when their object is finished.
+ */
+static void
+report_progress(DfReader *reader)
+{
+	DfScanProgress scan = df_scan_progress(reader->scan);
+	uint64 fetched =
+		reader->options.store->counts.bytes_read - reader->bytes_before;
+	DfAmounts done = {.objects = (int64) scan.finished_objects,
+					  .bytes = (int64) Max(fetched, scan.finished_bytes),
+					  .rows = (int64) scan.records};
+	const DfAmounts *listed = df_backlog_total(reader->backlog);
+	DfAmounts total;
+
+	if (listed != NULL)
+	{
+		total = *listed;
+		done.bytes = Min(done.bytes, total.bytes);
+		if (scan.finished_bytes > 0)
+			total.rows =
+				Max(done.rows, (int64) ((double) scan.finished_records *
+										(double) total.bytes /
+										(double) scan.finished_bytes));
+	}
+	df_progress_report(reader->progress, &done, listed != NULL ? &total : NULL);
+}
+
 static bool
 await_rows(DfReader *reader)
 {
@@ -184,10 +221,13 @@ await_rows(DfReader *reader)
 	{
 		bool listing_is_busy;
 		DfScanResult result;
+		DfScanStep step;
 
 		CHECK_FOR_INTERRUPTS();
 		listing_is_busy = feed_scan(reader);
-		switch (df_scan_next(reader->scan, &result))
+		step = df_scan_next(reader->scan, &result);
+		report_progress(reader);
+		switch (step)
 		{
 			case DF_SCAN_ROWS:
 				reader->rows = result.rows;
@@ -203,7 +243,7 @@ await_rows(DfReader *reader)
 									  result.object->key));
 			case DF_SCAN_WAIT:
 				if (listing_is_busy || !df_scan_wants_objects(reader->scan))
-					df_wait();
+					df_wait_for(DF_WAIT_SCAN);
 		}
 	}
 }

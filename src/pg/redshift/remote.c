@@ -38,7 +38,7 @@ wait_for_socket(const DfRemote *remote, int events, long timeout_ms)
 		MyLatch,
 		WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | events |
 			(timeout_ms != NO_TIMEOUT ? WL_TIMEOUT : 0),
-		PQsocket(remote->conn), timeout_ms, PG_WAIT_EXTENSION);
+		PQsocket(remote->conn), timeout_ms, df_wait_event(DF_WAIT_REDSHIFT));
 
 	if (occurred & WL_LATCH_SET)
 		ResetLatch(MyLatch);
@@ -413,6 +413,7 @@ df_remote_connect(DfRemote *remote, const ForeignServer *server,
 	const char *failure;
 
 	namestrcpy(&remote->server_name, server->servername);
+	df_name_wait_events();
 	df_remote_check_password(remote, mapping, userid);
 
 	remote->conn =

@@ -22,7 +22,9 @@
 #include "batch/packed.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
+#include "pg/progress.h"
 #include "pg/settings.h"
+#include "pg/stats.h"
 #include "pg/types/input.h"
 #include "pg/write/columns.h"
 
@@ -35,6 +37,9 @@ struct DfSink
 	DfSinkColumns columns;
 	DfWriter *writer;
 	bool finished;
+	DfProgress *progress;
+	int64 nrows;
+	uint64 bytes_before; /* that the store had written when the sink began */
 
 	bool *deferred; /* for each column: whether its values wait */
 	bool any_deferred;
@@ -153,8 +158,23 @@ df_sink_begin(const DfSinkOptions *options)
 		CurrentMemoryContext, "dynframe written batch", ALLOCSET_DEFAULT_SIZES);
 	sink->value_context = AllocSetContextCreate(
 		CurrentMemoryContext, "dynframe written value", ALLOCSET_DEFAULT_SIZES);
+	sink->progress = df_progress_begin(options->table, true);
+	sink->bytes_before = options->store->counts.bytes_written;
 	start_writer(sink);
 	return sink;
+}
+
+static void
+report_progress(DfSink *sink)
+{
+	const DfStoreCounts *counts = &sink->options.store->counts;
+
+	df_progress_report(
+		sink->progress,
+		&(DfAmounts){DF_UNKNOWN,
+					 (int64) (counts->bytes_written - sink->bytes_before),
+					 sink->nrows},
+		NULL);
 }
 
 static void
@@ -165,11 +185,12 @@ await_writer(DfSink *sink)
 		DfError err;
 		DfWriterState state = df_writer_state(sink->writer, &err);
 
+		report_progress(sink);
 		if (state == DF_WRITER_FAILED)
 			df_raise(&err, NULL);
 		if (state != DF_WRITER_BUSY)
 			return;
-		df_wait();
+		df_wait_for(DF_WAIT_WRITE);
 	}
 }
 
@@ -265,6 +286,7 @@ end_batch(DfSink *sink)
 		return;
 	if (sink->any_deferred)
 		store_deferred_values(sink);
+	sink->nrows += sink->rows->count;
 	df_writer_push(sink->writer, sink->rows);
 	sink->rows = NULL;
 	await_writer(sink);
@@ -326,6 +348,7 @@ void
 df_sink_put_rows(DfSink *sink, DfRows **rows)
 {
 	end_batch(sink);
+	sink->nrows += (*rows)->count;
 	df_writer_push(sink->writer, *rows);
 	*rows = NULL;
 	await_writer(sink);
@@ -334,6 +357,7 @@ df_sink_put_rows(DfSink *sink, DfRows **rows)
 List *
 df_sink_finish(DfSink *sink)
 {
+	DfTableStats *stats = df_table_stats(sink->options.table);
 	List *files = NIL;
 
 	end_batch(sink);
@@ -344,5 +368,8 @@ df_sink_finish(DfSink *sink)
 	for (size_t i = 0; i < df_writer_nfiles(sink->writer); i++)
 		files = lappend(files, (void *) df_writer_file(sink->writer, i));
 	sink->finished = true;
+	df_progress_end(sink->progress);
+	stats->objects_written += list_length(files);
+	stats->rows_written += sink->nrows;
 	return files;
 }
