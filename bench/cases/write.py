@@ -1,6 +1,5 @@
 """INSERT ... SELECT into files on S3, against the peers' COPY and sinks."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -27,8 +26,6 @@ BUCKET = "written"
 COLUMNS = ", ".join(EVENT_COLUMNS)
 SUMMARY = TOTALS + ", sum(user_id), max(ts), max(url), max(session_id), max(country) FROM "
 
-_serial_numbers = itertools.count()
-
 
 @dataclass(frozen=True)
 class Job:
@@ -40,24 +37,28 @@ class Job:
     distant: bool = False
 
 
-def write_with_dynframe(job: Job, bench: Bench, location: str) -> None:
+def create_target(job: Job, bench: Bench) -> None:
     columns = ", ".join(f"{name} {type_name}" for name, type_name in EVENT_COLUMNS.items())
     bench.db.execute("DROP FOREIGN TABLE IF EXISTS written")
     bench.db.create_table(
         "written",
         columns,
         "distant" if job.distant else "near",
-        location=location,
+        location=f"s3://{BUCKET}/{DYNFRAME}/",
         format=job.format,
         compression=job.compression,
         partition_by=job.partition_by,
         writable=True,
     )
+
+
+def write_with_dynframe(job: Job, bench: Bench) -> None:
     source = "heap" if job.from_heap else job.source.name
     bench.db.execute(f"INSERT INTO written SELECT {COLUMNS} FROM {source}")
 
 
-def write_with_duckdb(job: Job, duckdb: DuckDB, location: str) -> None:
+def write_with_duckdb(job: Job, duckdb: DuckDB) -> None:
+    location = f"s3://{BUCKET}/{DUCKDB}/"
     options = f"FORMAT {job.format}, COMPRESSION {job.compression.replace('none', 'uncompressed')}"
     if job.partition_by:
         options += f", PARTITION_BY ({job.partition_by})"
@@ -67,7 +68,8 @@ def write_with_duckdb(job: Job, duckdb: DuckDB, location: str) -> None:
     duckdb.run(Query({"events": job.source}, copy))
 
 
-def write_with_polars(job: Job, polars: Polars, location: str) -> None:
+def write_with_polars(job: Job, polars: Polars) -> None:
+    location = f"s3://{BUCKET}/{POLARS}/"
     frame = polars.scan(job.source).select(*EVENT_COLUMNS)
     target = (
         pl.PartitionBy(location, key=job.partition_by, include_key=False)
@@ -99,9 +101,9 @@ def run(job: Job, bench: Bench) -> Figures:
     sizes: dict[str, int] = {}
     unchecked: list[str] = []
 
-    def contender(name: str, write: Callable[[str], None]) -> Contender:
+    def contender(name: str, write: Callable[[], None]) -> Contender:
         def timed() -> Rows:
-            write(f"s3://{BUCKET}/{name}/{next(_serial_numbers)}/")
+            write()
             unchecked.append(name)
             return []
 
@@ -117,7 +119,8 @@ def run(job: Job, bench: Bench) -> Figures:
         bench.db.execute(f"CREATE UNLOGGED TABLE heap AS TABLE {job.source.name}")
         bench.db.execute("VACUUM (FREEZE, ANALYZE) heap")
     bench.minio.client.create_bucket(Bucket=BUCKET)
-    writers: dict[str, Callable[[str], None]] = {
+    create_target(job, bench)
+    writers: dict[str, Callable[[], None]] = {
         DYNFRAME: partial(write_with_dynframe, job, bench),
         DUCKDB: partial(write_with_duckdb, job, duckdb),
         POLARS: partial(write_with_polars, job, Polars(bench.minio, endpoint)),

@@ -79,7 +79,7 @@ grow_slots(DfPartitions *partitions)
 
 	if (slots == NULL)
 		return false;
-	for (size_t i = 0; i < partitions->nslots; i++)
+	for (size_t i = 0; partitions->slots != NULL && i < partitions->nslots; i++)
 	{
 		size_t at = partitions->slots[i].hash >> 32;
 

@@ -56,6 +56,8 @@ typedef struct ChunkWriter
 	DfBuffer compressed;
 	DfColumnChunk chunk;
 	DfExtremes extremes;
+	DfBound min;
+	DfBound max;
 	bool lacks_bounds; /* some page does, so there can be no column index */
 	DfListBuilder lists[NLISTS];
 } ChunkWriter;
@@ -299,8 +301,8 @@ write_notes(ChunkWriter *writer, DfBuffer *notes)
 	DfStatistics *statistics = &meta->statistics;
 	DfOffsetIndex offsets = {{.present = true},
 							 df_list_finish(&writer->lists[LOCATIONS], notes)};
-	DfBound min;
-	DfBound max;
+	DfBound *min = &writer->min;
+	DfBound *max = &writer->max;
 
 	meta->head.present = true;
 	meta->type = leaf->storage.physical;
@@ -315,12 +317,12 @@ write_notes(ChunkWriter *writer, DfBuffer *notes)
 	statistics->null_count = (int64_t) (leaf->nslots - leaf->nvalues);
 	if (is_real(leaf))
 		statistics->nan_count = (int64_t) writer->extremes.nnans;
-	if (df_make_bounds(&writer->extremes, leaf, &min, &max))
+	if (df_make_bounds(&writer->extremes, leaf, min, max))
 	{
-		statistics->min_value = (DfString){min.bytes, min.len};
-		statistics->max_value = (DfString){max.bytes, max.len};
-		statistics->is_min_value_exact = min.is_exact;
-		statistics->is_max_value_exact = max.is_exact;
+		statistics->min_value = (DfString){min->bytes, min->len};
+		statistics->max_value = (DfString){max->bytes, max->len};
+		statistics->is_min_value_exact = min->is_exact;
+		statistics->is_max_value_exact = max->is_exact;
 	}
 
 	if (!writer->lacks_bounds)

@@ -193,9 +193,11 @@ drop_nulls(DfLeafValues *leaf, DfVector slots)
 static __int128
 wide_power_of_ten(int exponent)
 {
-	int half = exponent / 2;
+	__int128 power = 1;
 
-	return (__int128) df_power_of_ten(half) * df_power_of_ten(exponent - half);
+	for (; exponent > DF_MAX_WORD_DIGITS; exponent -= DF_MAX_WORD_DIGITS)
+		power *= df_power_of_ten(DF_MAX_WORD_DIGITS);
+	return exponent > 0 ? power * df_power_of_ten(exponent) : power;
 }
 
 /* The text is as numeric's output function makes it. */

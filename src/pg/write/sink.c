@@ -224,10 +224,9 @@ store_value(DfSink *sink, int column, int row, Datum datum)
 
 	if (df_holds_text(written->field->type.id, scalar.state))
 	{
-		char *copy = df_arena_alloc(&sink->rows->arena, scalar.size);
+		char *copy =
+			df_check_allocated(df_arena_alloc(&sink->rows->arena, scalar.size));
 
-		if (unlikely(copy == NULL))
-			df_check_allocated(copy);
 		scalar.value.text = memcpy(copy, scalar.value.text, scalar.size);
 		sink->bytes += scalar.size;
 	}
