@@ -10,7 +10,16 @@ from bench.cases.memory import peak_megabytes
 from bench.cases.write import BUCKET, COLUMNS, SUMMARY, Job, remove_objects, write_with_duckdb
 from bench.datasets import EVENT_COLUMNS, Dataset
 from bench.engines import Query, Rows
-from bench.runner import DUCKDB, DYNFRAME, Bench, Case, Figures, check_answers, show_times
+from bench.runner import (
+    DUCKDB,
+    DYNFRAME,
+    Bench,
+    Case,
+    Contender,
+    Figures,
+    check_answers,
+    show_times,
+)
 from support.database import Database, options_clause
 from support.redshift import StandIn
 from support.warehouses import Warehouse
@@ -66,7 +75,7 @@ def stream(source: Dataset, bench: Bench) -> Figures:
             check_answers({"the warehouse": remote.rows(SUMMARY + "t"), DUCKDB: expected})
             remote.execute("TRUNCATE t")
 
-        contenders = {
+        contenders: dict[str, Contender] = {
             DYNFRAME: partial(load, db, "t", source),
             PSQL: copy_file,
             POSTGRES_FDW: partial(load, bench.db, "plain", source),

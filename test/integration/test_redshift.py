@@ -306,3 +306,17 @@ def test_relationalize(db, warehouse):
     run(batches[2], "replace")
     assert db.column("SELECT id FROM o") == [Decimal("1e-30")]
     assert warehouse.rows("o_box") == []
+
+
+def test_a_remote_table_can_be_a_partition(db, warehouse):
+    db.execute(
+        "CREATE TABLE whole (s text, id int) PARTITION BY RANGE (id);"
+        "CREATE TABLE near PARTITION OF whole DEFAULT"
+    )
+    warehouse.table("id int, s text")
+    db.execute("ALTER TABLE whole ATTACH PARTITION t FOR VALUES FROM (0) TO (10)")
+    db.execute("INSERT INTO whole VALUES ('a', 1), ('b', 2), ('c', 11), ('b', 12)")
+    assert db.error("INSERT INTO t VALUES (10)").sqlstate == "23514"
+    assert db.execute("DELETE FROM whole WHERE s = 'b'").rowcount == 2
+    assert db.column("SELECT id FROM whole ORDER BY 1") == [1, 11]
+    assert warehouse.rows() == [(1, "a")]

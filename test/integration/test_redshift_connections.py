@@ -6,6 +6,7 @@ import time
 import pytest
 
 from support.redshift import PASSWORD
+from support.warehouses import Warehouse
 
 BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'dynframe'"
 
@@ -131,3 +132,17 @@ def test_a_stream_that_fails_leaves_nothing(db, postgres):
     )
     db.execute("INSERT INTO t SELECT shaky(g) FROM generate_series(1, 50000) g")
     assert postgres.remote.value("SELECT count(*) FROM t") == 50000
+
+
+def test_a_database_in_another_encoding(db, postgres):
+    db.execute("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    try:
+        with db.connect(dbname="latin") as latin:
+            latin.execute("CREATE EXTENSION dynframe")
+            with Warehouse(latin, postgres.remote.connect()) as warehouse:
+                warehouse.table("größe text")
+                latin.execute("INSERT INTO t VALUES ('Köln'), ('Bonn')")
+                assert latin.column("SELECT größe FROM t WHERE größe = 'Köln'") == ["Köln"]
+                assert warehouse.remote.column("SELECT größe FROM t") == ["Köln", "Bonn"]
+    finally:
+        db.execute("DROP DATABASE latin WITH (FORCE)")
