@@ -1,6 +1,10 @@
-"""What an ordinary role may and may not read."""
+"""What an ordinary role may and may not do."""
+
+import json
 
 import pytest
+
+from support.proxy import Proxy, reply
 
 DENIED = "42501"
 
@@ -40,11 +44,16 @@ def test_a_bucket_needs_usage_and_a_mapping(db, s3, ann):
     assert "anonymous" in error.hint
 
 
-@pytest.mark.parametrize("option", ["endpoint 'http://127.0.0.1:9'", "ca_file '/ca.pem'"])
+@pytest.mark.parametrize("option", ["endpoint", "sts_endpoint", "ca_file"])
 def test_only_a_superuser_chooses_hosts_and_files(db, ann, option):
     db.execute("GRANT USAGE ON FOREIGN DATA WRAPPER dynframe TO ann")
     ann.create_server("own", region="eu-west-1")
-    assert ann.error(f"ALTER SERVER own OPTIONS ({option})").sqlstate == DENIED
+    with Proxy() as mock:
+        options = f"OPTIONS ({option} '{mock.endpoint}')"
+        assert ann.error(f"ALTER SERVER own {options}").sqlstate == DENIED
+        assert ann.error(f"CREATE SERVER s FOREIGN DATA WRAPPER dynframe {options}").sqlstate == DENIED
+        db.execute(f"ALTER SERVER own {options}")
+        assert ann.error("ALTER SERVER own OPTIONS (DROP region)").sqlstate == DENIED
 
 
 def test_allowed_locations(db, store):
@@ -101,3 +110,115 @@ def test_rejected_rows_show_nothing_that_privileges_hide(db, lake, ann):
     assert db.column(kept) == ["x,20"]
     db.execute("SET ROLE ann")
     assert db.column(kept) == []
+
+
+@pytest.fixture
+def table_calls(db, lake):
+    """Every way to get at the table t."""
+    lake.put("t/d=1/a.csv", "n\n1\n")
+    lake.table("n int, d int", "t/", name="t", partition_by="d")
+    db.execute("CREATE TABLE keys AS SELECT 1 AS n; GRANT SELECT ON keys TO PUBLIC")
+    return [
+        "SELECT dynframe.latest_partition('t')",
+        "SELECT dynframe.objects('t')",
+        "SELECT dynframe.partitions('t')",
+        "SELECT dynframe.describe('t')",
+        "SELECT dynframe.semi_join(NULL::t, 'keys', '{n}')",
+        "SELECT dynframe.anti_join(NULL::keys, 't', '{n}')",
+        "SELECT dynframe.relationalize('t', 'flat', 'replace')",
+        "SELECT dynframe.run_job('job', 't', 'SELECT FROM new_rows', advance => false)",
+        "SELECT count(*) FROM t",
+        "SELECT max(d) FROM t",
+        "SELECT * FROM t JOIN keys USING (n)",
+    ]
+
+
+def test_functions_have_only_their_callers_rights(db, ann, table_calls):
+    def assert_all_refused(reason):
+        for call in table_calls:
+            error = ann.error(call)
+            assert (call, error.sqlstate, reason in error) == (call, DENIED, True)
+
+    db.execute("GRANT pg_read_server_files TO ann")
+    assert_all_refused("permission denied for foreign table t")
+    db.execute("GRANT SELECT ON t TO ann")
+    for call in table_calls:
+        ann.execute(call)
+    db.execute("REVOKE pg_read_server_files FROM ann")
+    assert_all_refused("pg_read_server_files")
+    db.execute("GRANT pg_read_server_files TO ann")
+    db.execute("ALTER SERVER lake OPTIONS (allowed_locations 's3://other')")
+    assert_all_refused("is not allowed")
+
+
+def test_no_function_runs_as_its_owner(db):
+    definers = "SELECT proname FROM pg_proc WHERE pronamespace = 'dynframe'::regnamespace"
+    assert db.rows(f"{definers} AND (prosecdef OR proleakproof)") == []
+
+
+def test_functions_that_write_need_the_server_the_role_and_the_location(db, lake, ann):
+    def calls(folder):
+        options = f"""'{{"location": "{lake.url(folder)}"}}'"""
+        return [
+            f"SELECT dynframe.create_table_as('new', 'lake', {options}, 'SELECT 1 AS n')",
+            "SELECT dynframe.relationalize('SELECT 1 AS n', 'flat', server => 'lake',"
+            f" options => {options})",
+        ]
+
+    db.execute(f"ALTER SERVER lake OPTIONS (allowed_locations '{lake.url('in')}')")
+    for reason, folder, remedy in [
+        ("foreign server lake", "in/", "GRANT USAGE ON FOREIGN SERVER lake TO ann"),
+        ("pg_write_server_files", "in/", "GRANT pg_write_server_files TO ann"),
+        ("is not allowed", "in/../out/", ""),
+    ]:
+        for call in calls(folder):
+            assert reason in ann.error(call)
+        db.execute(remedy)
+    assert lake.objects() == []
+
+
+@pytest.mark.parametrize("tail", ["; DELETE FROM kept", ") x; DELETE FROM kept; --"])
+def test_a_text_argument_is_one_query_or_condition(db, lake, ann, table_calls, tail):
+    db.execute("GRANT pg_read_server_files TO ann; GRANT SELECT ON t TO ann")
+    db.execute("GRANT USAGE ON FOREIGN SERVER lake TO ann")
+    ann.execute("CREATE TABLE kept AS SELECT 1 AS n")
+    for call, text in [
+        ("describe(%s)", "TABLE kept"),
+        ("semi_join(NULL::t, %s, '{n}')", "TABLE kept"),
+        ("relationalize(%s, 'flat')", "TABLE kept"),
+        ("create_table_as('new', 'lake', '{}', %s)", "TABLE kept"),
+        ("run_job('job', 't', 'SELECT', partition_filter => %s)", "d = 1"),
+    ]:
+        assert ann.error(f"SELECT dynframe.{call}", (text + tail,)).sqlstate in ("22023", "42601")
+
+
+def test_names_from_data_are_only_names(db, lake, ann):
+    name = 'a" int); drop table x; --'
+    lake.put("t/a.json", json.dumps({name: [1]}))
+    db.execute("GRANT pg_read_server_files TO ann; GRANT USAGE ON FOREIGN SERVER lake TO ann")
+    ann.create_table("t", "", "lake", location=lake.url("t/"))
+    assert ann.execute("TABLE t").description[0].name == name
+    assert len(ann.rows("SELECT * FROM dynframe.relationalize('t', 'flat')")) == 2
+    assert ann.execute("TABLE flat").description[0].name == name
+
+
+def test_secrets_are_in_no_plan_error_log_or_view(db, cluster, s3, proxy, ann):
+    secret = s3.minio.secret_access_key
+    s3.put("t/a.csv", "n\n1\n")
+    s3.table("n int", "t/", name="t", format="csv", writable=True)
+    db.create_user_mapping(
+        "s3", "ann", access_key_id=s3.minio.access_key_id, secret_access_key=secret
+    )
+    db.execute("GRANT ALL ON t TO ann; SET ROLE ann")
+    shown = [db.plan(query, "ANALYZE, VERBOSE") for query in ("TABLE t", "INSERT INTO t TABLE t")]
+    db.execute("SELECT dynframe.run_job('job', 't', 'SELECT FROM new_rows')")
+    quoting = f"<Error><Code>AccessDenied</Code><Message>Not {secret}</Message></Error>"
+    proxy.inject(reply(403, quoting))
+    shown += [db.error("TABLE t"), db.notices, cluster.log()]
+    db.execute("RESET ROLE")
+    for relation in db.column(
+        "SELECT oid::regclass::text FROM pg_class"
+        " WHERE relnamespace = 'dynframe'::regnamespace AND relkind IN ('r', 'v')"
+    ):
+        shown += db.rows(f"TABLE {relation}")
+    assert secret not in repr(shown)
