@@ -181,7 +181,7 @@ def test_a_write_renews_while_uploading_and_after_the_commit(db, s3, account, ro
     account.expire_keys()
     db.execute("COMMIT")
     assert (db.notices, db.rows("TABLE dynframe.unpublished_commits")) == ([], [])
-    assert [key[:7] for key in s3.keys()] == ["t/part-"]
+    assert [key[:7] for key in s3.objects()] == ["t/part-"]
 
 
 def test_the_order_of_the_servers_chain(db, lake, account, setenv):
