@@ -124,19 +124,21 @@ df_choose_job(const DfScan *scan, const DfLane *lane)
 }
 
 /*
- * How far to read ahead: by as much as the threads could decode while a range
- * is on its way.  From a store that is near, more would only cost page faults
- * and cache misses.
+ * How far to read ahead in ranges of this size: one for each lane, and as much
+ * as the threads could decode while one is on its way.  From a store that is
+ * near, more would only cost page faults and cache misses.
  */
 static size_t
-read_ahead_window(const DfScan *scan)
+read_ahead_window(const DfScan *scan, size_t range_size)
 {
 	const DfFetcher *fetcher = &scan->fetcher;
 	size_t decodable = (size_t) scan->options.nthreads *
 					   (size_t) fetcher->best_micros * DECODED_PER_MICROSECOND;
 
-	return DF_MAX(decodable,
-				  (size_t) scan->nlanes * fetcher->stream_range_size);
+	/* Until the store has answered, small requests must not go one by one. */
+	if (fetcher->best_len == 0)
+		range_size = DF_MAX(range_size, fetcher->stream_range_size);
+	return decodable + (size_t) scan->nlanes * range_size;
 }
 
 static bool
@@ -150,7 +152,7 @@ may_fetch(const DfScan *scan, const DfJob *job, size_t size)
 		return true;
 
 	/* Some of the ranges that a turn needs are no use without the rest. */
-	return (fetcher->bytes_ahead < read_ahead_window(scan) ||
+	return (fetcher->bytes_ahead < read_ahead_window(scan, size) ||
 			(is_lacking && queue->issued.count > 0)) &&
 		   fetcher->nranges < df_request_allowance(scan) &&
 		   fetcher->bytes + size <= memory_share() / 2 &&
@@ -161,7 +163,9 @@ may_fetch(const DfScan *scan, const DfJob *job, size_t size)
 static bool
 is_greedy(const DfScan *scan, const DfJob *job)
 {
-	size_t room = DF_MIN(read_ahead_window(scan), memory_share() / 2);
+	size_t room =
+		DF_MIN(read_ahead_window(scan, scan->fetcher.stream_range_size),
+			   memory_share() / 2);
 
 	return job->fetch.serial && job->next != NULL &&
 		   job->fetch.issued.count >= job->fetch.lacking &&

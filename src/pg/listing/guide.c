@@ -104,9 +104,11 @@ may_prune_below(const DfGuide *guide)
 
 		/*
 		 * A column has a reader once folders are known to name it.  Any might,
-		 * until we have seen the whole path of an object.
+		 * until we have seen the whole path of an object; but it is unlikely
+		 * if the table declares others.
 		 */
-		if (column->reader != NULL || !guide->found_data)
+		if (column->reader != NULL ||
+			(!guide->found_data && judge->table->npartition_columns == 0))
 			return true;
 	}
 	return false;
