@@ -106,9 +106,7 @@ def fill_ledger(job: Job, entries: int) -> None:
 
 
 def run_filtered(source: Dataset, entries: int, bench: Bench) -> Figures:
-    job = Job(
-        bench.db, "ledger", source.name, partition_filter=f"d IN ('{day(1)}', '{day(2)}')"
-    )
+    job = Job(bench.db, "ledger", source.name, partition_filter=f"d IN ('{day(1)}', '{day(2)}')")
 
     def time_two_days() -> float:
         def forget() -> None:

@@ -80,6 +80,32 @@ def test_a_retry_neither_deletes_nor_loads_even_if_errors_are_caught(source, sta
     source.check()
 
 
+def test_a_retry_may_write_other_tables_first(source, staged, stand_in):
+    staged.table("id int", "target")
+    staged.table("id int", "added")
+    source.add(1)
+    lose_local_commit(source.job(), stand_in)
+    source.add(2)
+    for _ in range(2):
+        source.job().run(f"INSERT INTO added TABLE new_rows; {COPY_AND_LOG}")
+    source.check()
+    assert staged.rows("added") == [(1,), (2,)]
+
+
+def test_databases_from_one_template_have_their_own_jobs(db, cluster, postgres):
+    postgres.table("id int", "target")
+    db.execute("CREATE TABLE source (id int)")
+    db.close()
+    with cluster.connect() as admin:
+        admin.execute("CREATE DATABASE tenant TEMPLATE test")
+        for id, name in enumerate(["test", "tenant"]):
+            with cluster.connect(name) as session:
+                session.execute("INSERT INTO source VALUES (%s)", [id])
+                Job(session).run(bookmark_keys="{id}")
+        admin.execute("DROP DATABASE tenant WITH (FORCE)")
+    assert postgres.rows("target") == [(0,), (1,)]
+
+
 def test_a_large_batch_is_described_in_parts(db, s3, staged, stand_in):
     staged.table("id int", "target")
     source = Source(db, s3, "keys")

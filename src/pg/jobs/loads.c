@@ -8,12 +8,12 @@
  * in the table dynframe_loads of the target's schema, under an identity that a
  * retry arrives at again:
  *
- * 	job		SHA-256 of the installation, role, job name, origin and target
- * 	epoch	as in dynframe.job_state
- * 	advance	the job's "advances" before the run
+  *	job		SHA-256 of the installation, first database, role, name and origin
+ *	epoch	as in dynframe.job_state
+ *	advance	the job's "advances" before the run
  *
- * A description is cut into numbered parts, in hexadecimal.  Later releases must
- * read all this.
+ * The description is in hexadecimal, cut into rows with a "part".  A row with a
+ * "target" names a table that was written.  Later releases must read all this.
  *
  *-------------------------------------------------------------------------
  */
@@ -43,30 +43,34 @@ static struct
 	MemoryContext context;
 	DfRemote *remote;
 	List *targets;
+	List *consulted; /* the names of tables of loads */
 	StringInfo found;
 } watch;
 
-/* The values of "job", "epoch" and "advance", as SQL. */
+/* A run's "job", "epoch" and "advance", as SQL. */
 typedef struct Identity
 {
 	char *job;
-	long long epoch;
-	long long advance;
+	char *values;	 /* all three */
+	char *condition; /* that a row has them */
 } Identity;
 
 static Identity
-identify(const DfJob *job, const char *target)
+identify(const DfJob *job)
 {
-	const NullableDatum *hash = df_state_row(
+	const NullableDatum *row = df_state_row(
 		"SELECT quote_literal(encode(sha256(convert_to(jsonb_build_array("
 		" (SELECT id FROM dynframe.installation ORDER BY created LIMIT 1),"
-		" pg_get_userbyid(owner), name, $2, $3)::text, 'UTF8')), 'hex'))"
+		" first_database, pg_get_userbyid(owner), name, $2)::text, 'UTF8')), 'hex'))"
 		" FROM dynframe.job_state WHERE id = $1",
-		DF_PARAMETERS(df_bigint(job->id), df_text(job->origin),
-					  df_text(target)));
+		DF_PARAMETERS(df_bigint(job->id), df_text(job->origin)));
+	char *hash = TextDatumGetCString(row->value);
+	long long epoch = job->epoch;
+	long long advance = job->advances;
 
-	return (Identity){TextDatumGetCString(hash->value), job->epoch,
-					  job->advances};
+	return (Identity){hash, psprintf("%s, %lld, %lld", hash, epoch, advance),
+					  psprintf("job = %s AND epoch = %lld AND advance = %lld",
+							   hash, epoch, advance)};
 }
 
 /*
@@ -97,10 +101,9 @@ find_load(DfRemote *remote, const char *loads, Identity identity)
 {
 	PGresult *parts = df_remote_run(
 		remote,
-		psprintf("SELECT batch FROM %s WHERE job = %s AND epoch = %lld"
-				 " AND advance = %lld ORDER BY part",
-				 loads, identity.job, identity.epoch, identity.advance));
-	StringInfo description = PQntuples(parts) > 0 ? makeStringInfo() : NULL;
+		psprintf("SELECT batch FROM %s WHERE %s AND part >= 0 ORDER BY part",
+				 loads, identity.condition));
+	StringInfo description = makeStringInfo();
 
 	for (int i = 0; i < PQntuples(parts); i++)
 	{
@@ -111,7 +114,7 @@ find_load(DfRemote *remote, const char *loads, Identity identity)
 			PQgetvalue(parts, i, 0), len, description->data + description->len);
 		description->data[description->len] = '\0';
 	}
-	return description;
+	return description->len > 0 ? description : NULL;
 }
 
 static void
@@ -125,10 +128,13 @@ insert_description(DfRemote *remote, const char *loads, Identity identity)
 	{
 		int len = Min(description->len - description->cursor, PART_BYTES);
 
-		appendStringInfo(
-			sql, "%s (%s, %lld, %lld, %d, '",
-			sql->len > 0 ? "," : psprintf("INSERT INTO %s VALUES", loads),
-			identity.job, identity.epoch, identity.advance, part);
+		if (sql->len == 0)
+			appendStringInfo(
+				sql, "INSERT INTO %s (job, epoch, advance, part, batch) VALUES",
+				loads);
+		else
+			appendStringInfoChar(sql, ',');
+		appendStringInfo(sql, " (%s, %d, '", identity.values, part);
 		enlargeStringInfo(sql, 2 * len);
 		sql->len += (int) hex_encode(description->data + description->cursor,
 									 len, sql->data + sql->len);
@@ -146,53 +152,88 @@ insert_description(DfRemote *remote, const char *loads, Identity identity)
 	pfree(sql->data);
 }
 
-/*
- * A transaction that had its snapshot before the lock may have missed a load.
- * Every load updates the one row without a job, so it then fails to serialize.
- */
 static void
-record_load(DfRemote *remote, const char *loads, bool exists, Identity identity)
+create_loads(DfRemote *remote, const char *loads)
 {
+	df_remote_run(
+		remote, psprintf("CREATE TABLE %s (job varchar(64), epoch bigint,"
+						 " advance bigint, target varchar(1024), part integer,"
+						 " batch varchar(65535))",
+						 loads));
+	df_remote_run(remote,
+				  psprintf("INSERT INTO %s (advance) VALUES (0)", loads));
+}
+
+/* Find an earlier try's batch, or else record this one's. */
+static void
+consult_loads(DfRemote *remote, const char *loads, bool exists,
+			  Identity identity)
+{
+	const DfRun *run = watch.batch->run;
+	StringInfo found = exists ? find_load(remote, loads, identity) : NULL;
+
+	if (run->replay == NULL)
+		watch.found = found;
+	if (found != NULL)
+		return;
+
 	df_remote_note_write(remote);
 	if (!exists)
-	{
-		df_remote_run(remote,
-					  psprintf("CREATE TABLE %s (job varchar(64), epoch bigint,"
-							   " advance bigint, part integer,"
-							   " batch varchar(65535))",
-							   loads));
-		df_remote_run(remote,
-					  psprintf("INSERT INTO %s (advance) VALUES (0)", loads));
-	}
+		create_loads(remote, loads);
+	if (run->job->advances > KEPT_ADVANCES)
+		df_remote_run(
+			remote, psprintf("DELETE FROM %s WHERE job = %s AND advance < %lld",
+							 loads, identity.job,
+							 (long long) run->job->advances - KEPT_ADVANCES));
+	insert_description(remote, loads, identity);
+}
+
+/*
+ * False if an earlier try has loaded this table.  A transaction that had its
+ * snapshot before the lock may have missed that.  But every load updates the one
+ * row without a job, so such a transaction fails to serialize.
+ */
+static bool
+claim_target(DfRemote *remote, const char *loads, Identity identity,
+			 const char *name)
+{
+	char *target = df_remote_literal(remote, name);
+
+	if (watch.batch->run->replay != NULL &&
+		PQntuples(df_remote_run(
+			remote, psprintf("SELECT 1 FROM %s WHERE %s AND target = %s", loads,
+							 identity.condition, target))) > 0)
+		return false;
+
+	df_remote_note_write(remote);
 	df_remote_run(
 		remote,
 		psprintf("UPDATE %s SET advance = advance + 1 WHERE job IS NULL",
 				 loads));
-	if (identity.advance > KEPT_ADVANCES)
-		df_remote_run(
-			remote,
-			psprintf("DELETE FROM %s WHERE job = %s AND advance < %lld", loads,
-					 identity.job, identity.advance - KEPT_ADVANCES));
-	insert_description(remote, loads, identity);
+	df_remote_run(
+		remote,
+		psprintf("INSERT INTO %s (job, epoch, advance, target) VALUES (%s, %s)",
+				 loads, identity.values, target));
+	return true;
 }
 
 static Target *
 add_target(DfRemote *remote, const DfRedshiftTable *table, bool locks,
 		   const char *name)
 {
-	const DfRun *run = watch.batch->run;
 	Target *target = palloc(sizeof(Target));
-	Identity identity = identify(run->job, name);
+	Identity identity = identify(watch.batch->run->job);
 	bool exists;
 	char *loads = lock_loads(remote, table, locks, &exists);
-	StringInfo found = exists ? find_load(remote, loads, identity) : NULL;
+	String *folded = makeString(df_remote_fold(remote, loads));
 
-	if (found == NULL)
-		record_load(remote, loads, exists, identity);
-	else if (run->replay == NULL)
-		watch.found = found;
+	if (!list_member(watch.consulted, folded))
+		consult_loads(remote, loads, exists, identity);
+	df_check_no_earlier_load();
 
-	*target = (Target){pstrdup(name), found != NULL};
+	*target =
+		(Target){pstrdup(name), !claim_target(remote, loads, identity, name)};
+	watch.consulted = list_append_unique(watch.consulted, folded);
 	watch.targets = lappend(watch.targets, target);
 	return target;
 }
@@ -228,8 +269,6 @@ df_check_no_earlier_load(void)
 static bool
 may_write(DfRemote *remote, const DfRedshiftTable *table, bool locks)
 {
-	const Target *target;
-
 	/* What one had been sent could not be undone on finding the other's load. */
 	if (watch.remote != NULL && watch.remote != remote)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -239,9 +278,7 @@ may_write(DfRemote *remote, const DfRedshiftTable *table, bool locks)
 	watch.remote = remote;
 
 	df_check_no_earlier_load();
-	target = find_target(remote, table, locks);
-	df_check_no_earlier_load();
-	return !target->is_loaded;
+	return !find_target(remote, table, locks)->is_loaded;
 }
 
 void

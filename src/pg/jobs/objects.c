@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "pg/bridge.h"
 #include "pg/functions/arguments.h"
@@ -158,11 +159,13 @@ find_new_objects(const DfRun *run)
 	MemoryContext scratch =
 		AllocSetContextCreate(work, "dynframe page", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(work);
-	DfFilteredListing *listing = df_filtered_listing_begin(
-		run->source, df_readable_table(RelationGetRelid(run->source)),
-		run->partition_filter);
+	DfFilteredListing *listing;
 	int64 listed;
 
+	/* The statement's is from before the wait for any other run. */
+	PushActiveSnapshot(GetTransactionSnapshot());
+	listing = df_filtered_listing_begin(
+		run->source, df_readable_table(run->source_id), run->partition_filter);
 	MemoryContextSwitchTo(scratch);
 	do
 	{
@@ -173,6 +176,7 @@ find_new_objects(const DfRun *run)
 		tuplestore_end(page);
 		MemoryContextReset(scratch);
 	} while (listed == DF_FULL_PAGE);
+	PopActiveSnapshot();
 
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(work);
