@@ -108,6 +108,7 @@ may_prune_below(const DfGuide *guide)
 		 * if the table declares others.
 		 */
 		if (column->reader != NULL ||
+			df_column_is_per_object(judge->table, i) ||
 			(!guide->found_data && judge->table->npartition_columns == 0))
 			return true;
 	}

@@ -82,7 +82,7 @@ class FolderLake(Lake):
         path = self.path / key
         for folder in reversed([path, *path.parents] if key.endswith("/") else path.parents):
             if not folder.exists():
-                folder.mkdir()
+                folder.mkdir(exist_ok=True)
                 folder.chmod(0o777)
         if not key.endswith("/"):
             path.write_bytes(data)
