@@ -134,6 +134,16 @@ def test_dropped_columns_whole_rows_and_inheritance(db, lake):
     ]
 
 
+def test_as_the_parent_of_other_tables(db, lake):
+    lake.put("t/a.csv", "a\n1\n2\n")
+    lake.table("a int", "t/", name="parent")
+    db.execute("CREATE TABLE child () INHERITS (parent); INSERT INTO child VALUES (2), (3)")
+    assert db.value("SELECT sum(a) FROM parent") == 8
+    assert db.value("SELECT sum(a) FROM ONLY parent") == 3
+    assert db.column("SELECT DISTINCT a FROM parent ORDER BY a") == [1, 2, 3]
+    assert db.value("SELECT sum(a) FROM parent WHERE a IN (SELECT a FROM child)") == 7
+
+
 def test_as_the_source_of_an_update_that_must_recheck(db, lake):
     lake.put("t/a.csv", "id,n\n1,10\n2,20\n")
     table = lake.table("id int, n int", "t/")

@@ -42,11 +42,13 @@ static set_join_pathlist_hook_type previous_hook;
 bool
 df_find_joined_scan(RelOptInfo *rel, DfJoinedScan *scan)
 {
-	if (!df_is_own_routine(rel->fdwroutine) || IS_DUMMY_REL(rel))
+	/* A table together with its children has our routine, and no more. */
+	if (!df_is_own_routine(rel->fdwroutine) || rel->fdw_private == NULL ||
+		IS_DUMMY_REL(rel))
 		return false;
 	if (rel->reloptkind == RELOPT_BASEREL)
 		*scan = (DfJoinedScan){.rel = rel, .rows = rel->rows, .read_share = 1};
-	else if (rel->reloptkind == RELOPT_JOINREL && rel->fdw_private != NULL)
+	else if (rel->reloptkind == RELOPT_JOINREL)
 		*scan = *(DfJoinedScan *) rel->fdw_private;
 	else
 		return false;
