@@ -89,6 +89,14 @@ def test_a_guard_keeps_a_division_safe(db, store):
     assert db.error(f"SELECT sum(a / b) FROM {table}").message == "division by zero"
 
 
+@pytest.mark.parametrize("guard", ["a <> b", "abs(a - b) > 0", "nullif(a, b) IS NOT NULL"])
+def test_a_guard_need_not_be_pushed_itself(db, lake, guard):
+    lake.put("t/a.csv", "a,b\n6,3\n1,1\n1,2\n")
+    query = f"SELECT a FROM {lake.table('a int, b int', 't/')} WHERE {guard} AND 6 / (a - b) > 1"
+    assert db.column(query) == [6]
+    assert {"Pushed Filter", "Filter"} <= db.explain(query).keys()
+
+
 def test_a_computed_key_can_be_used_further(db, lake):
     lake.put("t/a.csv", "ts\n2024-01-05 10:00\n2024-01-05 11:00\n2024-01-06 00:00\n")
     table = lake.table("ts timestamp", "t/")

@@ -27,7 +27,6 @@ df_begin_scan(ForeignScanState *node, int eflags)
 	const ForeignScan *scan = (ForeignScan *) parent->plan;
 	DfScanState *state = palloc0(sizeof(DfScanState));
 	const DfScanPlan *plan = &state->plan;
-	List *clauses;
 
 	node->fdw_state = state;
 	state->table = df_table_from_relation(node->ss.ss_currentRelation);
@@ -37,19 +36,17 @@ df_begin_scan(ForeignScanState *node, int eflags)
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
-	clauses = list_concat(
-		list_concat_copy(plan->listing_clauses, plan->filter_clauses),
-		plan->hint_clauses);
-	if (clauses != NIL)
+	if (plan->clauses != NIL)
 	{
-		state->pruner = df_pruner_create(state->table, clauses, parent);
-		state->narrowing = df_prepare_condition(state->table, clauses, parent);
+		state->pruner = df_pruner_create(state->table, plan->clauses, parent);
+		state->narrowing =
+			df_prepare_condition(state->table, plan->clauses, parent);
 	}
 	if (plan->filter_clauses != NIL)
 	{
 		state->filter =
 			df_prepare_condition(state->table, plan->filter_clauses, parent);
-		state->recheck = ExecInitQual(plan->filter_clauses, parent);
+		state->recheck = ExecInitQual(plan->recheck_clauses, parent);
 	}
 	state->key_filters = df_find_key_filters(node);
 	state->plan.tested =

@@ -231,32 +231,48 @@ expand_keys(Node *node, void *scan_tlist)
 	return IsA(key, Var) ? node : (Node *) key;
 }
 
+static void
+divide_clauses(DfScanPlan *plan, List *uses)
+{
+	List *of_rows = NIL;
+	int nrechecked = 0;
+	ListCell *cell;
+	ListCell *use;
+
+	forboth (cell, plan->clauses, use, uses)
+	{
+		if (lfirst_int(use) == DF_CLAUSE_LISTING)
+			plan->listing_clauses =
+				lappend(plan->listing_clauses, lfirst(cell));
+		else
+			of_rows = lappend(of_rows, lfirst(cell));
+		if (lfirst_int(use) == DF_CLAUSE_FILTER)
+		{
+			plan->filter_clauses = lappend(plan->filter_clauses, lfirst(cell));
+			nrechecked = list_length(of_rows);
+		}
+	}
+	plan->recheck_clauses = list_truncate(of_rows, nrechecked);
+}
+
 DfScanPlan
 df_unpack_plan(const ForeignScan *scan)
 {
 	const List *private = scan->fdw_private;
-	List *clauses = scan->fdw_exprs;
 	const List *order = list_nth(private, PRIVATE_ORDER);
 	DfScanPlan plan = {
+		.clauses = scan->fdw_exprs,
 		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
 		.tested = to_set(list_nth(private, PRIVATE_TESTED)),
 		.keys = to_set(list_nth(private, PRIVATE_KEYS)),
 		.order = palloc(list_length(order) * sizeof(DfPartitionOrder)),
 		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY))};
 	ListCell *cell;
-	ListCell *use;
 
 	if (scan->fdw_scan_tlist != NIL)
-		clauses = (List *) expand_keys((Node *) clauses, scan->fdw_scan_tlist);
-	forboth (cell, clauses, use, (List *) list_nth(private, PRIVATE_USES))
-	{
-		List **list =
-			lfirst_int(use) == DF_CLAUSE_HINT	 ? &plan.hint_clauses :
-			lfirst_int(use) == DF_CLAUSE_LISTING ? &plan.listing_clauses :
-												   &plan.filter_clauses;
-
-		*list = lappend(*list, lfirst(cell));
-	}
+		plan.clauses =
+			(List *) expand_keys((Node *) plan.clauses, scan->fdw_scan_tlist);
+	divide_clauses(&plan, list_nth(private, PRIVATE_USES));
 	foreach (cell, order)
 		plan.order[plan.norder++] = (DfPartitionOrder){
 			.descending = lfirst_int(cell) & DF_ORDER_DESCENDING,

@@ -49,10 +49,13 @@ extern DfScanCost df_estimate_scan(PlannerInfo *root, RelOptInfo *rel);
 /* A ForeignScan's fdw_exprs and fdw_private, in a form fit for use. */
 typedef struct DfScanPlan
 {
-	/* Bare clauses, by their use. */
-	List *hint_clauses;
+	/* Bare clauses in the planner's order: all, with the hints, and by use. */
+	List *clauses;
 	List *listing_clauses;
 	List *filter_clauses;
+
+	/* The filter among the hints that may guard it, as in "a <> b AND 1 / ...". */
+	List *recheck_clauses;
 
 	/* Columns, counting from 0: see DfReaderOptions. */
 	Bitmapset *output;
