@@ -173,6 +173,19 @@ def test_a_rescan_keeps_keys_whose_parameters_are_the_same(db, events):
     assert keys["Actual Loops"] == 1
 
 
+@pytest.mark.parametrize("query", [SEMI, ANTI, NOT_IN, INNER])
+@pytest.mark.parametrize("shift", ["g", "(SELECT g)"])
+def test_a_rescan_computes_keys_with_the_new_parameters(db, events, query, shift):
+    shifted = f"(SELECT user_id + {shift} AS user_id, risk FROM risky)"
+    query = query.replace("risky r", "risky").replace("risky", f"{shifted} r")
+    query = f"SELECT (SELECT sum(id) FROM ({query}) q) FROM generate_series(-1, 1) g"
+    assert key_filters(db, query)
+    sums = db.column(query)
+    db.set(enable_pushdown=False)
+    assert sums == db.column(query)
+    assert len(set(sums)) == 3
+
+
 def test_row_security_and_barriers_apply(db, events):
     db.execute("""CREATE ROLE analyst; GRANT pg_read_server_files TO analyst;
                   CREATE VIEW some_events WITH (security_barrier) AS
@@ -194,20 +207,37 @@ def test_row_security_and_barriers_apply(db, events):
     assert "permission denied" in db.error(SEMI)
 
 
-def test_a_concurrent_update_is_rechecked(db, events):
-    update = "UPDATE risky r SET risk = risk || e.id FROM events e WHERE e.user_id = r.user_id"
-    update += " AND e.id < 6"
-    assert any(node.get("Custom Plan Provider") for node in db.plan(update, "COSTS"))
+def run_behind(db, update, concurrent):
+    """Make an update wait for another, so that it has to recheck the rows."""
     other = db.connect()
-    other.execute("""BEGIN; UPDATE risky SET user_id = 9 WHERE risk = 'high';
-                     UPDATE risky SET risk = 'raised' WHERE risk = 'low'""")
+    other.execute(f"BEGIN; {concurrent}")
     updating = threading.Thread(target=db.execute, args=[update])
     updating.start()
     while not other.value("SELECT pg_blocking_pids(%s)", [db.pid]):
         time.sleep(0.01)
     other.execute("COMMIT")
     updating.join()
+
+
+def test_a_concurrent_update_is_rechecked(db, events):
+    update = "UPDATE risky r SET risk = risk || e.id FROM events e WHERE e.user_id = r.user_id"
+    update += " AND e.id < 6"
+    assert any(node.get("Custom Plan Provider") for node in db.plan(update, "COSTS"))
+    run_behind(
+        db,
+        update,
+        """UPDATE risky SET user_id = 9 WHERE risk = 'high';
+           UPDATE risky SET risk = 'raised' WHERE risk = 'low'""",
+    )
     assert ids(db, "SELECT risk FROM risky") == ["high", "medium4", "raised4"]
+
+
+def test_a_recheck_joins_by_keys_of_its_own(db, events):
+    db.execute("CREATE TABLE totals AS SELECT 'high' AS level, 0 AS n FROM generate_series(1, 3)")
+    update = f"UPDATE totals SET n = (SELECT sum(id) FROM ({INNER}) q WHERE risk = level)"
+    assert any("Hash Join Key" in node for node in db.plan(update, "COSTS"))
+    run_behind(db, update, "UPDATE totals SET level = 'low'")
+    assert db.column("SELECT n FROM totals") == [4, 4, 4]
 
 
 def test_a_bad_key_is_reported(db, lake, events):

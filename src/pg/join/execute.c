@@ -10,6 +10,7 @@
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
 
@@ -24,11 +25,21 @@ private_item(const DfKeyNode *node, int item)
 					item);
 }
 
-static ParamExecData *
-link_of(const DfKeyNode *node)
+/*
+ * Introduce a borrower, which its hash join starts first, to its collector. The
+ * slot is no use later: EvalPlanQual fills it with that of the main plan.
+ */
+static void
+link_node(DfKeyNode *node, EState *estate)
 {
-	return &node->base.ss.ps.state
-				->es_param_exec_vals[intVal(private_item(node, DF_KEYS_LINK))];
+	Datum *link =
+		&estate->es_param_exec_vals[intVal(private_item(node, DF_KEYS_LINK))]
+			 .value;
+
+	if (node->kind == DF_KEYS_BORROWED)
+		*link = PointerGetDatum(node);
+	else
+		((DfKeyNode *) DatumGetPointer(*link))->collector = node;
 }
 
 static void
@@ -71,6 +82,7 @@ take_from_child(DfKeyNode *node, List *expressions)
 	ListCell *cell;
 
 	node->source = linitial(node->base.custom_ps);
+	node->parameters = pull_paramids((Expr *) expressions);
 	state->scanops = ExecGetResultSlotOps(node->source, &state->scanopsfixed);
 	state->resultops = state->scanops;
 	state->resultopsfixed = state->scanopsfixed;
@@ -102,8 +114,8 @@ begin_node(CustomScanState *base, EState *estate, int eflags)
 		take_from_child(node, plan->custom_exprs);
 	if (node->kind == DF_KEYS_NOT_IN)
 		take_from_subplan(node, linitial(plan->custom_exprs));
-	if (node->kind == DF_KEYS_COLLECTOR)
-		link_of(node)->value = PointerGetDatum(node);
+	if (node->kind == DF_KEYS_BORROWED || node->kind == DF_KEYS_COLLECTOR)
+		link_node(node, estate);
 }
 
 /* Half of what other joins and scans have left, so that this scan has room. */
@@ -202,7 +214,7 @@ read_all(DfKeyNode *node)
 static DfKeyNode *
 borrow_keys(DfKeyNode *node)
 {
-	DfKeyNode *collector = (DfKeyNode *) DatumGetPointer(link_of(node)->value);
+	DfKeyNode *collector = node->collector;
 
 	if (!collector->complete ||
 		(collector->generation == node->generation &&
@@ -252,6 +264,8 @@ static void
 rescan_node(CustomScanState *base)
 {
 	DfKeyNode *node = (DfKeyNode *) base;
+	bool reads_again = node->kind == DF_KEYS_COLLECTOR ||
+					   bms_overlap(base->ss.ps.chgParam, node->parameters);
 	ListCell *cell;
 
 	foreach (cell, base->custom_ps)
@@ -260,13 +274,12 @@ rescan_node(CustomScanState *base)
 
 		if (base->ss.ps.chgParam != NULL)
 			UpdateChangedParamSet(child, base->ss.ps.chgParam);
-		if (child->chgParam == NULL &&
-			(child != node->source || node->kind == DF_KEYS_COLLECTOR))
+		if (child->chgParam == NULL && (child != node->source || reads_again))
 			ExecReScan(child);
 	}
 	if (node->keys == NULL)
 		return;
-	if (node->kind == DF_KEYS_COLLECTOR || node->source->chgParam != NULL)
+	if (reads_again || node->source->chgParam != NULL)
 		forget_keys(node);
 	else
 		df_keys_restart(node->keys);

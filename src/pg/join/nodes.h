@@ -31,7 +31,7 @@ typedef enum DfKeyNodeKind
 enum
 {
 	DF_KEYS_KIND,
-	DF_KEYS_LINK, /* the PARAM_EXEC slot that points to the collector */
+	DF_KEYS_LINK, /* the PARAM_EXEC slot where a collector finds its borrower */
 	DF_KEYS_NAMES,
 	DF_KEYS_COLUMNS,
 	DF_KEYS_TYPIDS,
@@ -68,10 +68,12 @@ typedef struct DfKeyNode
 	DfKeyColumns columns;
 	Oid other_typids[DF_MAX_KEY_COLUMNS];
 	ExprState *others[DF_MAX_KEY_COLUMNS];
-	PlanState *source; /* NULL if the keys are borrowed */
+	Bitmapset *parameters; /* of those, which the source may not have */
+	PlanState *source;	   /* NULL if the keys are borrowed */
 	ParamExecData
 		*item; /* NOT IN: where "others" looks for the source's value */
 	struct DfKeyNode *next;
+	struct DfKeyNode *collector; /* of borrowed keys */
 
 	DfKeys *keys;  /* NULL until they are read */
 	bool complete; /* all of them */
