@@ -243,6 +243,14 @@ LANGUAGE C STRICT;
 COMMENT ON FUNCTION dynframe.create_table_as(text, name, jsonb, text) IS
 'make a writable foreign table and fill it from a table, view or query';
 
+CREATE FUNCTION dynframe.sync_catalog(source regclass, partitions text DEFAULT 'all')
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'dynframe_sync_catalog'
+LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.sync_catalog(regclass, text) IS
+'register a table, and all its partitions or the latest, in the Glue Catalog';
+
 -- Transforms.  No setting of the session changes their results.
 
 CREATE FUNCTION dynframe.apply_mapping(record jsonb, mappings jsonb,

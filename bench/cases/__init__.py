@@ -1,6 +1,7 @@
 """The sections of the report.  Each is a function from the scale to its cases."""
 
 from bench.cases import (
+    catalog,
     groups,
     inference,
     jobs,
@@ -28,6 +29,7 @@ SECTIONS = {
     "Loading a warehouse": warehouse.cases,
     "Many objects, with 20 ms added to each request": listing.cases,
     "Several nodes, with 20 ms added to each request": nodes.cases,
+    "The Glue Catalog": catalog.cases,
     "Peak memory": memory.cases,
     "A new session": session.cases,
     "Inference": inference.cases,

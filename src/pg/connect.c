@@ -23,6 +23,7 @@
 #include "pg/bridge.h"
 #include "pg/connect.h"
 #include "pg/credentials.h"
+#include "pg/glue/source.h"
 #include "pg/options.h"
 #include "pg/settings.h"
 #include "pg/stats.h"
@@ -64,8 +65,8 @@ reserve_descriptors(void)
 	return Max(Min(reserved - others, df_max_requests), 1);
 }
 
-static void
-start_threads(void)
+void
+df_start_threads(void)
 {
 	static bool started;
 	DfError err;
@@ -120,6 +121,15 @@ check_allowed(const DfTable *table, List *allowed)
 				   df_displayable(df_string(table->location)),
 				   table->server->servername),
 			errhint("See the server's option \"allowed_locations\"."));
+}
+
+void
+df_require_allowed(ForeignServer *server, const char *location)
+{
+	List *allowed = df_option_allowed_locations(server->options);
+
+	if (allowed != NIL)
+		check_allowed(df_table_from_location(server, location), allowed);
 }
 
 static DfStore *
@@ -206,8 +216,10 @@ open_store(const DfTable *table, Oid userid, bool writes)
 	List *allowed = df_option_allowed_locations(table->server->options);
 	Connection *connection = palloc0(sizeof(Connection));
 
+	if (table->catalog != NULL)
+		df_resolve_table(unconstify(DfTable *, table), userid);
 	check_allowed(table, allowed);
-	start_threads();
+	df_start_threads();
 
 	connection->stats = df_table_stats(table);
 	df_on_reset(disconnect, connection);

@@ -13,11 +13,17 @@
 /*
  * Starts the session's threads if need be.  The store is closed, and its counts
  * are added to the table's statistics, when the current memory context is
- * reset.
+ * reset.  A table that has its location from the Glue Catalog is completed.
  */
 extern DfStore *df_connect(const DfTable *table, Oid userid);
 
 /* The same, for a user who wants to upload or remove objects. */
 extern DfStore *df_connect_to_write(const DfTable *table, Oid userid);
+
+/* For requests that no store makes. */
+extern void df_start_threads(void);
+
+/* Raise an error unless the server's "allowed_locations" has this, in UTF-8. */
+extern void df_require_allowed(ForeignServer *server, const char *location);
 
 #endif

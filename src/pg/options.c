@@ -23,6 +23,7 @@
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
+#include "aws/glue.h"
 #include "batch/time_pattern.h"
 #include "format/path.h"
 #include "format/write_spec.h"
@@ -84,6 +85,7 @@ static const Option known_options[] = {
 	{"region", ON_SERVER, KIND_TEXT, NULL},
 	{"endpoint", ON_SERVER, KIND_ENDPOINT, NULL},
 	{"sts_endpoint", ON_SERVER, KIND_ENDPOINT, NULL},
+	{"glue_endpoint", ON_SERVER, KIND_ENDPOINT, NULL},
 	{"url_style", ON_SERVER, CHOICES({"path", true}, {"virtual", false})},
 	{"ca_file", ON_SERVER, KIND_SUPERUSER_TEXT, NULL},
 	{"requester_pays", ON_SERVER, KIND_BOOL, NULL},
@@ -120,6 +122,8 @@ static const Option known_options[] = {
 	{"json_path", ON_TABLE, KIND_RECORD_PATH, NULL},
 	{"on_error", ON_TABLE, CHOICES({"stop", false}, {"ignore", true})},
 	{"reject_limit", ON_TABLE, KIND_COUNT, NULL},
+	{"glue_database", ON_TABLE, KIND_TEXT, NULL},
+	{"glue_table", ON_TABLE, KIND_TEXT, NULL},
 
 	{"writable", ON_TABLE, KIND_BOOL, NULL},
 	{"compression", ON_TABLE, CHOICES({"none", DF_COMPRESSION_NONE},
@@ -607,17 +611,38 @@ check_writing(List *options)
 }
 
 static void
+check_catalog(List *options, const char *location)
+{
+	const char *database = df_option_text(options, "glue_database");
+	const char *table = df_option_text(options, "glue_table");
+
+	if ((database == NULL) != (table == NULL))
+		df_refuse_options(
+			"options \"glue_database\" and \"glue_table\" need each other");
+	if (location == NULL &&
+		(table == NULL || df_option_bool(options, "writable")))
+		df_refuse_options(table == NULL ?
+							  "option \"location\" is required" :
+							  "option \"writable\" needs \"location\"");
+	if (table == NULL)
+		return;
+	if (Max(strlen(database), strlen(table)) > DF_GLUE_MAX_NAME)
+		df_refuse_options("a name in the Glue Catalog has at most 255 bytes");
+	if (location != NULL && df_parse_location(location).bucket == NULL)
+		df_refuse_options("option \"glue_table\" needs a location in S3");
+}
+
+static void
 check_table(List *options, DfArena *arena)
 {
 	const char *location = df_option_text(options, "location");
 	const DfLayout *layout;
 	DfError err;
 
-	if (location == NULL)
-		df_refuse_options("option \"location\" is required");
-	df_check(df_layout_parse(df_parse_location(location).path,
-							 df_option_text(options, "partition_by"), arena,
-							 &layout, &err),
+	check_catalog(options, location);
+	df_check(df_layout_parse(
+				 location != NULL ? df_parse_location(location).path : "",
+				 df_option_text(options, "partition_by"), arena, &layout, &err),
 			 &err);
 
 	check_dialect(options);

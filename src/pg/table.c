@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_foreign_table.h"
 #include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
 #include "mb/pg_wchar.h"
@@ -22,6 +23,7 @@
 #include "format/path.h"
 #include "pg/bridge.h"
 #include "pg/fdw/fdw.h"
+#include "pg/glue/source.h"
 #include "pg/options.h"
 #include "pg/table.h"
 #include "pg/types/types.h"
@@ -30,11 +32,20 @@
 static void
 read_location(DfTable *table, List *options, DfArena *arena)
 {
-	DfLocation location;
+	DfLocation location = {"", ""};
 	DfError err;
 
 	table->location = df_option_text(options, "location");
-	location = df_parse_location(table->location);
+	if (table->location != NULL)
+		location = df_parse_location(table->location);
+	else
+	{
+		table->location =
+			psprintf("glue:%s.%s", df_option_text(options, "glue_database"),
+					 df_option_text(options, "glue_table"));
+		table->catalog = palloc0(sizeof(DfGlueSource));
+		table->catalog->context = CurrentMemoryContext;
+	}
 	table->bucket = location.bucket;
 	table->path = location.path;
 	df_check(df_layout_parse(table->path,
@@ -207,6 +218,25 @@ df_declare_partition_column(DfTable *table, const char *name)
 			 &err);
 	find_partition_columns(table);
 	return true;
+}
+
+void
+df_complete_table(DfTable *table, List *options)
+{
+	DfArena *arena = df_context_arena();
+	List *all = list_copy(table->options);
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		if (df_option_value(all, lfirst_node(DefElem, cell)->defname) == NULL)
+			all = lappend(all, lfirst(cell));
+	}
+	df_validate_options(all, ForeignTableRelationId);
+	read_location(table, all, arena);
+	read_format(&table->spec, all, arena);
+	if (table->npartition_columns == 0)
+		find_partition_columns(table);
 }
 
 static DfTable *

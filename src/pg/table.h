@@ -48,6 +48,7 @@ typedef struct DfTable
 	bool allow_empty;
 	bool writable;
 	List *options; /* as given, for those that only writing needs */
+	struct DfGlueSource *catalog; /* if it has no location of its own */
 
 	/*
 	 * The columns that "partition_by" or placeholders in the location declare,
@@ -75,6 +76,10 @@ extern DfTable *df_table_from_options(ForeignServer *server, const char *name,
 /* A table without columns, fit only to connect to.  "location" is UTF-8. */
 extern DfTable *df_table_from_location(ForeignServer *server,
 									   const char *location);
+
+/* Take the location and format from these options, where the table has none. */
+extern void df_complete_table(DfTable *table, List *options);
+
 /* As if "partition_by" were this name.  False if there is no such column. */
 extern bool df_declare_partition_column(DfTable *table, const char *name);
 

@@ -319,11 +319,25 @@ match_pieces(Matcher *matcher, const DfLayout *layout)
 	return match_literal(matcher, literal, NULL);
 }
 
+size_t
+df_hidden_length(DfString path, size_t start)
+{
+	Matcher matcher = {.path = path};
+
+	for (size_t at = start; at < path.len; at = end_of_part(&matcher, at))
+	{
+		if (is_hidden(&matcher, at))
+			return end_of_part(&matcher, at);
+	}
+	return 0;
+}
+
 void
 df_layout_match(const DfLayout *layout, DfString path, DfPathMatch *match)
 {
 	Matcher matcher = {path, 0, path.len == 0 || path.data[path.len - 1] == '/',
 					   match};
+	size_t hidden_len;
 
 	memset(match, 0,
 		   offsetof(DfPathMatch, values) +
@@ -335,12 +349,7 @@ df_layout_match(const DfLayout *layout, DfString path, DfPathMatch *match)
 		matcher.at = end_of_part(&matcher, matcher.at);
 	stop(&matcher, DF_PATH_INSIDE, matcher.at);
 
-	for (size_t at = matcher.at; at < path.len; at = end_of_part(&matcher, at))
-	{
-		if (is_hidden(&matcher, at))
-		{
-			stop_at_part(&matcher, DF_PATH_HIDDEN, at);
-			return;
-		}
-	}
+	hidden_len = df_hidden_length(path, matcher.at);
+	if (hidden_len > 0)
+		stop(&matcher, DF_PATH_HIDDEN, hidden_len);
 }

@@ -23,6 +23,30 @@
 /* Keeps the folders of different pages from seeming to be neighbours. */
 #define POSITION_GAP 10000
 
+static bool
+enters_any(DfWalkGuide *guide, DfString folder)
+{
+	return true;
+}
+
+static DfFolderPlan
+plan_flat(DfWalkGuide *guide, DfString folder)
+{
+	return (DfFolderPlan){.prefix = folder, .flat = true};
+}
+
+static bool
+seek_nowhere(DfWalkGuide *guide, DfString folder, DfString *key)
+{
+	return true;
+}
+
+DfWalkGuide
+df_plain_guide(void)
+{
+	return (DfWalkGuide){enters_any, plan_flat, seek_nowhere};
+}
+
 DfWalk *
 df_walk_create(DfStore *store, DfWalkGuide *guide)
 {

@@ -40,6 +40,9 @@ struct DfWalkGuide
 	bool (*seek)(DfWalkGuide *guide, DfString folder, DfString *key);
 };
 
+/* A guide that wants all that is in the folders added. */
+extern DfWalkGuide df_plain_guide(void);
+
 typedef struct DfWalkFolder
 {
 	DfString path;

@@ -10,6 +10,8 @@
  * 	in SCOPE SERVER ROLE LOCATION
  * 	complete KEY UPLOAD-ID ETAG-OF-PART...
  * 	remove KEY ETAG
+ * 	catalog DATABASE TABLE written|removed TABLE-INPUT
+ * 	partition LOCATION VALUE...
  *
  *-------------------------------------------------------------------------
  */
@@ -26,6 +28,7 @@
 #include "pg/bridge.h"
 #include "pg/commit/change.h"
 #include "pg/connect.h"
+#include "pg/glue/register.h"
 #include "pg/options.h"
 #include "pg/settings.h"
 #include "store/layout.h"
@@ -210,6 +213,30 @@ write_step(const DfStep *step, StringInfo text)
 	}
 }
 
+static void
+write_registration(const DfChange *change, StringInfo text)
+{
+	const DfRegistration *registration = change->registration;
+	const DfBuffer *partitions = &registration->partitions;
+
+	appendStringInfoString(text, "\ncatalog");
+	append_words(
+		text,
+		(const char *[]){change->glue_database, change->glue_table,
+						 registration->after_removal ? "removed" : "written",
+						 registration->definition},
+		4);
+	for (size_t i = 0; i < DF_COUNT(partitions, DfGluePartition); i++)
+	{
+		const DfGluePartition *partition =
+			&DF_ITEMS(partitions, DfGluePartition)[i];
+
+		appendStringInfoString(text, "\npartition");
+		append_words(text, &partition->location, 1);
+		append_words(text, partition->values, partition->nvalues);
+	}
+}
+
 void
 df_write_changes(const DfChange *changes, StringInfo text)
 {
@@ -224,6 +251,8 @@ df_write_changes(const DfChange *changes, StringInfo text)
 		for (const DfStep *step = change->steps.first; step != NULL;
 			 step = step->next)
 			write_step(step, text);
+		if (change->registration != NULL)
+			write_registration(change, text);
 	}
 }
 
@@ -292,6 +321,30 @@ read_removal(char *line)
 	return object;
 }
 
+static void
+read_registration(DfChange *change, char *line)
+{
+	change->glue_database = take_word(&line);
+	change->glue_table = take_word(&line);
+	change->registration = df_registration_create();
+	change->registration->after_removal =
+		strcmp(take_word(&line), "removed") == 0;
+	change->registration->definition = take_word(&line);
+}
+
+static void
+read_partition(DfChange *change, char *line)
+{
+	DfGluePartition partition = {.location = take_word(&line)};
+
+	require_valid(change->registration != NULL && line != NULL);
+	partition.values =
+		palloc((df_count_byte(df_string(line), ' ') + 1) * sizeof(char *));
+	while (line != NULL)
+		partition.values[partition.nvalues++] = take_word(&line);
+	df_registration_add(change->registration, &partition);
+}
+
 static DfChange *
 read_change(char **text)
 {
@@ -314,6 +367,10 @@ read_change(char **text)
 		verb = take_word(&line);
 		if (strcmp(verb, "complete") == 0)
 			read_upload(change, line);
+		else if (strcmp(verb, "catalog") == 0)
+			read_registration(change, line);
+		else if (strcmp(verb, "partition") == 0)
+			read_partition(change, line);
 		else
 		{
 			require_valid(strcmp(verb, "remove") == 0);
@@ -369,9 +426,34 @@ df_run_changes(const DfChange *changes, DfStepKind kind, DfError *err)
 						err);
 }
 
+static bool
+wait_for_catalog(void)
+{
+	return wait_patiently(0);
+}
+
+static DfStatus
+register_changes(const DfChange *changes, bool after_removal, DfError *err)
+{
+	for (const DfChange *change = changes; change != NULL;
+		 change = df_next_change(change))
+	{
+		DfRegistration *registration = change->registration;
+
+		if (registration == NULL ||
+			registration->after_removal != after_removal)
+			continue;
+		registration->glue->wait = wait_for_catalog;
+		DF_TRY(df_register(registration, change->steps.store, err));
+	}
+	return DF_OK;
+}
+
 DfStatus
 df_publish_changes(const DfChange *changes, DfError *err)
 {
 	DF_TRY(df_run_changes(changes, DF_STEP_COMPLETE, err));
-	return df_run_changes(changes, DF_STEP_REMOVE, err);
+	DF_TRY(df_run_changes(changes, DF_STEP_REMOVE, err));
+	DF_TRY(register_changes(changes, false, err));
+	return register_changes(changes, true, err);
 }

@@ -11,6 +11,7 @@
 #include "lib/stringinfo.h"
 
 #include "pg/table.h"
+#include "store/registration.h"
 #include "store/steps.h"
 
 typedef struct DfChange
@@ -23,6 +24,11 @@ typedef struct DfChange
 	const char *server;
 	const char *role;
 	const char *location;
+
+	/* All NULL unless it is to be registered in the Glue Catalog. */
+	const char *glue_database;
+	const char *glue_table;
+	DfRegistration *registration;
 } DfChange;
 
 static inline DfChange *
@@ -63,7 +69,7 @@ extern DfChange *df_read_changes(char *text);
 extern DfStatus df_run_changes(const DfChange *changes, DfStepKind kind,
 							   DfError *err);
 
-/* Likewise: complete all uploads, and only then remove anything. */
+/* Likewise: complete all uploads, only then remove anything, and register last. */
 extern DfStatus df_publish_changes(const DfChange *changes, DfError *err);
 
 #endif

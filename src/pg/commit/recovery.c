@@ -21,6 +21,7 @@
 #include "pg/bridge.h"
 #include "pg/commit/log.h"
 #include "pg/commit/recovery.h"
+#include "pg/glue/client.h"
 
 #define STANDBY_NAP_MS 10
 #define MAX_STANDBY_NAPS 300
@@ -60,13 +61,17 @@ reconnect(DfChange *change)
 {
 	DfTable *table = df_table_from_location(
 		GetForeignServerByName(change->server, false), change->location);
+	Oid userid = get_role_oid(change->role, false);
 
 	/* The same keys in another store are other data. */
 	if (strcmp(df_table_scope(table), change->scope) != 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("server \"%s\" no longer leads to \"%s\"",
 					   change->server, change->scope));
-	df_change_connect(change, table, get_role_oid(change->role, false));
+	df_change_connect(change, table, userid);
+	if (change->registration != NULL)
+		change->registration->glue = df_connect_glue(
+			table->server, userid, change->glue_database, change->glue_table);
 }
 
 static void

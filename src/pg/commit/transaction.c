@@ -20,6 +20,7 @@
 #include "pg/bridge.h"
 #include "pg/commit/log.h"
 #include "pg/commit/transaction.h"
+#include "pg/glue/register.h"
 #include "pg/options.h"
 
 /* All of this is in TopTransactionContext. */
@@ -29,7 +30,7 @@ static struct
 	const pg_uuid_t *id;
 	int nbegun;
 
-	/* From just before the commit: the changes that have any steps. */
+	/* From just before the commit: the changes that do anything. */
 	DfChange *logged;
 	DfLogMark mark;
 } transaction;
@@ -120,7 +121,8 @@ log_changes(void)
 	{
 		foreach (cell, pending->withdrawn)
 			((DfStep *) lfirst(cell))->kind = DF_STEP_ABORT;
-		if (pending->change->steps.first != NULL)
+		if (pending->change->steps.first != NULL ||
+			pending->change->registration != NULL)
 			chain_change(&transaction.logged, pending->change);
 	}
 	if (transaction.logged == NULL)
@@ -236,6 +238,14 @@ make_commit_id(void)
 	return id;
 }
 
+static void
+begin_registration(DfChange *change, const DfTable *table, Oid userid)
+{
+	change->registration = df_registration_begin(table, userid);
+	change->glue_database = change->registration->glue->config.database;
+	change->glue_table = change->registration->glue->config.table;
+}
+
 DfPendingChange *
 df_begin_change(const DfTable *table, Oid userid)
 {
@@ -248,6 +258,8 @@ df_begin_change(const DfTable *table, Oid userid)
 	pending = palloc0(sizeof(DfPendingChange));
 	pending->change = df_change_create(table, userid);
 	df_change_connect(pending->change, table, userid);
+	if (df_is_registered(table))
+		begin_registration(pending->change, table, userid);
 	register_callbacks();
 
 	if (transaction.id == NULL)
@@ -274,6 +286,9 @@ abandon_upload(void *change, const DfUpload *upload)
 DfSink *
 df_begin_files(DfPendingChange *pending, const DfTable *table)
 {
+	if (pending->change->registration != NULL)
+		pending->judge = df_judge_create(table, pending->change->steps.store,
+										 &(DfListingOptions){0});
 	return df_sink_begin(&(DfSinkOptions){
 		.table = table,
 		.store = pending->change->steps.store,
@@ -286,6 +301,25 @@ df_begin_files(DfPendingChange *pending, const DfTable *table)
 		.argument = pending->change});
 }
 
+/* This can fail, so the change must have all the uploads to abort. */
+static void
+note_partitions(const DfPendingChange *pending, List *files)
+{
+	ListCell *cell;
+
+	foreach (cell, files)
+	{
+		DfObject object = {.key = ((DfWrittenFile *) lfirst(cell))->upload.key,
+						   .etag = "",
+						   .size = 1};
+		DfVerdict verdict = df_judge_object(pending->judge, &object);
+
+		if (verdict.kind == DF_VERDICT_WANTED)
+			df_registration_note(pending->change->registration, pending->judge,
+								 object.key, &verdict);
+	}
+}
+
 List *
 df_finish_files(DfPendingChange *pending, DfSink *sink)
 {
@@ -294,10 +328,13 @@ df_finish_files(DfPendingChange *pending, DfSink *sink)
 
 	foreach (cell, files)
 	{
-		if (!df_change_add_upload(pending->change, DF_STEP_COMPLETE,
-								  &((DfWrittenFile *) lfirst(cell))->upload))
+		const DfUpload *upload = &((DfWrittenFile *) lfirst(cell))->upload;
+
+		if (!df_change_add_upload(pending->change, DF_STEP_COMPLETE, upload))
 			(void) df_check_allocated(NULL);
 	}
+	if (pending->judge != NULL)
+		note_partitions(pending, files);
 	return files;
 }
 

@@ -21,6 +21,7 @@ typedef struct DfPendingChange
 	 * still add steps.
 	 */
 	MemoryContext work_context;
+	struct DfJudge *judge; /* of new files, if they are to be registered */
 
 	/* The DfSteps of earlier changes whose uploads this one removes again. */
 	List *withdrawn;

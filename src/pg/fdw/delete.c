@@ -28,6 +28,7 @@
 #include "pg/fdw/conditions.h"
 #include "pg/fdw/fdw.h"
 #include "pg/fdw/plan.h"
+#include "pg/glue/register.h"
 #include "pg/listing/judge.h"
 #include "pg/settings.h"
 
@@ -46,6 +47,9 @@ list_objects(const DfTable *table, DfChange *change,
 		object->key = MemoryContextStrdup(change->context, listed.object.key);
 		object->etag = MemoryContextStrdup(change->context, listed.object.etag);
 		objects = lappend(objects, object);
+		if (change->registration != NULL)
+			df_registration_note(change->registration, listed.judge,
+								 object->key, listed.verdict);
 	}
 	return objects;
 }
@@ -103,10 +107,17 @@ withdraw_uploads(DfPendingChange *pending, DfJudge *judge)
 			 step = step->next)
 		{
 			DfObject object = {step->upload.key, "", step->upload.size, now};
+			DfVerdict verdict;
 
-			if (step->kind == DF_STEP_COMPLETE &&
-				df_judge_object(judge, &object).kind == DF_VERDICT_WANTED)
-				pending->withdrawn = lappend(pending->withdrawn, step);
+			if (step->kind != DF_STEP_COMPLETE)
+				continue;
+			verdict = df_judge_object(judge, &object);
+			if (verdict.kind != DF_VERDICT_WANTED)
+				continue;
+			pending->withdrawn = lappend(pending->withdrawn, step);
+			if (pending->change->registration != NULL)
+				df_registration_note(pending->change->registration, judge,
+									 object.key, &verdict);
 		}
 	}
 	MemoryContextSwitchTo(old);
@@ -126,6 +137,8 @@ remove_objects(Relation relation, Oid userid, ForeignScanState *node)
 	List *objects;
 	uint64 count;
 
+	if (pending->change->registration != NULL)
+		pending->change->registration->after_removal = true;
 	if (clauses != NIL)
 	{
 		options.pruner = df_pruner_create(table, clauses, &node->ss.ps);

@@ -67,6 +67,9 @@ extern void df_explain_scan(ForeignScanState *node, struct ExplainState *es);
 extern void df_explain_clauses(const char *label, List *clauses,
 							   ForeignScanState *node, struct ExplainState *es);
 
+/* glue/import.c */
+extern List *df_import_schema(ImportForeignSchemaStmt *statement, Oid serverid);
+
 /* analyze.c */
 extern bool df_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire,
 							 BlockNumber *total_pages);

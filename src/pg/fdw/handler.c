@@ -32,6 +32,7 @@ dynframe_handler(PG_FUNCTION_ARGS)
 	routine->EndForeignScan = df_end_scan;
 	routine->ExplainForeignScan = df_explain_scan;
 	routine->AnalyzeForeignTable = df_analyze_table;
+	routine->ImportForeignSchema = df_import_schema;
 
 	routine->IsForeignRelUpdatable = df_allowed_commands;
 	routine->PlanForeignModify = df_plan_modify;

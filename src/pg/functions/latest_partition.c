@@ -12,10 +12,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -100,13 +98,11 @@ discover_partition_column(DfTable *table, DfStore *store)
 static char *
 find_latest(DfTable *table)
 {
-	static const DfPartitionOrder newest_first = {.descending = true};
-	DfListingOptions options = {.norder = 1, .order = &newest_first};
+	DfListingOptions options;
 	DfStore *store = df_connect(table, GetUserId());
 	DfListedObject listed;
 	char *value = NULL;
 	int column;
-	Oid type;
 
 	if (table->npartition_columns == 0 &&
 		!discover_partition_column(table, store))
@@ -115,9 +111,7 @@ find_latest(DfTable *table)
 			errmsg("foreign table \"%s\" has no partition column", table->name),
 			errhint("Name it in the table option \"partition_by\"."));
 	column = table->partition_columns[0];
-	type = getBaseType(TupleDescAttr(table->tupdesc, column)->atttypid);
-	options.dates_only =
-		type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+	options = df_latest_first(table);
 
 	if (df_listing_wait_next(df_listing_begin(table, store, &options), &listed))
 		value = df_judged_value_text(listed.judge, column);

@@ -152,13 +152,13 @@ df_option_clause(const char *action, const char *name, const char *value)
 }
 
 char *
-df_add_column_clause(const DfNewColumn *column)
+df_column_definition(const DfNewColumn *column)
 {
 	const char *comma =
 		column->field->decimal_comma ? "decimal_separator ','" : NULL;
 	const char *options = comma;
-	char *clause = psprintf("ADD COLUMN %s %s", quote_identifier(column->name),
-							column->type_name);
+	char *clause =
+		psprintf("%s %s", quote_identifier(column->name), column->type_name);
 
 	if (column->path != NULL)
 		options =
@@ -166,6 +166,12 @@ df_add_column_clause(const DfNewColumn *column)
 					 comma != NULL ? ", " : "", comma != NULL ? comma : "");
 	return options != NULL ? psprintf("%s OPTIONS (%s)", clause, options) :
 							 clause;
+}
+
+char *
+df_add_column_clause(const DfNewColumn *column)
+{
+	return psprintf("ADD COLUMN %s", df_column_definition(column));
 }
 
 void

@@ -21,6 +21,7 @@
 
 #include "pg/bridge.h"
 #include "pg/fdw/fdw.h"
+#include "pg/glue/source.h"
 #include "pg/infer/findings.h"
 #include "pg/options.h"
 #include "store/layout.h"
@@ -47,7 +48,6 @@ asks_for_columns(const Node *node)
 	/* Another wrapper may have no handler. */
 	server = GetForeignServerByName(statement->servername, true);
 	return server != NULL &&
-		   df_option_text(statement->options, "location") != NULL &&
 		   OidIsValid(GetForeignDataWrapper(server->fdwid)->fdwhandler) &&
 		   df_is_own_routine(GetFdwRoutineByServerId(server->serverid));
 }
@@ -210,8 +210,12 @@ dynframe_infer_columns(PG_FUNCTION_ARGS)
 		elog(ERROR, "not called as an event trigger");
 
 	/* The memory context, and the store with it, ends with the trigger. */
-	if (asks_for_columns(((EventTriggerData *) fcinfo->context)->parsetree) &&
-		OidIsValid(relid = created_table()))
+	if (!asks_for_columns(((EventTriggerData *) fcinfo->context)->parsetree) ||
+		!OidIsValid(relid = created_table()))
+		PG_RETURN_VOID();
+	if (df_option_value(GetForeignTable(relid)->options, "location") != NULL)
 		fill_table(relid);
+	else
+		df_add_glue_columns(GetForeignTable(relid));
 	PG_RETURN_VOID();
 }

@@ -110,6 +110,9 @@ typedef struct DfNewColumn
 extern List *df_name_columns(const DfFindings *findings, List *fields,
 							 TupleDesc existing);
 
+/* Its name, type and options, in SQL. */
+extern char *df_column_definition(const DfNewColumn *column);
+
 /* Clauses of ALTER FOREIGN TABLE. */
 extern char *df_add_column_clause(const DfNewColumn *column);
 extern char *df_option_clause(const char *action, const char *name,

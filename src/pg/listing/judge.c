@@ -15,6 +15,7 @@
 
 #include "base/names.h"
 #include "pg/bridge.h"
+#include "pg/glue/partitions.h"
 #include "pg/listing/judge.h"
 #include "pg/listing/pruner.h"
 
@@ -54,9 +55,11 @@ prepare_column(DfJudge *judge, int column)
 	if (judge->condition != NULL && bms_is_member(column, judge->conditioned))
 	{
 		DfRanges *ranges = palloc(sizeof(DfRanges));
-		const char *prefix = judge->table->metadata[column] == DF_METADATA_KEY ?
-								 df_layout_root(judge->table->layout) :
-								 "";
+		const char *prefix =
+			judge->table->metadata[column] == DF_METADATA_KEY &&
+					!df_has_glue_partitions(judge->table) ?
+				df_layout_root(judge->table->layout) :
+				"";
 		DfError err;
 
 		df_check(df_condition_ranges(judge->condition, column,
@@ -255,7 +258,10 @@ read_path(DfJudge *judge, DfString path)
 	DfVerdict verdict = {.kind = DF_VERDICT_WANTED};
 
 	forget_values(judge);
-	df_layout_match(judge->table->layout, path, &judge->match);
+	if (judge->partitions != NULL)
+		df_match_glue_partition(judge->partitions, path, &judge->match);
+	else
+		df_layout_match(judge->table->layout, path, &judge->match);
 	if (match->fit == DF_PATH_OUTSIDE)
 		return (DfVerdict){.kind = DF_VERDICT_OUTSIDE};
 
@@ -263,7 +269,7 @@ read_path(DfJudge *judge, DfString path)
 		path, match->fit == DF_PATH_MISFIT ? match->len : match->layout_len);
 	if (match->fit == DF_PATH_HIDDEN || match->fit == DF_PATH_MISFIT)
 		path.len = match->len;
-	if (take_declared_folders(judge, &verdict))
+	if (take_declared_folders(judge, &verdict) && judge->table->catalog == NULL)
 		take_named_folders(judge, path, &verdict);
 
 	if (match->fit == DF_PATH_HIDDEN)
@@ -284,12 +290,15 @@ read_path(DfJudge *judge, DfString path)
 static DfVerdictKind
 apply_globs(const DfJudge *judge, DfString path)
 {
-	DfString below;
+	DfString below = path;
 	bool *scratch;
 
 	if (judge->include == NULL && judge->exclude == NULL)
 		return DF_VERDICT_WANTED;
-	below = df_layout_below_root(judge->table->layout, path);
+	if (judge->partitions != NULL)
+		df_string_advance(&below, judge->match.layout_len);
+	else
+		below = df_layout_below_root(judge->table->layout, path);
 	if (below.len == 0)
 		return DF_VERDICT_WANTED;
 

@@ -66,6 +66,7 @@ typedef struct DfJudge
 	const DfCondition *condition;
 	const DfGlobs *include;
 	const DfGlobs *exclude;
+	const struct DfGluePartitions *partitions; /* or NULL to go by the layout */
 	MemoryContext context;
 	DfArena *arena;
 

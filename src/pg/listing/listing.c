@@ -10,8 +10,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "utils/lsyscache.h"
+
 #include "pg/bridge.h"
 #include "pg/commit/visibility.h"
+#include "pg/glue/partitions.h"
 #include "pg/listing/frozen.h"
 #include "pg/listing/order.h"
 
@@ -36,6 +40,20 @@ struct DfListing
 	DfConstant *constants;
 };
 
+DfListingOptions
+df_latest_first(const DfTable *table)
+{
+	static const DfPartitionOrder newest_first = {.descending = true};
+	Oid type = getBaseType(
+		TupleDescAttr(table->tupdesc, table->partition_columns[0])->atttypid);
+
+	return (DfListingOptions){.norder = 1,
+							  .order = &newest_first,
+							  .dates_only = type == TEXTOID ||
+											type == VARCHAROID ||
+											type == BPCHAROID};
+}
+
 static void
 stop_walk(void *walk)
 {
@@ -58,6 +76,26 @@ begin_frozen(DfListing *listing, const DfFrozenTable *frozen,
 		df_ordered_walk_add(listing->ordered, object);
 }
 
+/* Walk just these folders, of which the judge knows the values. */
+static void
+begin_registered(DfListing *listing, List *folders,
+				 const DfListingOptions *options)
+{
+	DfWalkGuide *guide = &listing->guide->base;
+	ListCell *cell;
+
+	listing->ordered =
+		df_ordered_walk_begin(listing->walk, listing->guide, NULL, options);
+	foreach (cell, folders)
+	{
+		DfWalkFolder folder = {.path = df_string(lfirst(cell))};
+
+		if (guide->enters(guide, folder.path))
+			df_ordered_walk_add_folder(listing->ordered, &folder);
+	}
+	*guide = df_plain_guide();
+}
+
 DfListing *
 df_listing_begin(const DfTable *table, DfStore *store,
 				 const DfListingOptions *options)
@@ -65,6 +103,7 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	DfListing *listing = palloc0(sizeof(DfListing));
 	DfWalkFolder root = {.path = df_layout_top_folder(table->layout)};
 	const DfFrozenTable *frozen = df_frozen_table(table->relid);
+	List *folders = NIL;
 	DfWalkGuide *guide;
 	DfError err;
 
@@ -79,9 +118,15 @@ df_listing_begin(const DfTable *table, DfStore *store,
 	listing->walk = df_check_allocated(df_walk_create(store, guide));
 	df_on_reset(stop_walk, listing->walk);
 
+	if (df_has_glue_partitions(table))
+		folders =
+			df_load_glue_partitions(listing->judge, &listing->guide->pruned);
 	if (frozen != NULL)
 		begin_frozen(listing, frozen, options);
-	if (frozen != NULL || !guide->enters(guide, root.path))
+	else if (df_has_glue_partitions(table))
+		begin_registered(listing, folders, options);
+	if (frozen != NULL || listing->ordered != NULL ||
+		!guide->enters(guide, root.path))
 		return listing;
 	if (options->norder > 0)
 		listing->ordered = df_ordered_walk_begin(listing->walk, listing->guide,

@@ -64,6 +64,9 @@ typedef struct DfListingOptions
 	bool *warned;
 } DfListingOptions;
 
+/* The options that find a partitioned table's latest partition first. */
+extern DfListingOptions df_latest_first(const DfTable *table);
+
 /* Valid until the listing is next used. */
 typedef struct DfListedObject
 {

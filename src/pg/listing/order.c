@@ -181,8 +181,8 @@ add_entry(DfOrderedWalk *ordered, const DfWalkFolder *folder,
 	MemoryContextSwitchTo(caller);
 }
 
-static void
-add_folder(DfOrderedWalk *ordered, const DfWalkFolder *folder)
+void
+df_ordered_walk_add_folder(DfOrderedWalk *ordered, const DfWalkFolder *folder)
 {
 	df_judge_folder(ordered->guide->judge, folder->path);
 	add_entry(ordered, folder, NULL);
@@ -247,7 +247,7 @@ df_ordered_walk_begin(DfWalk *walk, DfGuide *guide, const DfWalkFolder *root,
 					 options->order[i]);
 	ordered->heap = pairingheap_allocate(compare_entries, ordered);
 	if (root != NULL)
-		add_folder(ordered, root);
+		df_ordered_walk_add_folder(ordered, root);
 	return ordered;
 }
 
@@ -277,7 +277,7 @@ static void
 start_batch(DfOrderedWalk *ordered)
 {
 	Entry *entry = peek_entry(ordered);
-	int wanted = ordered->nwalked / 2 + 1;
+	int wanted = ordered->nkeys > 0 ? ordered->nwalked / 2 + 1 : MAX_BATCH;
 
 	ordered->is_opening = !entry->is_settled;
 	for (int count = 0; count < MAX_BATCH; count++)
@@ -314,7 +314,7 @@ df_ordered_walk_next(DfOrderedWalk *ordered)
 
 		df_check(df_walk_next(ordered->walk, &result, &err), &err);
 		if (result.step == DF_WALK_FOLDER)
-			add_folder(ordered, &result.folder);
+			df_ordered_walk_add_folder(ordered, &result.folder);
 		else if (result.step == DF_WALK_OBJECT && ordered->is_opening)
 			df_ordered_walk_add(ordered, result.object);
 		else if (result.step != DF_WALK_END ||

@@ -17,7 +17,9 @@ extern DfOrderedWalk *df_ordered_walk_begin(DfWalk *walk, DfGuide *guide,
 											const DfWalkFolder *root,
 											const DfListingOptions *options);
 
-/* Give it an object that is known without walking. */
+/* Give it a folder or an object that is known without walking. */
+extern void df_ordered_walk_add_folder(DfOrderedWalk *ordered,
+									   const DfWalkFolder *folder);
 extern void df_ordered_walk_add(DfOrderedWalk *ordered, const DfObject *object);
 
 /* As df_walk_next(), but errors are raised, and folders are never returned. */

@@ -35,6 +35,8 @@ is_own_server(const DfTargetSpec *spec)
 void
 df_check_target_options(const DfTargetSpec *spec)
 {
+	if (df_option_value(spec->options, "glue_table") != NULL)
+		df_refuse_options("option \"glue_table\" cannot name all the tables");
 	if (is_own_server(spec))
 		df_validate_options(spec->options, ForeignTableRelationId);
 	else if (df_is_redshift_server(spec->server) &&
