@@ -184,6 +184,10 @@ def test_ignored_rows_are_not_sampled(db, lake):
         ("id,n,2024\n1,2,3\n", ["id", "n", "2024"], (1, 2, 3)),
         (",a\n0,x\n", ["c1", "a"], (0, "x")),
         ("Title\n\na,a,A,\n1,2,3,4\n", ["a", "a_2", "A", "c4"], (1, 2, 3, 4)),
+        ("Sales for March\n" + PLAIN, ["id", "city", "price", "day"], ROW),
+        ("Sales\nMarch\ncity;n\nBonn;2\n", ["city", "n"], ("Bonn", 2)),
+        ("tags\na;b\nc;d\n", ["tags"], ("a;b",)),
+        ("sizes\nS|1\nM|2\n", ["sizes"], ("S|1",)),
     ],
 )
 def test_headers(db, lake, data, names, first):

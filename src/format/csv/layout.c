@@ -12,6 +12,7 @@
 #include "format/csv/layout.h"
 
 #include "base/memory.h"
+#include "format/shape/kind.h"
 #include "format/text_chunk.h"
 
 /* In order of preference. */
@@ -220,18 +221,39 @@ score_names(Search *search, const Reading *reading, int *score)
 							  reading->line.nfields, score, search->err);
 }
 
-/* With no names to go by: a header has several fields, as its first row has. */
+/* Whether the line just read has a number, a time or a boolean. */
+static bool
+has_typed_field(const Search *search)
+{
+	for (size_t i = 0; i < DF_COUNT(&search->names, DfString); i++)
+	{
+		DfKind kind = df_kind_of_field(DF_ITEMS(&search->names, DfString)[i]);
+
+		if (kind != DF_KIND_TEXT && kind != DF_KIND_EMPTY)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * With no names to go by: a header has several fields, as its first row has.
+ * Right below a lone cell it might be a row of a single column, so there it
+ * must also be all words, which its first row is not.
+ */
 static DfStatus
 score_shape(Search *search, const Reading *reading, int *score)
 {
 	const Line *line = &reading->line;
 	bool first = reading->title_width == 0;
+	bool set_off = first || reading->after_gap || reading->after_note;
 	Line below = *line;
 
 	if (line->width < 2 || reading->title_width >= line->width ||
-		!(first || reading->after_gap || reading->after_note))
+		(!set_off && (reading->title_width > 1 || has_typed_field(search))))
 		return DF_OK;
 	DF_TRY(next_line(search, &below));
+	if (!set_off && !has_typed_field(search))
+		return DF_OK;
 	if (below.nfields == line->nfields || (first && below.nfields == 0))
 		*score = (int) line->nfields;
 	return DF_OK;
