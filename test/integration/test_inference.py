@@ -251,6 +251,21 @@ def test_records_and_wrappers_larger_than_the_sample(db, lake):
     assert db.rows(f"SELECT length(s), n FROM {table}") == [(9_000_000, 1)]
 
 
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("end", "found"),
+    [
+        ("\n}\n", ["s"]),
+        (', "orders": [{"n": 1}]}', ["users", "orders"]),
+        ('}\n{"orders": [{"n": 1}]}', ["users", "orders"]),
+    ],
+)
+def test_what_follows_a_large_array_is_not_lost(db, lake, compress, end, found):
+    users = json.dumps([{"s": ']}"], \\' + "x" * 1000}] * 10_000)
+    table = infer(lake, compress(f'{{"users": {users}{end}'.encode()), "a.json")
+    assert list(columns(db, table)) == found
+
+
 def test_cloudtrail(db, lake, corpora):
     records = []
     for file in sorted((corpora / "cloudtrail").glob("*.json")):

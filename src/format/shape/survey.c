@@ -10,11 +10,11 @@
  */
 #include "format/shape/survey.h"
 
-#include "format/csv/decoder.h"
 #include <stdlib.h>
 
 #include "base/names.h"
 #include "base/text.h"
+#include "format/csv/decoder.h"
 #include "format/path.h"
 
 /* The tokens of {"name": [ */
@@ -286,4 +286,26 @@ df_find_wrapped_records(const DfSample *sample, DfBuffer *path, DfError *err)
 	}
 	df_json_tape_free(&tape);
 	return status;
+}
+
+void
+df_follow_wrapper(DfWrapperTrail *trail, DfString text)
+{
+	for (size_t i = 0; i < text.len; i++)
+	{
+		char c = text.data[i];
+
+		if (trail->past_array)
+			trail->has_more |= c != '}' && !df_json_is_space(c);
+		else if (trail->escaped)
+			trail->escaped = false;
+		else if (c == '"')
+			trail->in_string = !trail->in_string;
+		else if (trail->in_string)
+			trail->escaped = c == '\\';
+		else if (df_json_is_open(c))
+			trail->depth++;
+		else if (df_json_is_close(c))
+			trail->past_array = --trail->depth == 1;
+	}
 }

@@ -50,4 +50,17 @@ extern DfStatus df_survey_sample(const DfReadSpec *spec, const DfSample *sample,
 extern DfStatus df_find_wrapped_records(const DfSample *sample, DfBuffer *path,
 										DfError *err);
 
+/* How far the text of such a wrapper has been followed.  Zero it to start. */
+typedef struct DfWrapperTrail
+{
+	int64_t depth;
+	bool in_string;
+	bool escaped;
+	bool past_array;
+	bool has_more; /* another key or value follows the array */
+} DfWrapperTrail;
+
+/* Take the next piece of the text.  Its syntax is left for a scan to check. */
+extern void df_follow_wrapper(DfWrapperTrail *trail, DfString text);
+
 #endif

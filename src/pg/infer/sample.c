@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -250,11 +251,61 @@ sample_csv(Sampling *sampling)
 					  psprintf("%c", sampling->delimiter));
 }
 
+static void
+close_stream(void *stream)
+{
+	df_text_stream_close(stream);
+}
+
+/* Whether nothing follows a wrapper's array, which takes reading all of it. */
+static bool
+ends_with_array(const Sampling *sampling, const Head *head)
+{
+	DfStore *store = sampling->findings->store;
+	const DfObject *object = head->object;
+	MemoryContext range = AllocSetContextCreate(
+		CurrentMemoryContext, "dynframe range", ALLOCSET_DEFAULT_SIZES);
+	DfBuffer *text = df_context_buffer();
+	DfString bytes = df_await_get(head->call);
+	uint64 offset = bytes.len;
+	DfWrapperTrail trail = {0};
+	bool ended = false;
+	DfTextStream *stream;
+	DfError err;
+
+	df_check(df_text_stream_open(bytes, sampling->spec.encoding, &stream, &err),
+			 &err);
+	df_on_reset(close_stream, stream);
+	while (!ended && !trail.has_more)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (bytes.len == 0 && offset < object->size)
+		{
+			MemoryContext caller = MemoryContextSwitchTo(range);
+
+			MemoryContextReset(range);
+			bytes = df_await_get(
+				df_start_get(store, object, offset,
+							 Min(object->size - offset, SAMPLE_BYTES)));
+			offset += bytes.len;
+			MemoryContextSwitchTo(caller);
+		}
+		text->len = 0;
+		df_check_object(df_text_stream_read(stream, &bytes,
+											offset == object->size, text,
+											MIN_HEAD_BYTES, &ended, &err),
+						&err, store, object);
+		df_follow_wrapper(&trail, df_buffer_string(text));
+	}
+	return !trail.has_more;
+}
+
 /* The path that every head agrees on, or NULL. */
 static const char *
 find_json_path(const Sampling *sampling)
 {
 	const char *agreed = NULL;
+	const Head *cut = NULL; /* the smallest whose end has not been seen */
 	ListCell *cell;
 
 	foreach (cell, sampling->heads)
@@ -271,8 +322,11 @@ find_json_path(const Sampling *sampling)
 			 !df_string_equal(df_buffer_string(path), df_string(agreed))))
 			return NULL;
 		agreed = pnstrdup(path->data, path->len);
+		if (!head->sample.whole &&
+			(cut == NULL || head->object->size < cut->object->size))
+			cut = head;
 	}
-	return agreed;
+	return cut == NULL || ends_with_array(sampling, cut) ? agreed : NULL;
 }
 
 static void
