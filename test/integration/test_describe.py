@@ -203,6 +203,14 @@ def test_crawling_json(db, lake):
     assert db.rows(f"SELECT id, v FROM {table}") == [(1, 1), (2, "two")]
 
 
+def test_crawling_leaves_strings_as_text(db, lake):
+    lake.put("1.json", '{"day": "2024-03-04"}')
+    table = lake.table("")
+    lake.put("2.json", '{"day": "n/a"}')
+    assert crawl(db, table) == [("day", "widened", "date", "text")]
+    assert db.column(f"SELECT day FROM {table}") == ["2024-03-04", "n/a"]
+
+
 def test_crawling_respects_declared_types_that_fit(db, lake):
     record = {"a": 7, "b": "2.5", "c": 0.5, "d": "03/04/2024", "e": 1, "f": [1], "g": 20240304}
     lake.put("a.json", json.dumps(record | {"h": "2024-03-04", "i": "x", "Other": 1}))

@@ -191,9 +191,13 @@ widened_type(const Crawl *crawl, const DfField *field, int index)
 		return type;
 	if (!declares_types)
 		needed.id = needed_type(crawl->findings, field, spelling, type.id);
+
+	/* JSON's strings stay text, even if not all are times any more. */
 	return df_wider_type(type, needed,
-						 declares_types || crawl->findings->untyped ? TEXTOID :
-																	  JSONBOID);
+						 declares_types || crawl->findings->untyped ||
+								 field->type.id == TEXTOID ?
+							 TEXTOID :
+							 JSONBOID);
 }
 
 static void
