@@ -292,7 +292,7 @@ def test_cloudtrail(db, lake, corpora):
         (["k=1", "old"], None, {"k": "bigint"}),
         (["eu/k=1"], None, {"k": "bigint"}),
         (["k=1/k=2"], None, {"k": "bigint"}),
-        (["id=x"], "id", {"id": "text"}),
+        (["id=x"], "id", {"id": "text", "id_2": "bigint"}),
     ],
 )
 def test_partition_columns(db, lake, folders, partition_by, found):
@@ -302,6 +302,17 @@ def test_partition_columns(db, lake, folders, partition_by, found):
     assert columns(db, table) == {"id": "bigint"} | found
     assert options(db, table).get("partition_by") == partition_by
     assert len(db.rows(f"SELECT * FROM {table}")) == len(folders)
+
+
+@pytest.mark.parametrize("name", ["date", "Date"])
+@pytest.mark.parametrize("data", ["{}\n2024-03-04 10:30\n", '{{"{}": "2024-03-04 10:30"}}'])
+def test_a_folder_does_not_hide_a_field(db, lake, name, data):
+    lake.put("t/date=2024-03-04/a", data.format(name))
+    table = lake.table("", "t/")
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == []
+    assert db.rows(f"SELECT date, date_2 FROM {table}") == [
+        (date(2024, 3, 4), datetime(2024, 3, 4, 10, 30))
+    ]
 
 
 def test_placeholders(db, store):

@@ -4,7 +4,7 @@
  *	  Name columns after fields, and add them to a table.
  *
  * A column finds its field by its own name wherever it can, and otherwise by
- *the option "path".
+ * the option "path".
  *
  *-------------------------------------------------------------------------
  */
@@ -32,7 +32,8 @@ has_namesake(const DfFindings *findings, const DfField *field)
 	{
 		const DfField *other = lfirst(cell);
 
-		if (other != field && other->name_hash == field->name_hash &&
+		if (other != field && other != field->rival &&
+			other->name_hash == field->name_hash &&
 			df_names_match(other->name, field->name))
 			return true;
 	}
@@ -123,7 +124,8 @@ df_name_columns(const DfFindings *findings, List *fields, TupleDesc existing)
 		DfNewColumn *column = new_column(findings, lfirst(cell));
 		char *name = natural_name(findings, column->field);
 
-		if (is_free(taken, name))
+		if (is_free(taken, name) && (column->field->rival == NULL ||
+									 column->field->place == DF_IN_FOLDER))
 		{
 			column->name = name;
 			taken = lappend(taken, name);

@@ -126,6 +126,9 @@ field_of_column(const Crawl *crawl, const DfColumn *column, int *position)
 
 	if (path != NULL && path->nsteps == 0)
 		return find_placed_field(fields, DF_WHOLE_RECORD, 0);
+	if (field != NULL && field->rival != NULL &&
+		(field->place == DF_IN_FOLDER) == (path != NULL))
+		field = field->rival;
 	if (!column->stored || (field != NULL && field->place == DF_IN_FOLDER))
 		return field;
 	if (crawl->findings->positional)

@@ -32,6 +32,9 @@ typedef struct DfField
 	DfColumnType type;
 	bool decimal_comma;
 
+	/* A folder and a record's field of one name point to each other. */
+	struct DfField *rival;
+
 	/* What was seen of it in CSV or JSON, under all spellings of its name. */
 	DfShapeNode seen;
 } DfField;

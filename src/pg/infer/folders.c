@@ -130,22 +130,27 @@ add_key(DfFindings *folders, DfString key)
 	return names.data;
 }
 
-/* A folder overrides a field of its name, in those objects that it holds. */
+/*
+ * A folder overrides a field of its name, in those objects that it holds.  If
+ * that is all of them, the field needs a column of its own.
+ */
 static void
 merge_folder(DfFindings *findings, const DfField *folder, bool in_every_path)
 {
-	DfField *field = df_find_field(findings->fields, folder->name, true);
+	DfField *namesake = df_find_field(findings->fields, folder->name, true);
+	DfField *field = namesake;
 
-	if (field == NULL)
+	if (namesake == NULL || in_every_path)
 	{
 		field = df_add_field(findings, folder->name, DF_IN_FOLDER);
 		findings->has_gaps |= !in_every_path;
+		field->rival = namesake;
+		if (namesake != NULL)
+			namesake->rival = field;
 	}
 	field->place = DF_IN_FOLDER;
 	field->decimal_comma = false;
-	field->type = in_every_path ?
-					  folder->type :
-					  df_wider_type(field->type, folder->type, TEXTOID);
+	field->type = df_wider_type(field->type, folder->type, TEXTOID);
 }
 
 void
