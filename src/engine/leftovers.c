@@ -10,6 +10,9 @@
 #include "base/names.h"
 #include "format/path.h"
 
+/* Of those that may_meet_columns() looks for. */
+#define MAX_NAME_BYTES 63
+
 /* What the columns make of a field's name. */
 typedef struct Taker
 {
@@ -41,7 +44,9 @@ find_taker(const DfReadSpec *spec, DfString field)
 	{
 		DfString name;
 
+		/* A dropped column has an empty name. */
 		taker.hidden |=
+			field.len > 0 &&
 			df_string_equal(df_string(spec->columns[i].name), field);
 		if (!field_of_column(&spec->columns[i], &name))
 			continue;
@@ -110,6 +115,29 @@ choose_fields(DfLeftovers *leftovers, DfError *err)
 	return DF_OK;
 }
 
+/* False only if no column can take or hide a field.  Cheaper than parsing. */
+static bool
+may_meet_columns(const DfReadSpec *spec, DfString record)
+{
+	for (int i = 0; i < spec->ncolumns; i++)
+	{
+		const DfColumn *column = &spec->columns[i];
+		char key[MAX_NAME_BYTES + sizeof("\"\"")];
+		size_t len = strlen(column->name);
+
+		if (len == 0 || column->for_leftovers)
+			continue;
+		if (column->stored || len > MAX_NAME_BYTES ||
+			memchr(record.data, '\\', record.len) != NULL)
+			return true;
+		key[0] = key[len + 1] = '"';
+		memcpy(key + 1, column->name, len);
+		if (memmem(record.data, record.len, key, len + 2) != NULL)
+			return true;
+	}
+	return false;
+}
+
 DfStatus
 df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
 				  DfError *err)
@@ -119,7 +147,7 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
 	DfShapeNode **taken;
 
 	*result = record;
-	if (record.data[0] != '{')
+	if (record.data[0] != '{' || !may_meet_columns(leftovers->spec, record))
 		return DF_OK;
 	DF_TRY(visit_fields(leftovers, record, err));
 	DF_TRY(choose_fields(leftovers, err));

@@ -503,3 +503,28 @@ def test_an_ordinary_role_in_a_transaction(db, lake):
         assert ann.rows('SELECT * FROM "A table"') == [ROW]
     db.execute("SET session_replication_role = replica")
     assert db.rows(f"SELECT * FROM {lake.table('', url)}") == [ROW]
+
+
+def test_relationalize_is_not_bound_by_the_sample(db, lake):
+    first = {"Zip": 1, "at": "2024-03-04", "n": 1, "tags": None, "own": 1, "wide": 1}
+    lake.put("d=1/a.json", lines(first))
+    table = lake.table("")
+    lake.put("d=2/a.json", lines({"wide": 0.5}))
+    db.execute(f"SELECT dynframe.crawl('{table}'); ALTER FOREIGN TABLE {table} ALTER own TYPE int")
+    later = {"Zip": "00501", "at": "2024-03-04 10:30", "n": 2.5, "tags": ["x"], "own": "7"}
+    lake.put("d=3/a.json", lines(later | {"wide": "n/a", "": True}))
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    assert db.rows('SELECT "Zip_string", at, n, own, wide_string FROM r WHERE d = 3') == [
+        ("00501", datetime(2024, 3, 4, 10, 30), Decimal("2.5"), 7, "n/a")
+    ]
+    assert db.column('SELECT "tags.val" FROM r_tags') == ["x"]
+    assert "boolean" in columns(db, "r").values()
+
+
+@pytest.mark.parametrize("key", ["d", "\\u0064"])
+def test_relationalize_gives_a_folder_its_column(db, lake, key):
+    lake.put("d=1/a.json", '{"n": 1}')
+    table = lake.table("")
+    lake.put("d=2/a.json", f'{{"n": 2, "{key}": "x"}}')
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    assert db.rows("SELECT d, n FROM r") == [(1, 1), (2, 2)]

@@ -10,8 +10,11 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/heap.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
+#include "commands/comment.h"
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
@@ -198,4 +201,41 @@ df_alter_table(Oid relid, List *clauses)
 	if (SPI_execute(sql.data, false, 0) != SPI_OK_UTILITY)
 		elog(ERROR, "could not alter table %u", relid);
 	SPI_finish();
+}
+
+/* It names the type, so that it lapses when the owner chooses another. */
+static char *
+inferred_comment(Oid relid, AttrNumber attnum)
+{
+	return psprintf("inferred as %s",
+					format_type_be(get_atttype(relid, attnum)));
+}
+
+void
+df_mark_inferred(const DfFindings *findings, List *columns)
+{
+	Oid relid = findings->table->relid;
+	ListCell *cell;
+
+	if (findings->untyped || findings->from_footers)
+		return;
+	foreach (cell, columns)
+	{
+		const DfNewColumn *column = lfirst(cell);
+		AttrNumber attnum = get_attnum(relid, column->name);
+
+		if (column->field->place == DF_IN_RECORD)
+			CreateComments(relid, RelationRelationId, attnum,
+						   inferred_comment(relid, attnum));
+	}
+	CommandCounterIncrement();
+}
+
+bool
+df_is_inferred(Oid relid, AttrNumber attnum)
+{
+	const char *comment = GetComment(relid, RelationRelationId, attnum);
+
+	return comment != NULL &&
+		   strcmp(comment, inferred_comment(relid, attnum)) == 0;
 }

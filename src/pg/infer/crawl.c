@@ -39,6 +39,7 @@ typedef struct Crawl
 	ReturnSetInfo *result;
 	List *matched; /* the fields that some column reads */
 	List *clauses;
+	List *inferred; /* of DfNewColumn: added, or inferred and now widened */
 } Crawl;
 
 static void
@@ -216,6 +217,13 @@ widen_column(Crawl *crawl, const DfField *field, int index)
 	crawl->clauses =
 		lappend(crawl->clauses, psprintf("ALTER COLUMN %s TYPE %s",
 										 quote_identifier(name), type_name));
+	if (df_is_inferred(crawl->table->relid, attribute->attnum))
+	{
+		DfNewColumn *column = palloc(sizeof(DfNewColumn));
+
+		*column = (DfNewColumn){.field = field, .name = name};
+		crawl->inferred = lappend(crawl->inferred, column);
+	}
 	if (field->decimal_comma && type.id == NUMERICOID &&
 		crawl->table->spec.columns[index].type.decimal_separator == 0)
 		crawl->clauses = lappend(
@@ -270,6 +278,7 @@ add_columns(Crawl *crawl)
 		const DfNewColumn *column = lfirst(cell);
 
 		crawl->clauses = lappend(crawl->clauses, df_add_column_clause(column));
+		crawl->inferred = lappend(crawl->inferred, lfirst(cell));
 		report_change(crawl, column->name, NULL, column->type_name);
 	}
 }
@@ -331,6 +340,7 @@ dynframe_crawl(PG_FUNCTION_ARGS)
 	if (crawl.findings->has_gaps)
 		allow_missing_columns(&crawl);
 	df_alter_table(crawl.table->relid, crawl.clauses);
+	df_mark_inferred(crawl.findings, crawl.inferred);
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(work);

@@ -122,4 +122,8 @@ extern char *df_option_clause(const char *action, const char *name,
 							  const char *value);
 extern void df_alter_table(Oid relid, List *clauses);
 
+/* A comment tells that a column of JSON has a type that nobody has asked for. */
+extern void df_mark_inferred(const DfFindings *findings, List *columns);
+extern bool df_is_inferred(Oid relid, AttrNumber attnum);
+
 #endif

@@ -26,6 +26,7 @@
 #include "pg/connect.h"
 #include "pg/fdw/fdw.h"
 #include "pg/functions/arguments.h"
+#include "pg/infer/findings.h"
 #include "pg/infer/records.h"
 #include "pg/read/reader.h"
 #include "pg/relationalize/collect.h"
@@ -103,6 +104,22 @@ collect_query(const char *sql, DfRecordSource *input)
 }
 
 /*
+ * Whether a column has nothing but a type from a sample, which could refuse or
+ * change later values.  The flattener then does better with the field itself.
+ */
+static bool
+is_only_a_guess(const DfTable *table, int index)
+{
+	const DfColumn *column = &table->spec.columns[index];
+
+	return table->spec.format == DF_FORMAT_JSON &&
+		   table->spec.missing_columns != DF_MISSING_ERROR && column->stored &&
+		   column->path == NULL && !column->not_null &&
+		   column->type.time_pattern == NULL &&
+		   df_is_inferred(table->relid, (AttrNumber) (index + 1));
+}
+
+/*
  * A table's columns may have come from a sample, and a field that they lack
  * must not be lost.  So if that is allowed, this gives the table with the whole
  * record as one more column.  Otherwise NULL.
@@ -133,7 +150,13 @@ table_with_record(Oid relid)
 		if (attribute->attgenerated || (path != NULL && path->nsteps == 0))
 			return NULL;
 		TupleDescAttr(table->tupdesc, i)->attnotnull = attribute->attnotnull;
-		if (attribute->atttypid == JSONBOID)
+		if (is_only_a_guess(declared, i))
+		{
+			TupleDescAttr(table->tupdesc, i)->attisdropped = true;
+			table->spec.columns[i] =
+				(DfColumn){.name = "", .type.id = DF_TYPE_OTHER};
+		}
+		else if (attribute->atttypid == JSONBOID)
 			table->json_text = bms_add_member(table->json_text, i);
 	}
 	return table;
@@ -159,7 +182,7 @@ keep_leftovers(DfLeftovers *leftovers, TupleTableSlot *slot, int column)
 			&rest, &err),
 		&err);
 	slot->tts_isnull[column] = rest.len == 0;
-	if (rest.len > 0)
+	if (rest.len > 0 && rest.data != VARDATA(record))
 	{
 		memmove(VARDATA(record), rest.data, rest.len);
 		SET_VARSIZE(record, VARHDRSZ + rest.len);
