@@ -92,6 +92,22 @@ def test_a_retry_may_write_other_tables_first(source, staged, stand_in):
     assert staged.rows("added") == [(1,), (2,)]
 
 
+def test_a_retry_of_relationalize_into_the_warehouse(db, lake, staged, stand_in):
+    lake.table("record jsonb OPTIONS (path '$')", "in/", name="source")
+    command = (
+        f"SELECT dynframe.relationalize('new_rows', 'flat', 'append', server => '{staged.server}',"
+        f""" options => '{{"schema_name": "{staged.schema}"}}')"""
+    )
+    lake.put("in/1.json", '{"id":1,"b":[1,2]}')
+    lose_local_commit(Job(db), stand_in, command)
+    lake.put("in/2.json", '{"id":2,"a":[4],"b":[3]}')
+    assert [Job(db).run(command).objects for _ in range(3)] == [1, 1, 0]
+    assert staged.remote.rows(
+        "SELECT flat.id, b_val FROM flat JOIN flat_b ON flat_b.id = flat.b ORDER BY 2"
+    ) == [(1, 1), (1, 2), (2, 3)]
+    assert len(staged.rows("flat_a")) == 1
+
+
 def test_databases_from_one_template_have_their_own_jobs(db, cluster, postgres):
     postgres.table("id int", "target")
     db.execute("CREATE TABLE source (id int)")

@@ -16,6 +16,7 @@
 #include "access/xact.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -23,6 +24,7 @@
 #include "pg/compat.h"
 #include "pg/functions/source.h"
 #include "pg/jobs/feed.h"
+#include "pg/types/guard.h"
 
 /* So many are cheaper to copy than to look for twice. */
 #define FEW_ROWS 10000
@@ -224,13 +226,18 @@ static void
 try_to_copy(DfFeed *feed, int64 most_rows)
 {
 	Tuplestorestate *copy = tuplestore_begin_heap(false, false, work_mem);
-	DfFeedPass *pass = df_feed_pass_begin(feed);
+	int settings = NewGUCNestLevel();
+	DfFeedPass *pass;
 	TupleTableSlot *row;
 
+	/* Or else the next pass would start where this one gave up, out of order. */
+	df_pin_setting("synchronize_seqscans", "off");
+	pass = df_feed_pass_begin(feed);
 	while (feed->survey.rows < most_rows &&
 		   (row = df_feed_pass_next(pass)) != NULL)
 		tuplestore_puttupleslot(copy, row);
 	df_feed_pass_end(pass);
+	AtEOXact_GUC(true, settings);
 
 	if (feed->is_surveyed)
 		feed->copy = copy;
