@@ -251,7 +251,9 @@ def test_roles_are_chained_through_profiles_and_the_mapping(db, lake, account, s
         ("role_arn = r\nsource_profile = p", "loop"),
     ],
 )
-def test_a_bad_profile_does_not_lead_to_another_identity(db, lake, account, setenv, settings, problem):
+def test_a_bad_profile_does_not_lead_to_another_identity(
+    db, lake, account, setenv, settings, problem
+):
     lake.put(".aws/config", f"[profile p]\n{settings}")
     setenv(AWS_PROFILE="p")
     assert problem in db.error("TABLE t").message

@@ -51,7 +51,9 @@ def test_only_a_superuser_chooses_hosts_and_files(db, ann, option):
     with Proxy() as mock:
         options = f"OPTIONS ({option} '{mock.endpoint}')"
         assert ann.error(f"ALTER SERVER own {options}").sqlstate == DENIED
-        assert ann.error(f"CREATE SERVER s FOREIGN DATA WRAPPER dynframe {options}").sqlstate == DENIED
+        assert (
+            ann.error(f"CREATE SERVER s FOREIGN DATA WRAPPER dynframe {options}").sqlstate == DENIED
+        )
         db.execute(f"ALTER SERVER own {options}")
         assert ann.error("ALTER SERVER own OPTIONS (DROP region)").sqlstate == DENIED
 

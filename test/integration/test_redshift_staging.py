@@ -57,6 +57,18 @@ def test_an_assumed_roles_keys_are_passed_on(db, s3, staged, stand_in):
     assert sent["SESSION_TOKEN"] not in error
 
 
+def test_the_servers_own_keys_are_not(db, cluster, s3, staged):
+    profile = cluster.folder / ".aws/credentials"
+    profile.parent.mkdir(exist_ok=True)
+    profile.write_text("[default]\naws_access_key_id = a\naws_secret_access_key = b\n")
+    try:
+        db.execute("DROP USER MAPPING FOR CURRENT_USER SERVER s3")
+        error = db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)")
+    finally:
+        profile.unlink()
+    assert "own credentials" in error.message
+
+
 def test_redshift_needs_a_tempdir(db, staged):
     staged.alter("DROP tempdir")
     assert "tempdir" in db.error(f"INSERT INTO {staged.table('id int')} VALUES (1)").hint

@@ -19,6 +19,7 @@
 #include "pg/bridge.h"
 #include "pg/commit/transaction.h"
 #include "pg/compat.h"
+#include "pg/credentials.h"
 #include "pg/options.h"
 #include "pg/redshift/carrier.h"
 #include "pg/redshift/dialect.h"
@@ -69,8 +70,17 @@ find_staging_server(const ForeignServer *warehouse, Oid userid)
 /* Whoever chooses the warehouse's host could read keys that are sent to it. */
 static void
 check_may_send_keys(const ForeignServer *staging,
-					const ForeignServer *warehouse)
+					const ForeignServer *warehouse, Oid userid)
 {
+	const DfIdentityConfig *identity = df_user_identity(staging, userid);
+
+	if (identity != NULL && identity->source->is_servers)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"cannot give the database server's own credentials to server \"%s\"",
+				warehouse->servername),
+			errhint("Set the option \"iam_role\" on it."));
 	if (!has_privs_of_role(warehouse->owner, staging->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("cannot give the keys of server \"%s\" to server \"%s\"",
@@ -323,7 +333,7 @@ df_stage_begin(DfRemote *remote, const char *target, TupleDesc tupdesc,
 	stage->folder = new_folder(server, stage->id);
 	stage->staging_server = find_staging_server(server, userid);
 	if (stage->iam_role == NULL)
-		check_may_send_keys(stage->staging_server, server);
+		check_may_send_keys(stage->staging_server, server, userid);
 	stage->pending =
 		df_begin_change(folder_table(stage, tupdesc, settings), userid);
 	stage->sink = begin_files(stage, tupdesc, settings);
