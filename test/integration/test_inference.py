@@ -521,6 +521,19 @@ def test_relationalize_is_not_bound_by_the_sample(db, lake):
     assert "boolean" in columns(db, "r").values()
 
 
+def test_relationalize_is_not_bound_by_a_sample_of_csv(db, lake):
+    lake.put("a.csv", "zip;at;price;n\n10001;2024-03-04;2;1\n")
+    table = lake.table("")
+    before = columns(db, table)
+    lake.put("b.csv", "zip;at;price;n\n00501;2024-03-04 10:30;2,5;2\n")
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    assert db.rows("SELECT * FROM r") == [
+        ("10001", datetime(2024, 3, 4), 2, 1),
+        ("00501", datetime(2024, 3, 4, 10, 30), Decimal("2.5"), 2),
+    ]
+    assert columns(db, table) == before
+
+
 @pytest.mark.parametrize("key", ["d", "\\u0064"])
 def test_relationalize_gives_a_folder_its_column(db, lake, key):
     lake.put("d=1/a.json", '{"n": 1}')

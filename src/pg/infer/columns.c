@@ -217,7 +217,7 @@ df_mark_inferred(const DfFindings *findings, List *columns)
 	Oid relid = findings->table->relid;
 	ListCell *cell;
 
-	if (findings->untyped || findings->from_footers)
+	if (findings->from_footers)
 		return;
 	foreach (cell, columns)
 	{

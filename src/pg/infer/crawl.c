@@ -28,6 +28,7 @@
 #include "pg/listing/listing.h"
 #include "pg/options.h"
 #include "pg/settings.h"
+#include "pg/types/types.h"
 
 #define TIME_KINDS \
 	(DF_KINDS(DATE) | DF_KINDS(TIMESTAMP) | DF_KINDS(TIMESTAMPTZ))
@@ -263,6 +264,49 @@ widen_columns(Crawl *crawl)
 		/* A folder that does not fit its column is no partition. */
 		if (column->stored && field->place != DF_IN_FOLDER)
 			widen_column(crawl, field, i);
+	}
+}
+
+static void
+set_column_type(DfTable *table, int index, const DfField *field,
+				DfColumnType type)
+{
+	DfType *core = &table->spec.columns[index].type;
+	DfType old = *core;
+	Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, index);
+	bool not_null = attribute->attnotnull;
+
+	if (type.id == attribute->atttypid)
+		return;
+	TupleDescInitEntry(table->tupdesc, attribute->attnum,
+					   NameStr(attribute->attname), type.id, type.typmod, 0);
+	attribute->attnotnull = not_null;
+	*core = df_core_type(type.id, type.typmod);
+	core->zone = old.zone;
+	core->decimal_separator = old.decimal_separator;
+	if (field->decimal_comma && old.decimal_separator == 0)
+		core->decimal_separator = ',';
+}
+
+void
+df_widen_inferred_columns(DfTable *table)
+{
+	Crawl crawl = {.table = table};
+	int position = 0;
+
+	Assert(table->spec.header == DF_HEADER_BY_NAME);
+	for (int i = 0; i < table->spec.ncolumns; i++)
+	{
+		const DfField *field;
+
+		if (!table->spec.columns[i].stored ||
+			!df_is_inferred(table->relid, (AttrNumber) (i + 1)))
+			continue;
+		if (crawl.findings == NULL)
+			crawl.findings = find_everything(table);
+		field = field_of_column(&crawl, &table->spec.columns[i], &position);
+		if (field != NULL && field->place == DF_IN_RECORD)
+			set_column_type(table, i, field, widened_type(&crawl, field, i));
 	}
 }
 

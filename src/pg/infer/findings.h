@@ -99,6 +99,12 @@ extern void df_add_parquet_fields(DfFindings *findings, List *objects);
 /* folders.c: add what the paths of the objects seen give to columns. */
 extern void df_add_folder_fields(DfFindings *findings);
 
+/*
+ * crawl.c: read all records, and widen the table's inferred columns as crawl()
+ * would, but only in this copy of it.
+ */
+extern void df_widen_inferred_columns(DfTable *table);
+
 /* columns.c */
 
 typedef struct DfNewColumn
@@ -122,7 +128,7 @@ extern char *df_option_clause(const char *action, const char *name,
 							  const char *value);
 extern void df_alter_table(Oid relid, List *clauses);
 
-/* A comment tells that a column of JSON has a type that nobody has asked for. */
+/* A comment tells that a column's type comes from values, not from its owner. */
 extern void df_mark_inferred(const DfFindings *findings, List *columns);
 extern bool df_is_inferred(Oid relid, AttrNumber attnum);
 

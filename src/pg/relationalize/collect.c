@@ -127,7 +127,7 @@ is_only_a_guess(const DfTable *table, int index)
 static DfTable *
 table_with_record(Oid relid)
 {
-	const DfTable *declared;
+	DfTable *declared;
 	DfTable *table;
 
 	if (!df_may_see_records(relid) ||
@@ -137,6 +137,9 @@ table_with_record(Oid relid)
 	if (declared->spec.header != DF_HEADER_BY_NAME)
 		return NULL;
 
+	/* The flattener cannot tell the types of CSV's fields. */
+	if (declared->spec.format == DF_FORMAT_CSV)
+		df_widen_inferred_columns(declared);
 	table = df_record_table(declared);
 	table->spec.missing_columns = declared->spec.missing_columns;
 	table->spec.columns[declared->spec.ncolumns].for_leftovers = true;
