@@ -211,6 +211,14 @@ def test_crawling_leaves_strings_as_text(db, lake):
     assert db.column(f"SELECT day FROM {table}") == ["2024-03-04", "n/a"]
 
 
+def test_crawling_takes_no_integer_for_an_inferred_boolean_or_date(db, lake):
+    lake.put("1.csv", "flag,day\ntrue,2024-03-04\n")
+    table = lake.table("")
+    lake.put("2.csv", "flag,day\n7,99999999\n")
+    assert [change[3] for change in crawl(db, table)] == ["text", "text"]
+    assert db.rows(f"SELECT * FROM {table}") == [("true", "2024-03-04"), ("7", "99999999")]
+
+
 def test_crawling_respects_declared_types_that_fit(db, lake):
     record = {"a": 7, "b": "2.5", "c": 0.5, "d": "03/04/2024", "e": 1, "f": [1], "g": 20240304}
     lake.put("a.json", json.dumps(record | {"h": "2024-03-04", "i": "x", "Other": 1}))

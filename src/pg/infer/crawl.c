@@ -194,8 +194,15 @@ widened_type(const Crawl *crawl, const DfField *field, int index)
 		 !(declares_types && type_is_array(type.id))) ||
 		spelling->time_pattern != NULL)
 		return type;
+
+	/* Only its owner can mean a boolean or a date to take integers. */
 	if (!declares_types)
-		needed.id = needed_type(crawl->findings, field, spelling, type.id);
+		needed.id = needed_type(
+			crawl->findings, field, spelling,
+			!df_is_number_type(type.id) &&
+					df_is_inferred(crawl->table->relid, attribute->attnum) ?
+				InvalidOid :
+				type.id);
 
 	/* JSON's strings stay text, even if not all are times any more. */
 	return df_wider_type(type, needed,
