@@ -4,14 +4,16 @@ keys, and its S3 passes a request on to MinIO only if a key that is still valid 
 import hashlib
 import hmac
 import json
+import math
 import re
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.utils import formatdate
 from urllib.parse import parse_qsl
 
-from support.proxy import Exchange, Proxy, Request, reply, s3_error
+from support.proxy import Exchange, Fault, Proxy, Request, reply, s3_error
 from support.servers import Minio
 
 ROLES = "/latest/meta-data/iam/security-credentials/"
@@ -21,8 +23,8 @@ AUTHORIZATION = re.compile(r"Credential=([^/]+)/(\S+), SignedHeaders=(\S+), Sign
 @dataclass
 class Key:
     owner: str
-    token: str | None = None
-    expiry: float = float("inf")
+    token: str | None
+    expiry: float
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     secret: str = field(default_factory=lambda: secrets.token_hex(20))
 
@@ -50,7 +52,7 @@ def signature(request: Request, scope: str, names: str, secret: str) -> str:
     return key.hex()
 
 
-def sts_error(status: int, code: str, message: str = "Injected."):
+def sts_error(status: int, code: str, message: str = "Injected.") -> Fault:
     error = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>"
     return reply(status, f"<ErrorResponse>{error}</ErrorResponse>")
 
@@ -78,8 +80,8 @@ class Account:
         for proxy in (self.s3, self.sts, self.agent):
             proxy.__exit__()
 
-    def add_key(self, owner: str, **fields) -> Key:
-        key = Key(owner, **fields)
+    def add_key(self, owner: str, token: str | None = None, expiry: float = math.inf) -> Key:
+        key = Key(owner, token, expiry)
         self.keys[key.id] = key
         return key
 
@@ -123,7 +125,7 @@ class Account:
         exchange.replace_headers(headers)
         exchange.forward()
 
-    def _issue(self, owner: str, token_name: str, render):
+    def _issue(self, owner: str, token_name: str, render: Callable[[dict[str, str]], str]) -> Fault:
         now = int(time.time())
         token = secrets.token_urlsafe(600) + "+/="
         key = self.add_key(owner, token=token, expiry=time.time() + self.lifetime)
@@ -136,7 +138,7 @@ class Account:
         }
         return reply(200, render(fields), {"Date": formatdate(now, usegmt=True)})
 
-    def _ask_sts(self, request: Request):
+    def _ask_sts(self, request: Request) -> Fault:
         form = dict(parse_qsl(request.body.decode()))
         action, role = form["Action"], form["RoleArn"]
         caller = form.get("WebIdentityToken")
@@ -150,7 +152,7 @@ class Account:
         if self.trust.get(role) != (caller, form.get("ExternalId")):
             return sts_error(403, "AccessDenied", f"{caller} may not do sts:{action} on {role}")
 
-        def render(fields):
+        def render(fields: dict[str, str]) -> str:
             text = "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
             for name in ("Credentials", f"{action}Result", f"{action}Response"):
                 text = f"<{name}>{text}</{name}>"
@@ -158,7 +160,7 @@ class Account:
 
         return self._issue(role, "SessionToken", render)
 
-    def _ask_agent(self, request: Request):
+    def _ask_agent(self, request: Request) -> Fault:
         headers = request.headers
         if request.path == "/container" and headers.get("authorization") == self.agent_token:
             return self._issue("container", "Token", json.dumps)
