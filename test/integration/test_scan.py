@@ -220,6 +220,16 @@ def test_memory_stays_within_the_limit(db, lake):
             assert resources(db.pid)[2] < before + 24 * 1024
 
 
+def test_a_finished_scan_keeps_no_rows(db, lake):
+    lake.put("t/a.csv", "s\n" + ("x" * 2000 + "\n") * 100)
+    tables = [lake.table("s text", "t/") for _ in range(20)]
+    union = " UNION ALL ".join(f"SELECT length(s) FROM {table}" for table in tables)
+    held = "SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'dynframe batch'"
+    with db.connection.transaction():
+        db.execute(f"DECLARE c NO SCROLL CURSOR FOR {union}; MOVE 1950 IN c")
+        assert db.value(held) == 1
+
+
 def test_a_record_past_the_limit_is_refused(db, lake):
     lake.put("t/a.csv.gz", gzip.compress(b's\nfine\n"' + b"x" * 70_000_000, 1))
     error = db.error(f"SELECT count(*) FROM {lake.table('s text', 't/')}")

@@ -161,24 +161,37 @@ next_subtotal(ForeignScanState *node, TupleTableSlot *slot)
 	return true;
 }
 
+static bool
+next_tuple(ForeignScanState *node, TupleTableSlot *slot)
+{
+	DfScanState *state = node->fdw_state;
+
+	if (state->subtotals != NULL ? next_subtotal(node, slot) :
+								   next_row(node, slot))
+		return true;
+	if (!df_key_filters_next_deferred(state->key_filters, slot))
+		return false;
+	if (state->subtotals != NULL)
+		df_subtotals_of_row(state->subtotals, slot);
+	return true;
+}
+
 TupleTableSlot *
 df_iterate_scan(ForeignScanState *node)
 {
 	DfScanState *state = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 
-	if (unlikely(state->reader == NULL))
+	/* This makes no reader if the keys rule out every row. */
+	if (unlikely(state->reader == NULL) && !state->finished)
 		begin_pass(node);
-	if (unlikely(state->reader == NULL))
-		return ExecClearTuple(slot); /* the keys rule out every row */
-	if (state->subtotals != NULL ? next_subtotal(node, slot) :
-								   next_row(node, slot))
+	if (likely(state->reader != NULL) && next_tuple(node, slot))
 		return slot;
 
-	if (!df_key_filters_next_deferred(state->key_filters, slot))
-		return ExecClearTuple(slot);
-	if (state->subtotals != NULL)
-		df_subtotals_of_row(state->subtotals, slot);
+	/* The query may have thousands of partitions yet to scan. */
+	ExecClearTuple(slot);
+	df_end_pass(state);
+	state->finished = true;
 	return slot;
 }
 
@@ -195,7 +208,10 @@ df_end_pass(DfScanState *state)
 void
 df_rescan(ForeignScanState *node)
 {
-	df_end_pass(node->fdw_state);
+	DfScanState *state = node->fdw_state;
+
+	df_end_pass(state);
+	state->finished = false;
 }
 
 void

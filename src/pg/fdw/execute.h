@@ -38,6 +38,7 @@ typedef struct DfScanState
 	/* Each rescan is a new pass. */
 	MemoryContext pass_context;
 	DfReader *reader;
+	bool finished;
 	DfScanCounts counts; /* of the passes that have stopped */
 } DfScanState;
 
