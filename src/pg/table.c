@@ -141,7 +141,7 @@ static void
 read_columns(DfTable *table, List *table_options, DfArena *arena)
 {
 	int ncolumns = table->tupdesc->natts;
-	const struct DfZone *zone = df_core_zone(table->timezone, arena);
+	const struct DfZone *zone = df_core_zone(table->timezone);
 
 	table->spec.ncolumns = ncolumns;
 	table->spec.columns = palloc0(ncolumns * sizeof(DfColumn));

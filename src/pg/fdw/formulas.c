@@ -14,7 +14,6 @@
 #include "utils/lsyscache.h"
 
 #include "batch/order.h"
-#include "pg/bridge.h"
 #include "pg/fdw/formulas.h"
 #include "pg/types/types.h"
 
@@ -209,7 +208,8 @@ translate_call(Translation *translation, const FuncExpr *call)
 	DfFormula *formula = new_formula(operation_of(call->funcid), call);
 
 	if (formula->operation == DF_OP_COLUMN ||
-		(formula->left = translate_node(translation, llast(call->args))) == NULL ||
+		(formula->left = translate_node(translation, llast(call->args))) ==
+			NULL ||
 		(list_length(call->args) > 1 &&
 		 !translate_unit(linitial(call->args), formula)))
 		return NULL;
@@ -217,7 +217,7 @@ translate_call(Translation *translation, const FuncExpr *call)
 	set_scale(formula, 0);
 	if (formula->type.id == DF_TYPE_TIMESTAMPTZ ||
 		formula->left->type.id == DF_TYPE_TIMESTAMPTZ)
-		formula->type.zone = df_core_zone(session_timezone, df_context_arena());
+		formula->type.zone = df_core_zone(session_timezone);
 	return formula;
 }
 

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "batch/convert.h"
@@ -26,6 +27,13 @@
 
 /* A zone given as a POSIX rule has transitions however far back one looks. */
 #define ZONE_START_SECONDS (-5 * DF_ZONE_CYCLE_SECONDS)
+
+typedef struct KnownZone
+{
+	struct KnownZone *next;
+	pg_tz *timezone;
+	const DfZone *zone;
+} KnownZone;
 
 static DfType
 numeric_type(int32 typmod)
@@ -140,8 +148,8 @@ df_zone_offset(pg_tz *timezone, int64 seconds)
 	return period_at(timezone, seconds).offset;
 }
 
-const DfZone *
-df_core_zone(pg_tz *timezone, DfArena *arena)
+static const DfZone *
+tabulate_zone(pg_tz *timezone)
 {
 	DfZonePeriod period = period_at(timezone, ZONE_START_SECONDS);
 	StringInfoData periods;
@@ -159,12 +167,29 @@ df_core_zone(pg_tz *timezone, DfArena *arena)
 			break;
 	}
 
-	zone =
-		df_check_allocated(df_arena_alloc(arena, sizeof(DfZone) + periods.len));
+	zone = MemoryContextAlloc(TopMemoryContext, sizeof(DfZone) + periods.len);
 	zone->nperiods = periods.len / sizeof(period);
 	zone->periods = memcpy(zone + 1, periods.data, periods.len);
 	pfree(periods.data);
 	return zone;
+}
+
+/* The planner asks again and again, and a pg_tz too lasts for the session. */
+const DfZone *
+df_core_zone(pg_tz *timezone)
+{
+	static KnownZone *known_zones;
+	KnownZone *known;
+
+	for (known = known_zones; known != NULL; known = known->next)
+	{
+		if (known->timezone == timezone)
+			return known->zone;
+	}
+	known = MemoryContextAlloc(TopMemoryContext, sizeof(KnownZone));
+	*known = (KnownZone){known_zones, timezone, tabulate_zone(timezone)};
+	known_zones = known;
+	return known->zone;
 }
 
 DfScalar

@@ -34,7 +34,7 @@ extern pg_tz *df_find_zone(const char *name, const char **remedy);
 extern int df_zone_offset(pg_tz *timezone, int64 seconds);
 
 /* A time zone in the form that the core can use; NULL for UTC. */
-extern const struct DfZone *df_core_zone(pg_tz *timezone, DfArena *arena);
+extern const struct DfZone *df_core_zone(pg_tz *timezone);
 
 /* A palloc'd copy of text, terminated and padded. */
 extern DfScalar df_padded_scalar(DfString text, DfState state);
