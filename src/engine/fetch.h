@@ -5,8 +5,8 @@
  *
  * A source says which bytes it will want (DfInput), and the scan decides when
  * there is room to ask for them (DfFetchQueue).  The two halves meet only at
- *the start and end of a turn, under the scan's lock, so sources need no
- *locking.
+ * the start and end of a turn, under the scan's lock, so sources need no
+ * locking.
  *
  *-------------------------------------------------------------------------
  */

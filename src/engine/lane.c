@@ -4,7 +4,7 @@
  *	  What a worker thread does for a scan.
  *
  * The functions here are entered and left with the scan's lock held, and
- *release it for the real work.
+ * release it for the real work.
  *
  *-------------------------------------------------------------------------
  */

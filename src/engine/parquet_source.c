@@ -4,7 +4,7 @@
  *	  Fetch what a scan needs of a Parquet file, and cut it into pieces.
  *
  * First comes the tail of the file, which usually has the whole footer; then,
- *if it promises to pay, more evidence for skipping.  The plan that results is
+ * if it promises to pay, more evidence for skipping.  The plan that results is
  * divided into steps, whose bytes are all asked for at once, for the scan to
  * fetch as it has room.  A step is some small slices, or one round of a large
  * slice: a share of each of its column chunks.

@@ -4,8 +4,8 @@
  *	  The state of a scan, shared by the backend's side and the workers'.
  *
  * Each object is a job, and each turn at a job's source makes a piece, whose
- *rows queue up until the backend takes them: job by job, and piece by piece.  A
- *lane is what one thread needs to decode a piece.
+ * rows queue up until the backend takes them: job by job, and piece by piece.
+ * A lane is what one thread needs to decode a piece.
  *
  * One lock guards it all, except that a job's source and input belong to the
  * lane whose turn it is, and a lane's workspace and sieve to the lane.

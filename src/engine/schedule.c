@@ -4,12 +4,12 @@
  *	  Decide what a scan may fetch and decode, within its share of memory.
  *
  * Work is chosen in the order in which the backend will want its results.
- *Nothing ever blocks for lack of room: it is just not started, and this runs
- *again whenever something is freed or arrives.
+ * Nothing ever blocks for lack of room: it is just not started, and this runs
+ * again whenever something is freed or arrives.
  *
  * The piece that the backend needs next is exempt from every limit, and one
- *lane is kept for it.  So a scan always makes progress, however much memory
- *later pieces or other scans hold.
+ * lane is kept for it.  So a scan always makes progress, however much memory
+ * later pieces or other scans hold.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,8 +4,8 @@
  *	  Cut one object into pieces of work that threads can decode apart.
  *
  * Threads take turns at a source.  In its turn, a thread prepares the next
- *piece in its own workspace; it then decodes that piece while another takes a
- *turn.
+ * piece in its own workspace; it then decodes that piece while another takes a
+ * turn.
  *
  *-------------------------------------------------------------------------
  */

@@ -5,7 +5,7 @@
  *
  * Each thread folds its batches into a table small enough for its cache, and
  * empties that into the totals when it fills.  So a million groups are held
- *once, not once for each thread.
+ * once, not once for each thread.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,8 +4,8 @@
  *	  A hash table of groups, each with its keys and its aggregates' states.
  *
  * Rows are in one group only if their keys are identical.  Values that SQL
- *merely calls equal, such as 1.0 and 1.00 or text under some collation, make
- *separate groups, which PostgreSQL merges when it finishes the aggregation.
+ * merely calls equal, such as 1.0 and 1.00 or text under some collation, make
+ * separate groups, which PostgreSQL merges when it finishes the aggregation.
  *
  *-------------------------------------------------------------------------
  */

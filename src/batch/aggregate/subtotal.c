@@ -14,6 +14,7 @@
 #include <math.h>
 
 #include "batch/digits.h"
+#include "batch/order.h"
 
 #define FRACTION_DIGITS DF_MAX_DECIMAL_DIGITS
 
@@ -58,12 +59,6 @@ typedef struct Extreme
 	uint32_t capacity; /* of text */
 } Extreme;
 
-static bool
-is_real(DfTypeId type)
-{
-	return type == DF_TYPE_FLOAT32 || type == DF_TYPE_FLOAT64;
-}
-
 static StateKind
 kind_of(const DfAggregate *aggregate)
 {
@@ -73,7 +68,7 @@ kind_of(const DfAggregate *aggregate)
 		return STATE_EXTREME;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
-	if (is_real(type->id))
+	if (df_type_is_float(type->id))
 		return STATE_REAL_SUM;
 	return type->id != DF_TYPE_DECIMAL ||
 				   (type->precision >= 0 && type->scale >= 0 &&
@@ -100,7 +95,7 @@ df_state_is_choosy(const DfAggregate *aggregate)
 	StateKind kind = kind_of(aggregate);
 
 	return kind != STATE_COUNT && kind != STATE_FIXED_SUM &&
-		   (is_real(aggregate->type.id) ||
+		   (df_type_is_float(aggregate->type.id) ||
 			aggregate->type.id == DF_TYPE_DECIMAL);
 }
 
@@ -155,7 +150,7 @@ compare_extremes(DfTypeId type, const Extreme *a, const Extreme *b)
 	if (type == DF_TYPE_TEXT)
 		return df_string_compare((DfString){a->value.text, a->size},
 								 (DfString){b->value.text, b->size});
-	if (is_real(type))
+	if (df_type_is_float(type))
 		return COMPARE(a->value.real, b->value.real);
 	if (type == DF_TYPE_DECIMAL && a->size != b->size)
 		return COMPARE(at_full_scale(a), at_full_scale(b));

@@ -6,7 +6,7 @@
  * Such a scan returns subtotals, which an Agg node above it finishes: that node
  * merges equal groups, applies HAVING, and spills.  A subtotal stands for any
  * number of rows with identical keys, even one, so a row that the workers
- *cannot deal with just becomes a subtotal of its own.
+ * cannot deal with just becomes a subtotal of its own.
  *
  * The scan tuple has all the table's columns, so that Vars keep their numbers,
  * then any keys that are computed, and then a partial result for each aggregate.

@@ -6,7 +6,7 @@
  * The states of sums over bigint and numeric are private to numeric.c, and come
  * to the Agg node serialized.  That layout is the same in all the versions that
  * compat.h admits: a count; the sum's digits; and for numeric, its scale and
- *how many values were NaN or infinite.
+ * how many values were NaN or infinite.
  *
  *-------------------------------------------------------------------------
  */

@@ -42,8 +42,7 @@
 	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | \
 	 PVC_INCLUDE_PLACEHOLDERS)
 
-/* The distinct aggregates in some expressions, or else the rest of their
- * inputs. */
+/* The distinct aggregates in some expressions, or else their other inputs. */
 static List *
 pull_inputs(List *expressions, bool aggregates)
 {

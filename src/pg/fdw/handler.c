@@ -4,7 +4,7 @@
  *	  The handler of the dynframe wrapper.
  *
  * Scans are not parallel safe: they have threads of their own, and every
- *parallel worker would read the whole table.
+ * parallel worker would read the whole table.
  *
  *-------------------------------------------------------------------------
  */

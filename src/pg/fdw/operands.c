@@ -112,8 +112,7 @@ types_fit(Oid typid, DfTypeId type)
 		case TIMESTAMPOID:
 			return type >= DF_TYPE_DATE && type <= DF_TYPE_TIMESTAMPTZ;
 		case TIMESTAMPTZOID:
-			/* Clock times are not in the order of the instants that they mean.
-			 */
+			/* Clock times are not in the order of their instants. */
 			return type == DF_TYPE_DATE || type == DF_TYPE_TIMESTAMPTZ;
 		case TEXTOID:
 		case NAMEOID:

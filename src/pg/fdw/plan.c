@@ -165,8 +165,7 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 			continue;
 		use = df_clause_use(table, rel, clause);
 
-		/* Keys that overflow disturb the order, and DELETE must see all
-		 * clauses. */
+		/* Keys that overflow disturb the order; DELETE must see all clauses. */
 		if (use == DF_CLAUSE_KEYS &&
 			(path->path.pathkeys != NIL ||
 			 bms_is_member((int) rel->relid, root->all_result_relids)))

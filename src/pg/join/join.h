@@ -55,8 +55,7 @@ extern void df_register_join_nodes(void);
 /* Whether a clause is "column NOT IN (SELECT ...)", as a Key Filter can do. */
 extern bool df_is_pushable_not_in(const DfTable *table, Expr *clause);
 
-/* Add a Key Filter for such a clause to a scan's outer plan, which may be NULL.
- */
+/* Add a Key Filter for such a clause to a scan's outer plan, or to NULL. */
 extern Plan *df_plan_not_in(const DfTable *table, Expr *clause, Plan *filters);
 
 /* filters.c: these take a list of a scan's filters, which may be empty. */

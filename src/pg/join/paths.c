@@ -24,8 +24,7 @@
  */
 #define MAX_SELECTIVITY 0.5
 
-/* The join being considered, with the table to be filtered on its outer side.
- */
+/* The join being considered.  The table to filter is on its outer side. */
 typedef struct Candidate
 {
 	PlannerInfo *root;

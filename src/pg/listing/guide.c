@@ -4,8 +4,8 @@
  *	  Tell the walk where a query's objects can be.
  *
  * A folder's first page is listed plainly, since most have no second.  Only
- *then do we know how it spells a column's name, and skip over the keys with
- *that spelling whose values the condition rules out.
+ * then do we know how it spells a column's name, and skip over the keys with
+ * that spelling whose values the condition rules out.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,7 +4,7 @@
  *	  Find the objects of a table that a query needs.
  *
  * The walk finds candidates, steered by the guide; the judge has the last word
- *on each of them.
+ * on each of them.
  *
  *-------------------------------------------------------------------------
  */

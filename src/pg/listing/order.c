@@ -5,9 +5,9 @@
  *
  * What has been found waits in a heap, each folder ranked by the best that
  * anything below it could be.  A folder at the top whose values settle its
- *place is walked; any other is listed, and replaced by what it holds.  So
- *month=1/ and month=01/ are both opened before a day of either is taken, and
- *nothing is listed that the caller does not get to.
+ * place is walked; any other is listed, and replaced by what it holds.  So
+ * month=1/ and month=01/ are both opened before a day of either is taken, and
+ * nothing is listed that the caller does not get to.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,8 +4,8 @@
  *	  Judge SQL conditions by the columns that a path has given so far.
  *
  * The executor evaluates them, so collations, casts and functions mean just
- *what they do for rows.  A part that needs a column not yet known counts as
- *true, which is safe under AND and OR.
+ * what they do for rows.  A part that needs a column not yet known counts as
+ * true, which is safe under AND and OR.
  *
  *-------------------------------------------------------------------------
  */

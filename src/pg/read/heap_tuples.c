@@ -5,8 +5,8 @@
  *
  * A load into a heap table is as slow as the backend's share of it, and forming
  * the tuple is a quarter of that.  So this does what heap_form_tuple() does,
- *for the core's types.  It runs on worker threads, and uses only PostgreSQL's
- *macros.
+ * for the core's types.  It runs on worker threads, and uses only PostgreSQL's
+ * macros.
  *
  *-------------------------------------------------------------------------
  */

@@ -5,7 +5,7 @@
  *
  * A batch is converted a column at a time, but its bad rows are reported only
  * when the scan reaches them, so that what a query sees does not depend on
- *where batches begin.
+ * where batches begin.
  *
  *-------------------------------------------------------------------------
  */
