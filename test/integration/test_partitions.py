@@ -367,3 +367,16 @@ def test_pushdown_never_changes_an_answer(
             db.set(enable_pushdown=pushdown)
             assert db.rows(query.format(table)) == expected, query
     assert db.notices == []
+
+
+def test_a_cursor_keeps_its_latest_partition(db, lake):
+    for i in range(30):
+        lake.put(f"t/d=2024-01-05/{i}.csv", "n\n1\n")
+    table = lake.table("n int, d date", "t/", partition_by="d")
+    latest = f"dynframe.latest_partition('{table}')"
+    with db.connection.transaction():
+        db.execute(f"DECLARE c CURSOR FOR SELECT n FROM {table} WHERE d = {latest}::date")
+        assert db.column("FETCH 1 FROM c") == [1]
+        lake.put("t/d=2024-01-06/a.csv", "n\n2\n")
+        assert db.value(f"SELECT {latest}") == "2024-01-06"
+        assert db.column("FETCH ALL FROM c") == [1] * 29

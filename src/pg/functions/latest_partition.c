@@ -4,8 +4,9 @@
  *	  dynframe.latest_partition(): the newest partition that has data.
  *
  * The planner, the pruner and the scan's filter each evaluate their own copy of
- *a condition.  They must all get the same answer, and only one should pay for
- *it, so answers are kept until the statement ends.
+ * a condition, again and again.  They must all get the same answer, and only
+ * one should pay for it, so each statement's answers are kept.  A cursor or a
+ * trigger lets other statements run before one has ended.
  *
  *-------------------------------------------------------------------------
  */
@@ -13,7 +14,9 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "tcop/pquery.h"
 #include "utils/builtins.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -23,51 +26,67 @@
 #include "pg/listing/judge.h"
 #include "store/layout.h"
 
-typedef struct Answer
-{
-	Oid relid;
-	Oid userid;
-	char *value;
-} Answer;
-
 /* Within a function, a new statement is one that sees more of its changes. */
-static struct
+typedef struct Question
 {
-	MemoryContext context; /* NULL between transactions */
 	TimestampTz statement_start;
 	CommandId command;
-	List *answers;
-} cache;
+	Oid relid;
+	Oid userid;
+} Question;
+
+typedef struct Answer
+{
+	Question question;
+	char *value; /* NULL until it is found */
+} Answer;
+
+/* Of this transaction, or NULL. */
+static HTAB *answers;
 
 static void
 forget_answers(void *argument)
 {
-	cache.context = NULL;
-	cache.answers = NIL;
+	answers = NULL;
 }
 
 static void
-prepare_cache(void)
+create_answers(void)
 {
-	CommandId command =
-		ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
-	MemoryContext old;
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
 
-	if (cache.context != NULL &&
-		cache.statement_start == GetCurrentStatementStartTimestamp() &&
-		cache.command == command)
-		return;
-
-	if (cache.context != NULL)
-		MemoryContextDelete(cache.context);
-	cache.context = AllocSetContextCreate(TopTransactionContext,
-										  "dynframe latest partitions",
-										  ALLOCSET_SMALL_SIZES);
-	cache.statement_start = GetCurrentStatementStartTimestamp();
-	cache.command = command;
-	old = MemoryContextSwitchTo(cache.context);
 	df_on_reset(forget_answers, NULL);
+	answers = hash_create("dynframe latest partitions", 16,
+						  &(HASHCTL){.keysize = sizeof(Question),
+									 .entrysize = sizeof(Answer),
+									 .hcxt = TopTransactionContext},
+						  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	MemoryContextSwitchTo(old);
+}
+
+static Answer *
+look_up_answer(Oid relid)
+{
+	Question question;
+	Answer *answer;
+	bool found;
+
+	/* The statement's start moves on with each fetch; its portal's does not. */
+	memset(&question, 0, sizeof(question));
+	question.statement_start = ActivePortal != NULL ?
+								   ActivePortal->creation_time :
+								   GetCurrentStatementStartTimestamp();
+	question.command =
+		ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
+	question.relid = relid;
+	question.userid = GetUserId();
+
+	if (answers == NULL)
+		create_answers();
+	answer = hash_search(answers, &question, HASH_ENTER, &found);
+	if (!found)
+		answer->value = NULL;
+	return answer;
 }
 
 /* Without "partition_by", go by the top folder of the first data object. */
@@ -127,24 +146,19 @@ find_latest(DfTable *table)
 	return value;
 }
 
-static const Answer *
-add_answer(Oid relid)
+/* The result lasts for the transaction. */
+static char *
+list_latest(Oid relid)
 {
 	MemoryContext work = AllocSetContextCreate(
 		CurrentMemoryContext, "dynframe listing", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(work);
-	char *value = find_latest(df_readable_table(relid));
-	Answer *answer;
-
-	prepare_cache();
-	MemoryContextSwitchTo(cache.context);
-	answer = palloc(sizeof(Answer));
-	*answer = (Answer){relid, GetUserId(), pstrdup(value)};
-	cache.answers = lappend(cache.answers, answer);
+	char *value = MemoryContextStrdup(TopTransactionContext,
+									  find_latest(df_readable_table(relid)));
 
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(work);
-	return answer;
+	return value;
 }
 
 PG_FUNCTION_INFO_V1(dynframe_latest_partition);
@@ -153,15 +167,9 @@ Datum
 dynframe_latest_partition(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
-	ListCell *cell;
+	Answer *answer = look_up_answer(relid);
 
-	prepare_cache();
-	foreach (cell, cache.answers)
-	{
-		const Answer *answer = lfirst(cell);
-
-		if (answer->relid == relid && answer->userid == GetUserId())
-			PG_RETURN_TEXT_P(cstring_to_text(answer->value));
-	}
-	PG_RETURN_TEXT_P(cstring_to_text(add_answer(relid)->value));
+	if (answer->value == NULL)
+		answer->value = list_latest(relid);
+	PG_RETURN_TEXT_P(cstring_to_text(answer->value));
 }
