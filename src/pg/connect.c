@@ -123,15 +123,6 @@ check_allowed(const DfTable *table, List *allowed)
 			errhint("See the server's option \"allowed_locations\"."));
 }
 
-void
-df_require_allowed(ForeignServer *server, const char *location)
-{
-	List *allowed = df_option_allowed_locations(server->options);
-
-	if (allowed != NIL)
-		check_allowed(df_table_from_location(server, location), allowed);
-}
-
 static DfStore *
 open_local(const DfTable *table, Oid userid, List *allowed, bool writes)
 {
@@ -166,13 +157,14 @@ open_local(const DfTable *table, Oid userid, List *allowed, bool writes)
 	return store;
 }
 
-static DfStore *
-open_bucket(const DfTable *table, Oid userid)
+static DfS3Config
+bucket_config(const DfTable *table, Oid userid)
 {
 	List *server = table->server->options;
 	const char *endpoint = df_option_text(server, "endpoint");
 	const char *key_id = df_option_text(table->options, "sse_kms_key_id");
-	DfS3Config config = {
+
+	return (DfS3Config){
 		.bucket = table->bucket,
 		.region = df_option_text(server, "region"),
 		.endpoint = endpoint,
@@ -186,6 +178,12 @@ open_bucket(const DfTable *table, Oid userid)
 		.storage_class = df_option_word(table->options, "storage_class", NULL),
 		.max_attempts = df_max_attempts,
 		.stall_timeout_ms = df_stall_timeout_ms};
+}
+
+static DfStore *
+open_bucket(const DfTable *table, Oid userid)
+{
+	DfS3Config config = bucket_config(table, userid);
 	DfStore *store;
 	DfError err;
 
@@ -239,4 +237,26 @@ DfStore *
 df_connect_to_write(const DfTable *table, Oid userid)
 {
 	return open_store(table, userid, true);
+}
+
+char *
+df_connect_also(DfStore *store, const DfTable *table, Oid userid,
+				const char *location)
+{
+	List *allowed = df_option_allowed_locations(table->server->options);
+	DfLocation place = df_parse_location(location);
+	DfS3Config config;
+	DfError err;
+
+	if (allowed != NIL)
+		check_allowed(df_table_from_location(table->server, location), allowed);
+
+	/* A key that looks like a URL must not be taken for another bucket's. */
+	if (strcmp(place.bucket, table->bucket) == 0 &&
+		strncmp(place.path, "s3:", 3) != 0)
+		return place.path;
+	config = bucket_config(table, userid);
+	config.bucket = place.bucket;
+	df_check(df_s3_store_add_bucket(store, &config, &err), &err);
+	return psprintf("s3://%s/%s", place.bucket, place.path);
 }

@@ -23,7 +23,11 @@ extern DfStore *df_connect_to_write(const DfTable *table, Oid userid);
 /* For requests that no store makes. */
 extern void df_start_threads(void);
 
-/* Raise an error unless the server's "allowed_locations" has this, in UTF-8. */
-extern void df_require_allowed(ForeignServer *server, const char *location);
+/*
+ * Let a table's store read another location in S3, if that is allowed, and return
+ * the key that the store has for it.  Both are UTF-8.
+ */
+extern char *df_connect_also(DfStore *store, const DfTable *table, Oid userid,
+							 const char *location);
 
 #endif

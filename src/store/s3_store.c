@@ -29,6 +29,7 @@ typedef struct S3Store
 	DfStore base;
 	DfS3Bucket bucket;
 	char url_prefix[320];
+	struct S3Store *_Atomic next; /* of the buckets added to a store */
 } S3Store;
 
 /* A request's "pending". */
@@ -45,6 +46,73 @@ typedef struct Pending
 	DfStatus verdict;	/* why "receive" broke off */
 } Pending;
 
+/* The bucket that a key is in, and how much of the key is that bucket's URL. */
+static S3Store *
+find_owner(DfStore *store, const char *key, size_t *url_len)
+{
+	for (S3Store *other = ((S3Store *) store)->next; other != NULL;
+		 other = other->next)
+	{
+		*url_len = strlen(other->url_prefix);
+		if (strncmp(key, other->url_prefix, *url_len) == 0)
+			return other;
+	}
+	*url_len = 0;
+	return (S3Store *) store;
+}
+
+/* A request as its bucket has it.  Returns the length of what is left out. */
+static size_t
+localize(const DfListRequest *request, DfListRequest *local)
+{
+	const char *after = request->start_after;
+	size_t len;
+
+	(void) find_owner(request->base.store, request->prefix, &len);
+	*local = *request;
+	local->prefix += len;
+	if (after != NULL)
+		local->start_after =
+			strncmp(after, request->prefix, len) == 0 ? after + len : NULL;
+	return len;
+}
+
+static bool
+prepend(DfArena *arena, DfString start, const char **key)
+{
+	size_t size = strlen(*key) + 1;
+	char *longer = df_arena_alloc(arena, start.len + size);
+
+	if (longer == NULL)
+		return false;
+	memcpy(mempcpy(longer, start.data, start.len), *key, size);
+	*key = longer;
+	return true;
+}
+
+static DfStatus
+read_page(DfString body, DfListRequest *request, DfError *err)
+{
+	DfListRequest local;
+	DfString url = {request->prefix, localize(request, &local)};
+	DfStatus status = df_s3_read_listing(body, &local, err);
+	bool fits = true;
+
+	request->arena = local.arena;
+	request->objects = local.objects;
+	request->nobjects = local.nobjects;
+	request->folders = local.folders;
+	request->nfolders = local.nfolders;
+	request->next_token = local.next_token;
+	if (status != DF_OK || url.len == 0)
+		return status;
+	for (int i = 0; i < request->nobjects; i++)
+		fits &= prepend(&request->arena, url, &request->objects[i].key);
+	for (int i = 0; i < request->nfolders; i++)
+		fits &= prepend(&request->arena, url, &request->folders[i]);
+	return fits ? DF_OK : df_no_memory(err);
+}
+
 void
 df_s3_report_done(DfS3Call *call)
 {
@@ -59,18 +127,20 @@ describe_list(DfS3Call *call, DfAwsRequest *out)
 	Pending *pending = (Pending *) call;
 	const DfListRequest *request = (DfListRequest *) pending->base.request;
 	int max_keys = df_page_capacity(request);
+	DfListRequest local;
 
+	(void) localize(request, &local);
 	(void) snprintf(pending->amount, sizeof(pending->amount), "%d", max_keys);
 
 	out->method = "GET";
 	df_aws_add_field(&out->query, "list-type", "2");
 	df_aws_add_field(&out->query, "encoding-type", "url");
-	df_aws_add_field(&out->query, "prefix", request->prefix);
+	df_aws_add_field(&out->query, "prefix", local.prefix);
 	df_aws_add_field(&out->query, "max-keys", pending->amount);
 	df_aws_add_field(&out->query, "delimiter", request->by_folder ? "/" : NULL);
 	df_aws_add_field(&out->query, "continuation-token", request->token);
 	if (request->token == NULL)
-		df_aws_add_field(&out->query, "start-after", request->start_after);
+		df_aws_add_field(&out->query, "start-after", local.start_after);
 	return (size_t) max_keys * BYTES_PER_LISTED_KEY;
 }
 
@@ -83,8 +153,7 @@ conclude_list(DfS3Call *call, const DfHttpReply *reply)
 	request->base.store->counts.list_answers++;
 	if (reply->outcome != DF_HTTP_COMPLETE)
 		return df_s3_fail_transport(call, reply);
-	if (df_s3_read_listing(df_buffer_string(&call->body), request, &reason) ==
-		DF_OK)
+	if (read_page(df_buffer_string(&call->body), request, &reason) == DF_OK)
 		return DF_OK;
 
 	df_s3_fail(call, reason.status, "%s", reason.message);
@@ -256,7 +325,8 @@ df_s3_start(DfStore *store, DfRequest *request, size_t size, DfS3Call call)
 	}
 	pending->request = request;
 	pending->call = call;
-	pending->call.bucket = &((S3Store *) store)->bucket;
+	if (call.bucket == NULL)
+		pending->call.bucket = &((S3Store *) store)->bucket;
 	pending->call.err = &request->error;
 	pending->call.retries = &store->counts.retries;
 	if (call.requests == NULL)
@@ -270,10 +340,13 @@ s3_list(DfStore *store, DfListRequest *request)
 	static const DfS3Operation list = {"list",		  "s3:ListBucket",
 									   describe_list, NULL,
 									   conclude_list, df_s3_report_done};
+	size_t url_len;
+	S3Store *owner = find_owner(store, request->prefix, &url_len);
 
 	df_s3_start(store, &request->base, sizeof(Pending),
 				(DfS3Call){.operation = &list,
-						   .subject = request->prefix,
+						   .bucket = &owner->bucket,
+						   .subject = request->prefix + url_len,
 						   .requests = &store->counts.list_requests});
 }
 
@@ -283,10 +356,13 @@ s3_get(DfStore *store, DfGetRequest *request)
 	static const DfS3Operation get = {"read",		"s3:GetObject",
 									  describe_get, receive_get,
 									  conclude_get, df_s3_report_done};
-	const char *key = request->object->key;
+	size_t url_len;
+	S3Store *owner = find_owner(store, request->object->key, &url_len);
+	const char *key = request->object->key + url_len;
 
 	df_s3_start(store, &request->base, sizeof(Pending),
 				(DfS3Call){.operation = &get,
+						   .bucket = &owner->bucket,
 						   .key = key,
 						   .subject = key,
 						   .requests = &store->counts.get_requests});
@@ -311,8 +387,14 @@ s3_release(DfStore *store, DfRequest *request)
 static void
 s3_close(DfStore *store)
 {
-	df_s3_bucket_close(&((S3Store *) store)->bucket);
-	df_free(store);
+	S3Store *next;
+
+	for (S3Store *one = (S3Store *) store; one != NULL; one = next)
+	{
+		next = one->next;
+		df_s3_bucket_close(&one->bucket);
+		df_free(one);
+	}
 }
 
 DfStatus
@@ -339,6 +421,23 @@ df_s3_store_open(const DfS3Config *config, DfStore **result, DfError *err)
 	store->base.url_prefix = store->url_prefix;
 	store->base.range_size = RANGE_SIZE;
 	*result = &store->base;
+	return DF_OK;
+}
+
+DfStatus
+df_s3_store_add_bucket(DfStore *store, const DfS3Config *config, DfError *err)
+{
+	S3Store *last = (S3Store *) store;
+	DfStore *added = NULL;
+
+	while (last->next != NULL)
+	{
+		last = last->next;
+		if (strcmp(last->bucket.config.bucket, config->bucket) == 0)
+			return DF_OK;
+	}
+	DF_TRY(df_s3_store_open(config, &added, err));
+	last->next = (S3Store *) added;
 	return DF_OK;
 }
 

@@ -131,9 +131,21 @@ struct DfStore
 	DfStoreCounts counts;
 };
 
+/* What goes before a key in messages. */
+static inline const char *
+df_url_prefix(const DfStore *store, DfString key)
+{
+	return df_string_starts_with(key, df_string("s3://")) ? "" :
+															store->url_prefix;
+}
+
 /* Only the backend's thread may open and close stores. */
 extern DfStatus df_s3_store_open(const DfS3Config *config, DfStore **store,
 								 DfError *err);
+
+/* Let it list and get in another bucket too, where keys are whole s3:// URLs. */
+extern DfStatus df_s3_store_add_bucket(DfStore *store, const DfS3Config *config,
+									   DfError *err);
 
 /* To look at once no request is out. */
 extern const DfS3Bucket *df_s3_store_bucket(const DfStore *store);

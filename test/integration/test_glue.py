@@ -211,6 +211,7 @@ def test_faults_are_found_before_anything_is_written(db, s3, glue, registered):
     assert "has other partition keys" in error(partition_by="n")
     assert "another format" in error()
     assert "other columns" in error(format="csv", header=False, delimiter="\x01")
+    assert "quotes" in error(columns="m text, p int", format="csv", header=False, delimiter="\x01")
 
     secret = s3.minio.secret_access_key
     glue.inject(glue_error("AccessDeniedException", f"Not with {secret}"))
@@ -362,6 +363,35 @@ def test_conditions_become_the_expression(db, glue, scattered, catalogued, colum
     glue.clear()
     db.execute(f"EXPLAIN SELECT * FROM {t}")
     assert glue.requests == []
+
+
+def test_a_partition_in_another_bucket(db, s3, proxy, glue, scattered, catalogued):
+    other = f"{s3.bucket}-other"
+    s3.client.create_bucket(Bucket=other)
+    for n in range(3):
+        s3.client.put_object(Bucket=other, Key=f"t/b/{n}", Body=b"100\n")
+    add_partition(glue, ["2024-01-05", "25", "z"], descriptor(f"s3://{other}/t/b/"))
+    t = catalogued(columns="n int, d date, h int, s text, k text OPTIONS (metadata 'key')")
+    assert db.rows(f"SELECT n, k FROM {t} WHERE h IN (15, 25) ORDER BY h, k") == [
+        (3, "t/b/data"),
+        *((100, f"s3://{other}/t/b/{n}") for n in range(3)),
+    ]
+    assert db.column(f"SELECT h FROM {t} WHERE k = 't/b/data'") == [15]
+
+    s3.client.put_object(Bucket=other, Key="t/b/bad", Body=b"x\n")
+    assert f'"s3://{other}/t/b/bad"' in db.error(f"SELECT n FROM {t}")
+    db.execute(f"ALTER SERVER s3 OPTIONS (ADD allowed_locations '{s3.url()}')")
+    proxy.clear()
+    assert "is not allowed" in db.error(f"SELECT n FROM {t}")
+    assert proxy.requests == []
+
+
+def test_records_can_be_described_and_relationalized(db, s3, glue, registered, catalogued):
+    db.execute(f"INSERT INTO {registered('l int[], p int')} VALUES ('{{1,2}}', 7)")
+    t = catalogued()
+    assert db.rows(f"SELECT * FROM dynframe.describe('{t}')") != []
+    db.execute(f"SELECT dynframe.relationalize('{t}', 'flat')")
+    assert db.column("SELECT p FROM flat") == [7]
 
 
 def test_a_job_reads_new_partitions(db, s3, glue, scattered, catalogued):

@@ -94,6 +94,8 @@ is_pruned(Loader *loader, Partition *partition)
 							  list_make1(partition)};
 	bool pruned;
 
+	/* Any key is within this, so only its values can rule it out. */
+	partition->folder = df_string("");
 	judge->partitions = &alone;
 	pruned =
 		df_judge_folder(judge, partition->folder).kind == DF_VERDICT_PRUNED;
@@ -110,11 +112,6 @@ check_partition(const Loader *loader, const DfTree *item, const char *location)
 
 	if (!df_is_s3_url(location))
 		refuse_partition(table, location, "It is not in S3.");
-	df_require_allowed(table->server, location);
-	if (strcmp(df_parse_location(location).bucket, table->bucket) != 0)
-		refuse_partition(table, location,
-						 "It is in another bucket than the table.");
-
 	format =
 		df_hive_format_options(table->catalog->definition, item, &obstacle);
 	if (!equal(format, loader->format))
@@ -124,15 +121,15 @@ check_partition(const Loader *loader, const DfTree *item, const char *location)
 							 "Its format differs from the table's.");
 }
 
-static DfString
-folder_of(const char *location)
+static char *
+folder_of(const DfJudge *judge, const char *location)
 {
-	const char *path =
-		df_is_s3_url(location) ? df_parse_location(location).path : location;
+	const DfTable *table = judge->table;
 
-	return df_string(
-		psprintf("%s%s", path,
-				 path[0] == '\0' || path[strlen(path) - 1] == '/' ? "" : "/"));
+	if (!df_string_ends_with(df_string(location), df_string("/")))
+		location = psprintf("%s/", location);
+	return df_connect_also(unconstify(DfStore *, judge->store), table,
+						   table->catalog->userid, location);
 }
 
 static void
@@ -143,20 +140,21 @@ take_partition(const DfTree *item, void *argument)
 	const char *location = df_tree_text(item, "StorageDescriptor.Location");
 	MemoryContext caller = MemoryContextSwitchTo(loader->scratch);
 	Partition *partition = read_values(table, item, location);
-	DfString folder = partition->folder = folder_of(location);
-	bool pruned = is_pruned(loader, partition);
 
-	if (!pruned)
-		check_partition(loader, item, location);
-	MemoryContextSwitchTo(caller);
-
-	loader->pruned |= pruned;
-	if (!pruned)
+	if (is_pruned(loader, partition))
+		loader->pruned = true;
+	else
 	{
+		const char *folder;
+
+		check_partition(loader, item, location);
+		folder = folder_of(loader->judge, location);
+		MemoryContextSwitchTo(caller);
 		partition = read_values(table, item, location);
-		partition->folder = df_string(pstrdup(folder.data));
+		partition->folder = df_string(pstrdup(folder));
 		loader->wanted = lappend(loader->wanted, partition);
 	}
+	MemoryContextSwitchTo(caller);
 	MemoryContextReset(loader->scratch);
 }
 
@@ -217,7 +215,9 @@ df_load_glue_partitions(DfJudge *judge, bool *pruned)
 		if (folders != NIL &&
 			df_string_starts_with(folder, df_string(llast(folders))))
 			refuse_partition(
-				table, psprintf("%s%s", judge->store->url_prefix, folder.data),
+				table,
+				psprintf("%s%s", df_url_prefix(judge->store, folder),
+						 folder.data),
 				"Another partition's location is the same, or contains it.");
 		folders = lappend(folders, unconstify(char *, folder.data));
 	}

@@ -47,9 +47,18 @@ same_option(List *a, List *b, const char *name)
 		   (one != NULL && other != NULL && strcmp(one, other) == 0);
 }
 
+static bool
+is_quoted(const DfTree *table)
+{
+	return strcmp(
+			   df_tree_text(table,
+							"StorageDescriptor.SerdeInfo.SerializationLibrary"),
+			   DF_QUOTED_CSV_SERDE) == 0;
+}
+
 /* Why the catalog's table would misread our files, or NULL. */
 static const char *
-find_mismatch(const DfTree *ours, const DfTree *theirs)
+find_mismatch(const DfTable *table, const DfTree *ours, const DfTree *theirs)
 {
 	const char *obstacle;
 	List *expected = df_hive_format_options(ours, NULL, &obstacle);
@@ -63,6 +72,8 @@ find_mismatch(const DfTree *ours, const DfTree *theirs)
 		return "It has another format, delimiter or header.";
 	if (df_option_choice(found, "format", 0) != DF_FORMAT_CSV)
 		return NULL;
+	if (table->writable && is_quoted(ours) && !is_quoted(theirs))
+		return "Its SerDe does not know the quotes that CSV with text needs.";
 
 	ours = df_tree_first(ours, "StorageDescriptor.Columns");
 	theirs = df_tree_first(theirs, "StorageDescriptor.Columns");
@@ -91,7 +102,8 @@ df_registration_begin(const DfTable *table, Oid userid)
 						 df_context_arena(), &ours);
 	df_check(df_glue_find_table(glue, df_check_allocated(ours), &theirs, &err),
 			 &err);
-	if (theirs != NULL && (mismatch = find_mismatch(ours, theirs)) != NULL)
+	if (theirs != NULL &&
+		(mismatch = find_mismatch(table, ours, theirs)) != NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("Glue table \"%s.%s\" does not fit foreign table \"%s\"",
 					   df_from_utf8(glue->config.database),

@@ -128,6 +128,7 @@ df_resolve_table(DfTable *table, Oid userid)
 	if (table->spec.format == DF_FORMAT_CSV &&
 		table->spec.header != DF_HEADER_BY_NAME)
 		check_positions(table, source->definition);
+	source->userid = userid;
 	source->glue = glue;
 	MemoryContextSwitchTo(old);
 }

@@ -22,6 +22,7 @@ typedef struct DfGlueSource
 	/* NULL until it is connected to. */
 	DfGlue *glue;
 	const DfTree *definition;
+	Oid userid;
 } DfGlueSource;
 
 /* Complete the table from the catalog, unless that has been done. */

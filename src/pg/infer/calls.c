@@ -101,5 +101,7 @@ df_check_object(DfStatus status, const DfError *err, const DfStore *store,
 				const DfObject *object)
 {
 	if (status != DF_OK)
-		df_raise(err, psprintf("%s%s", store->url_prefix, object->key));
+		df_raise(err,
+				 psprintf("%s%s", df_url_prefix(store, df_string(object->key)),
+						  object->key));
 }

@@ -18,7 +18,7 @@
 static char *
 describe_path(const DfGuide *guide, DfString path)
 {
-	return psprintf("%s%s", guide->judge->store->url_prefix,
+	return psprintf("%s%s", df_url_prefix(guide->judge->store, path),
 					df_displayable(path));
 }
 

@@ -306,7 +306,7 @@ df_read_metadata(DfValueReader *reader, const DfStore *store,
 												 attribute->atttypmod),
 						df_displayable(text)),
 				 errdetail("The value is metadata of object \"%s%s\".",
-						   store->url_prefix,
+						   df_url_prefix(store, df_string(object->key)),
 						   df_displayable(df_string(object->key)))));
 	MemoryContextSwitchTo(caller);
 	return value;

@@ -205,7 +205,9 @@ void
 df_reject_row(DfRejects *rejects, const DfBadRow *row)
 {
 	const DfTable *table = rejects->table;
-	char *url = psprintf("%s%s", rejects->store->url_prefix, row->object->key);
+	char *url = psprintf(
+		"%s%s", df_url_prefix(rejects->store, df_string(row->object->key)),
+		row->object->key);
 
 	if (!table->spec.ignore_errors)
 		raise_bad_row(row, url);
