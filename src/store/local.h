@@ -22,7 +22,7 @@ typedef struct DfLocalStore
 	int nallowed;
 
 	pthread_mutex_t lock;
-	struct DfLocalFolder *parked; /* large folders in which a page ended */
+	struct DfLocalFolder *parked; /* large folders that were lately read */
 } DfLocalStore;
 
 /* Refuse "path" unless "canonical", to which it leads, is allowed. */

@@ -5,8 +5,8 @@
  *
  * With a slash after the name of each subfolder, visiting sorted names depth
  * first yields keys in byte order.  A page's token is simply the last key that
- * it visited.  So that each page need not read and sort a large folder again,
- * the one before leaves its names parked in the store.
+ * it visited.  So that each request need not read and sort a large folder
+ * again, its names are parked in the store, and reused while it is unchanged.
  *
  * Only regular files are objects.  Symbolic links are followed, except those
  * that lead nowhere or back to a folder that we are in.
@@ -23,8 +23,8 @@
 #include "store/local.h"
 #include "store/page.h"
 
-/* Listings may be abandoned, so old folders must make way. */
-#define MAX_PARKED 64
+/* Old folders must make way.  Threads that meet in one each have a copy. */
+#define MAX_PARKED 16
 
 /* End a page after entering this many folders, to keep its task short. */
 #define MAX_ENTERED 1000
@@ -35,12 +35,12 @@ typedef struct Entry
 	bool is_link;
 } Entry;
 
-/* The entries of one folder whose names start with a stem. */
 typedef struct DfLocalFolder
 {
 	struct DfLocalFolder *next;
-	const char *pattern; /* the folder's path, then the stem */
-	DfBuffer entries;	 /* of Entry, sorted */
+	const char *path;
+	char etag[DF_LOCAL_ETAG_SIZE]; /* from before it was read */
+	DfBuffer entries;			   /* of Entry, sorted */
 	DfArena arena;
 } Folder;
 
@@ -59,7 +59,8 @@ typedef struct Lister
 	char above[PATH_MAX];	  /* scratch, kept out of the recursion's frames */
 } Lister;
 
-static DfStatus list_folder(Lister *lister, size_t len, const char *after);
+static DfStatus list_folder(Lister *lister, size_t len, const char *stem,
+							const char *after);
 
 void
 df_local_free_folders(Folder *folders)
@@ -93,13 +94,14 @@ park_folder(DfLocalStore *store, Folder *folder)
 }
 
 static Folder *
-unpark_folder(DfLocalStore *store, const char *pattern)
+unpark_folder(DfLocalStore *store, const char *path, const char *etag)
 {
 	Folder **link = &store->parked;
 	Folder *folder;
 
 	pthread_mutex_lock(&store->lock);
-	while (*link != NULL && strcmp((*link)->pattern, pattern) != 0)
+	while (*link != NULL && (strcmp((*link)->path, path) != 0 ||
+							 strcmp((*link)->etag, etag) != 0))
 		link = &(*link)->next;
 	folder = *link;
 	if (folder != NULL)
@@ -167,7 +169,7 @@ add_entry(Folder *folder, DIR *dir, const struct dirent *found, DfError *err)
 }
 
 static DfStatus
-read_entries(Lister *lister, Folder *folder, DIR *dir, DfString stem)
+read_entries(Lister *lister, Folder *folder, DIR *dir)
 {
 	for (;;)
 	{
@@ -178,8 +180,7 @@ read_entries(Lister *lister, Folder *folder, DIR *dir, DfString stem)
 		if (found == NULL)
 			return errno == 0 ? DF_OK :
 								fail_unless_absent(lister, "read folder");
-		if (strncmp(found->d_name, stem.data, stem.len) == 0 &&
-			strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
+		if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
 			DF_TRY(add_entry(folder, dir, found, lister->err));
 	}
 }
@@ -191,21 +192,19 @@ compare_entries(const void *a, const void *b)
 }
 
 static DfStatus
-read_folder(Lister *lister, size_t len, Folder *folder)
+read_folder(Lister *lister, Folder *folder)
 {
 	DfStatus status;
 	DIR *dir;
 
-	folder->pattern = df_arena_copy(&folder->arena, df_string(lister->path));
-	if (folder->pattern == NULL)
+	folder->path = df_arena_copy(&folder->arena, df_string(lister->path));
+	if (folder->path == NULL)
 		return df_no_memory(lister->err);
 
-	lister->path[len] = '\0';
 	dir = opendir(lister->path);
 	if (dir == NULL)
 		return fail_unless_absent(lister, "open folder");
-	status =
-		read_entries(lister, folder, dir, df_string(folder->pattern + len));
+	status = read_entries(lister, folder, dir);
 	closedir(dir);
 
 	if (folder->entries.len > 0)
@@ -293,7 +292,7 @@ visit_entry(Lister *lister, size_t len, const Entry *entry, const char *after)
 		lister->entered++;
 	}
 	if (!rolled_up)
-		return list_folder(lister, strlen(lister->path), after);
+		return list_folder(lister, strlen(lister->path), "", after);
 
 	df_page_add_folder(&lister->page, lister->path + 1);
 	lister->room--;
@@ -320,23 +319,31 @@ count_up_to(const Folder *folder, const char *name)
 }
 
 static DfStatus
-visit_entries(Lister *lister, size_t len, const Folder *folder,
+visit_entries(Lister *lister, size_t len, const Folder *folder, DfString stem,
 			  const char *after)
 {
 	const Entry *entries = DF_ITEMS(&folder->entries, Entry);
 	size_t count = DF_COUNT(&folder->entries, Entry);
-	size_t next = after != NULL ? count_up_to(folder, after) : 0;
+	size_t first = count_up_to(folder, stem.data);
+	size_t next;
 
-	if (next > 0 && !lister->request->by_folder)
+	if (first > 0 && strcmp(entries[first - 1].name, stem.data) == 0)
+		first--;
+	next = after != NULL ? DF_MAX(count_up_to(folder, after), first) : first;
+
+	if (next > first && !lister->request->by_folder)
 	{
 		DfString name = df_string(entries[next - 1].name);
 
-		if (df_string_ends_with(name, df_string("/")) &&
+		if (df_string_starts_with(name, stem) &&
+			df_string_ends_with(name, df_string("/")) &&
 			df_string_starts_with(df_string(after), name))
 			DF_TRY(
 				visit_entry(lister, len, &entries[next - 1], after + name.len));
 	}
-	for (; next < count && !lister->truncated; next++)
+	for (; next < count && !lister->truncated &&
+		   df_string_starts_with(df_string(entries[next].name), stem);
+		 next++)
 	{
 		if (lister->room == 0 || lister->entered == MAX_ENTERED)
 			lister->truncated = true;
@@ -347,28 +354,35 @@ visit_entries(Lister *lister, size_t len, const Folder *folder,
 }
 
 /*
- * The path is a folder's "len" bytes, then a stem.  "after" is relative to the
- * folder, or NULL to start at its beginning.
+ * List the names that start with the stem, in the folder that is the path's
+ * first "len" bytes.  "after" is relative to it, or NULL for its beginning.
  */
 static DfStatus
-list_folder(Lister *lister, size_t len, const char *after)
+list_folder(Lister *lister, size_t len, const char *stem, const char *after)
 {
-	Folder *folder = NULL;
+	char etag[DF_LOCAL_ETAG_SIZE];
 	DfStatus status = DF_OK;
+	struct stat info;
+	Folder *folder;
 
-	if (after != NULL && lister->request->token != NULL)
-		folder = unpark_folder(lister->store, lister->path);
+	lister->path[len] = '\0';
+	if (stat(lister->path, &info) != 0)
+		return fail_unless_absent(lister, "open folder");
+	df_local_etag(&info, etag);
+
+	folder = unpark_folder(lister->store, lister->path, etag);
 	if (folder == NULL)
 	{
 		folder = df_alloc_zero(sizeof(Folder));
 		if (folder == NULL)
 			return df_no_memory(lister->err);
-		status = read_folder(lister, len, folder);
+		memcpy(folder->etag, etag, sizeof(etag));
+		status = read_folder(lister, folder);
 	}
 	if (status == DF_OK)
-		status = visit_entries(lister, len, folder, after);
+		status = visit_entries(lister, len, folder, df_string(stem), after);
 
-	if (lister->truncated && DF_COUNT(&folder->entries, Entry) > DF_FULL_PAGE)
+	if (status == DF_OK && DF_COUNT(&folder->entries, Entry) > DF_FULL_PAGE)
 		park_folder(lister->store, folder);
 	else
 		df_local_free_folders(folder);
@@ -416,7 +430,8 @@ list_prefix(Lister *lister)
 	order = after != NULL ? strncmp(after, request->prefix, len - 1) : -1;
 	if (order > 0)
 		return DF_OK;
-	return list_folder(lister, len, order == 0 ? after + len - 1 : NULL);
+	return list_folder(lister, len, request->prefix + len - 1,
+					   order == 0 ? after + len - 1 : NULL);
 }
 
 DfStatus
