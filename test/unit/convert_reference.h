@@ -48,7 +48,8 @@ is_same_integer(const char *text, DfScalar scalar)
 
 	errno = 0;
 	return strtoll(text, &end, 10) == scalar.value.integer && errno == 0 &&
-		   end != text && *end == '\0';
+		   end != text &&
+		   (*end == '\0' || strcmp(end, ".0") == 0 || strcmp(end, ".00") == 0);
 }
 
 static inline bool
@@ -60,7 +61,8 @@ is_same_real(DfTypeId type, const char *text, DfScalar scalar)
 	errno = 0;
 	real = type == DF_TYPE_FLOAT32 ? strtof(text, &end) : strtod(text, &end);
 	return memcmp(&real, &scalar.value.real, sizeof(real)) == 0 && errno == 0 &&
-		   end != text && *end == '\0';
+		   end != text &&
+		   (*end == '\0' || strcmp(end, ".0") == 0 || strcmp(end, ".00") == 0);
 }
 
 /* A decimal that keeps its scale is the same number, so the same double. */
