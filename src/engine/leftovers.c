@@ -10,9 +10,6 @@
 #include "base/names.h"
 #include "format/path.h"
 
-/* Of those that may_meet_columns() looks for. */
-#define MAX_NAME_BYTES 63
-
 /* What the columns make of a field's name. */
 typedef struct Taker
 {
@@ -115,24 +112,33 @@ choose_fields(DfLeftovers *leftovers, DfError *err)
 	return DF_OK;
 }
 
+/* For names this short, memmem() spends longer preparing than searching. */
+static bool
+has_quoted(DfString object, DfString name)
+{
+	const char *end = object.data + object.len;
+
+	for (const char *at = object.data;
+		 (at = memchr(at + 1, name.data[0], (size_t) (end - at - 1))) != NULL;)
+	{
+		if (at[-1] == '"' && (size_t) (end - at) > name.len &&
+			at[name.len] == '"' && memcmp(at, name.data, name.len) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* False only if no column can take or hide a field.  Cheaper than parsing. */
 static bool
-may_meet_columns(const DfReadSpec *spec, DfString record)
+may_meet_columns(const DfReadSpec *spec, DfString object)
 {
 	for (int i = 0; i < spec->ncolumns; i++)
 	{
 		const DfColumn *column = &spec->columns[i];
-		char key[MAX_NAME_BYTES + sizeof("\"\"")];
-		size_t len = strlen(column->name);
 
-		if (len == 0 || column->for_leftovers)
-			continue;
-		if (column->stored || len > MAX_NAME_BYTES ||
-			memchr(record.data, '\\', record.len) != NULL)
-			return true;
-		key[0] = key[len + 1] = '"';
-		memcpy(key + 1, column->name, len);
-		if (memmem(record.data, record.len, key, len + 2) != NULL)
+		if (column->name[0] != '\0' && !column->for_leftovers &&
+			(column->stored || memchr(object.data, '\\', object.len) != NULL ||
+			 has_quoted(object, df_string(column->name))))
 			return true;
 	}
 	return false;
