@@ -208,6 +208,21 @@ def test_overwriters_take_turns(db, local, location, left):
     assert numbers(db) == left
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "WITH copied AS (INSERT INTO archive TABLE t) DELETE FROM t",
+        "WITH gone AS (DELETE FROM t) INSERT INTO archive TABLE t",
+    ],
+)
+def test_moving_rows_spares_those_committed_meanwhile(db, local, move):
+    db.execute("CREATE TABLE archive (n int, d int)")
+    db.execute("BEGIN; DELETE FROM t WHERE d = 9; INSERT INTO t VALUES (4, 4)")
+    with blocked(db, move):
+        db.execute("COMMIT")
+    assert (numbers(db, "archive"), numbers(db)) == (OLD, [4])
+
+
 def test_scans_see_whole_commits_among_many_writers(db, local):
     db.execute("TRUNCATE t")
 

@@ -123,6 +123,20 @@ withdraw_uploads(DfPendingChange *pending, DfJudge *judge)
 	MemoryContextSwitchTo(old);
 }
 
+/*
+ * Of two overwrites, the second must replace what the first has written.  But a
+ * statement that may also copy the rows elsewhere must remove no more than its
+ * scans see.
+ */
+static Snapshot
+removal_snapshot(const ForeignScanState *node)
+{
+	if (node != NULL && (IsolationUsesXactSnapshot() ||
+						 node->ss.ps.state->es_plannedstmt->hasModifyingCTE))
+		return GetActiveSnapshot();
+	return GetLatestSnapshot();
+}
+
 /* "node" has the conditions, or is NULL.  Returns the number of objects. */
 static uint64
 remove_objects(Relation relation, Oid userid, ForeignScanState *node)
@@ -145,11 +159,8 @@ remove_objects(Relation relation, Oid userid, ForeignScanState *node)
 		narrowing = df_prepare_condition(table, clauses, &node->ss.ps);
 	}
 
-	/* Of two overwrites, the second must replace what the first has written. */
 	df_lock_scope(pending->change->scope);
-	PushActiveSnapshot(node != NULL && IsolationUsesXactSnapshot() ?
-						   GetActiveSnapshot() :
-						   GetLatestSnapshot());
+	PushActiveSnapshot(removal_snapshot(node));
 
 	old = MemoryContextSwitchTo(pending->work_context);
 	if (narrowing != NULL && df_enable_pushdown)
