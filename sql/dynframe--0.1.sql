@@ -213,7 +213,7 @@ CREATE TABLE dynframe.commit_log (
   published boolean NOT NULL,
   id uuid PRIMARY KEY,
   committed_at timestamptz NOT NULL,
-  role regrole NOT NULL,
+  roles regrole[] NOT NULL,
   uploads bigint NOT NULL,
   removals bigint NOT NULL,
   locations text[] NOT NULL,
@@ -226,14 +226,15 @@ COMMENT ON TABLE dynframe.commit_log IS
 SELECT pg_catalog.pg_extension_config_dump('dynframe.commit_log', 'WHERE NOT published');
 
 CREATE VIEW dynframe.unpublished_commits WITH (security_barrier) AS
-  SELECT id, committed_at, role, locations, uploads, removals
+  SELECT id, committed_at, roles, locations, uploads, removals
   FROM dynframe.commit_log
-  WHERE NOT published AND pg_catalog.pg_has_role(role, 'USAGE');
+  WHERE NOT published
+    AND true = ALL (SELECT pg_catalog.pg_has_role(role, 'USAGE') FROM pg_catalog.unnest(roles) role);
 
 COMMENT ON VIEW dynframe.unpublished_commits IS
 'committed changes that have not yet reached the files; deleting one gives it up';
 
-GRANT SELECT, DELETE ON dynframe.unpublished_commits TO PUBLIC;
+GRANT SELECT ON dynframe.unpublished_commits TO PUBLIC;
 
 CREATE FUNCTION dynframe.create_table_as(name text, server name, options jsonb, source text)
 RETURNS bigint
@@ -503,3 +504,5 @@ BEGIN
                    granted.privilege_type, granted.relation, granted.grantee);
   END LOOP;
 END $$;
+
+GRANT DELETE ON dynframe.unpublished_commits TO PUBLIC;

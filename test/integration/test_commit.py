@@ -372,6 +372,26 @@ def test_any_reader_finishes_a_commit_but_sees_only_its_own(db, s3, faults):
     assert db.rows(UNPUBLISHED) == []
 
 
+def test_a_caller_cannot_undo_what_a_function_writes_as_its_owner(db, s3, faults):
+    db.execute(
+        f"""CREATE ROLE ann LOGIN; GRANT DELETE ON t TO ann;
+        GRANT USAGE ON FOREIGN SERVER s3 TO ann;
+        CREATE USER MAPPING FOR ann SERVER s3 OPTIONS (access_key_id '{s3.minio.access_key_id}',
+          secret_access_key '{s3.minio.secret_access_key}');
+        CREATE PROCEDURE overwrite() SECURITY DEFINER LANGUAGE sql AS '{OVERWRITE}'"""
+    )
+    ann = db.connect(user="ann")
+    assert "has written" in ann.error("CALL overwrite(); DELETE FROM t")
+
+    faults.inject(s3_error(403, "AccessDenied"), completes, times=None)
+    ann.execute("CALL overwrite()")
+    faults.clear()
+    assert ann.execute("DELETE FROM dynframe.unpublished_commits").rowcount == 0
+    assert db.column("SELECT roles::text FROM dynframe.unpublished_commits") == ["{postgres}"]
+    db.execute("GRANT postgres TO ann")
+    assert ann.execute("DELETE FROM dynframe.unpublished_commits").rowcount == 1
+
+
 def test_a_lost_upload_keeps_the_old_objects(db, s3, faults):
     leave_unpublished(db, faults)
     for upload in s3.uploads():
@@ -407,7 +427,7 @@ def test_steps_as_the_first_release_wrote_them(db, local):
     ]
     db.execute(
         "INSERT INTO dynframe.commit_log"
-        " VALUES (false, gen_random_uuid(), now(), 'postgres', 2, 1, %s, %s)",
+        " VALUES (false, gen_random_uuid(), now(), '{postgres}', 2, 1, %s, %s)",
         ([root], "\n".join(steps)),
     )
     assert numbers(db) == [*OLD, 8]

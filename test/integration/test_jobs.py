@@ -363,6 +363,7 @@ def test_default_privileges_do_not_reach_the_state(db):
     assert db.rows(
         "SELECT DISTINCT relkind, privilege_type FROM pg_class, aclexplode(relacl)"
         " WHERE relnamespace = 'dynframe'::regnamespace AND grantee = 0"
+        " AND (relname, privilege_type) <> ('unpublished_commits', 'DELETE')"
     ) == [("v", "SELECT")]
 
 

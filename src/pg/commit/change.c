@@ -97,6 +97,7 @@ df_change_create(const DfTable *table, Oid userid)
 
 	change->context = CurrentMemoryContext;
 	change->scope = df_table_scope(table);
+	change->userid = userid;
 	change->server = pstrdup(table->server->servername);
 	change->role = GetUserNameFromId(userid, false);
 	change->location = pstrdup(table->location);

@@ -19,6 +19,7 @@ typedef struct DfChange
 	DfStepList steps; /* its "next" is another DfChange */
 	MemoryContext context;
 	const char *scope;
+	Oid userid; /* not known of a change that has been read */
 
 	/* All that is needed to open the store again. */
 	const char *server;

@@ -38,7 +38,7 @@ enum
 	COLUMN_PUBLISHED, /* first, so that it is a tuple's first byte */
 	COLUMN_ID,
 	COLUMN_COMMITTED_AT,
-	COLUMN_ROLE,
+	COLUMN_ROLES,
 	COLUMN_UPLOADS,
 	COLUMN_REMOVALS,
 	COLUMN_LOCATIONS,
@@ -241,7 +241,10 @@ describe_changes(const DfChange *changes, Datum *values)
 {
 	ArrayBuildState *locations =
 		initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	ArrayBuildState *roles =
+		initArrayResult(REGROLEOID, CurrentMemoryContext, false);
 	List *scopes = NIL;
+	List *userids = NIL;
 	int64 uploads = 0;
 	int64 removals = 0;
 	StringInfoData steps;
@@ -251,6 +254,7 @@ describe_changes(const DfChange *changes, Datum *values)
 		 change = df_next_change(change))
 	{
 		scopes = list_append_unique(scopes, makeString(pstrdup(change->scope)));
+		userids = list_append_unique_oid(userids, change->userid);
 		for (const DfStep *step = change->steps.first; step != NULL;
 			 step = step->next)
 		{
@@ -261,9 +265,13 @@ describe_changes(const DfChange *changes, Datum *values)
 	foreach (cell, scopes)
 		accumArrayResult(locations, CStringGetTextDatum(strVal(lfirst(cell))),
 						 false, TEXTOID, CurrentMemoryContext);
+	foreach (cell, userids)
+		accumArrayResult(roles, ObjectIdGetDatum(lfirst_oid(cell)), false,
+						 REGROLEOID, CurrentMemoryContext);
 	initStringInfo(&steps);
 	df_write_changes(changes, &steps);
 
+	values[COLUMN_ROLES] = makeArrayResult(roles, CurrentMemoryContext);
 	values[COLUMN_UPLOADS] = Int64GetDatum(uploads);
 	values[COLUMN_REMOVALS] = Int64GetDatum(removals);
 	values[COLUMN_LOCATIONS] = makeArrayResult(locations, CurrentMemoryContext);
@@ -276,8 +284,7 @@ df_log_insert(const pg_uuid_t *id, const DfChange *changes)
 	Datum values[NCOLUMNS] = {[COLUMN_PUBLISHED] = BoolGetDatum(false),
 							  [COLUMN_ID] = UUIDPGetDatum(id),
 							  [COLUMN_COMMITTED_AT] =
-								  TimestampTzGetDatum(GetCurrentTimestamp()),
-							  [COLUMN_ROLE] = ObjectIdGetDatum(GetUserId())};
+								  TimestampTzGetDatum(GetCurrentTimestamp())};
 	bool nulls[NCOLUMNS] = {0};
 	DfLogScan log;
 	HeapTuple row;

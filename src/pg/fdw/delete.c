@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
+#include "utils/acl.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -89,6 +90,19 @@ check_may_remove(const DfTable *table, const DfChange *change, List *objects)
 	}
 }
 
+/* The store is never asked about these, so it cannot refuse. */
+static void
+check_may_withdraw(const DfChange *removal, const DfChange *insertion)
+{
+	if (!has_privs_of_role(removal->userid, insertion->userid))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"cannot remove what role \"%s\" has written in this transaction",
+				insertion->role),
+			errhint("Commit first."));
+}
+
 /* What this transaction has uploaded is in no listing yet. */
 static void
 withdraw_uploads(DfPendingChange *pending, DfJudge *judge)
@@ -114,6 +128,7 @@ withdraw_uploads(DfPendingChange *pending, DfJudge *judge)
 			verdict = df_judge_object(judge, &object);
 			if (verdict.kind != DF_VERDICT_WANTED)
 				continue;
+			check_may_withdraw(pending->change, other->change);
 			pending->withdrawn = lappend(pending->withdrawn, step);
 			if (pending->change->registration != NULL)
 				df_registration_note(pending->change->registration, judge,
