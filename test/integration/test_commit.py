@@ -165,6 +165,16 @@ def test_a_transaction_cannot_read_what_it_has_changed(db, local):
     assert numbers(db) == [1, 2, 3, 4, 5, 6]
 
 
+def test_a_trigger_cannot_overlook_the_new_rows(db, local):
+    db.execute(
+        """CREATE FUNCTION recount() RETURNS trigger LANGUAGE plpgsql
+          AS 'BEGIN PERFORM count(*) FROM t; RETURN NULL; END';
+        CREATE TRIGGER recount AFTER INSERT ON t EXECUTE FUNCTION recount()"""
+    )
+    db.execute("INSERT INTO t SELECT 4, 4 WHERE false")
+    assert "has changed it" in db.error("INSERT INTO t VALUES (4, 4)")
+
+
 def test_a_snapshot_hides_later_inserts_and_fails_on_later_deletes(db, filled):
     reader = db.connect()
     reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")

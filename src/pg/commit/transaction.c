@@ -382,7 +382,7 @@ df_has_changed(const char *scope, CommandId command)
 		 pending = pending->earlier)
 	{
 		if (pending->command < command &&
-			(pending->change->steps.first != NULL ||
+			(pending->has_rows || pending->change->steps.first != NULL ||
 			 pending->withdrawn != NIL) &&
 			df_scopes_overlap(pending->change->scope, scope))
 			return true;

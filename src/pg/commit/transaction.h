@@ -23,6 +23,9 @@ typedef struct DfPendingChange
 	MemoryContext work_context;
 	struct DfJudge *judge; /* of new files, if they are to be registered */
 
+	/* Its uploads become steps only after its statement's triggers have run. */
+	bool has_rows;
+
 	/* The DfSteps of earlier changes whose uploads this one removes again. */
 	List *withdrawn;
 

@@ -94,8 +94,11 @@ TupleTableSlot *
 df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
 			  TupleTableSlot *plan_slot)
 {
+	Insertion *insertion = target->ri_FdwState;
+
 	df_check_constraints(estate, target, slot);
-	df_sink_put(((Insertion *) target->ri_FdwState)->sink, slot);
+	df_sink_put(insertion->sink, slot);
+	insertion->pending->has_rows = true;
 	return slot;
 }
 
