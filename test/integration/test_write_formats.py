@@ -204,6 +204,7 @@ def test_every_type_in_any_session(db, lake, format):
         ("int[]", "[0:1]={7,8}", {"parquet", "json"}),
         ("jsonb[]", "{{1},{2}}", {"parquet", "json"}),
         ("jsonb", "null", {"json"}),
+        ("jsonb[]", '{"null"}', {"parquet", "json"}),
     ],
 )
 def test_a_value_is_kept_or_refused(db, lake, kind, value, refused_by):

@@ -345,6 +345,19 @@ append_contents(DfValueWriter *writer, Datum datum, DfBuffer *items)
 		append_attributes(writer, datum, items);
 }
 
+/* Lists and structs are read by way of JSON, in any format. */
+static DfScalar
+item_scalar(DfValueWriter *writer, Datum datum)
+{
+	DfScalar scalar = df_write_value(writer, datum);
+
+	if (writer->field->type.id == DF_TYPE_JSON &&
+		df_string_equal(df_string_trim(df_scalar_text(scalar)),
+						df_string("null")))
+		refuse(writer, scalar, "JSON's null would read back as NULL.");
+	return scalar;
+}
+
 static void
 append_item(DfValueWriter *writer, Datum datum, bool isnull, DfBuffer *items)
 {
@@ -352,7 +365,7 @@ append_item(DfValueWriter *writer, Datum datum, bool isnull, DfBuffer *items)
 	if (isnull || writer->children == NULL)
 		df_append_item(items, writer->field->type.id,
 					   isnull ? (DfScalar){.state = DF_NULL} :
-								df_write_value(writer, datum));
+								item_scalar(writer, datum));
 	else
 	{
 		size_t start = df_open_item(items, DF_RAW);
