@@ -296,3 +296,16 @@ def test_the_servers_credentials_need_a_superusers_server(db, account, setenv, a
     db.create_user_mapping("s3", "PUBLIC", use_server_credentials=True)
     for session in (db, ann):
         assert "a superuser owns" in session.error("TABLE t").detail
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        (f"anonymous 'true', role_arn '{ROLE}'", "cannot have credentials"),
+        ("use_server_credentials 'true', access_key_id 'a'", "cannot have both"),
+        ("use_server_credentials 'true', external_id 'xx'", 'needs "role_arn"'),
+        ("use_server_credentials 'false'", "needs the options"),
+    ],
+)
+def test_mappings_that_make_no_sense(db, lake, options, problem):
+    assert problem in db.error(f"CREATE USER MAPPING FOR PUBLIC SERVER lake OPTIONS ({options})")
