@@ -158,3 +158,18 @@ def test_expressions_are_grouped_by_their_columns_once_analyzed(db, lake):
     db.execute("ANALYZE t")
     assert pushed(db, query)
     assert db.rows(query) == [("A", 6000), ("B", 6000)]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(DISTINCT {}) FROM t",
+        "SELECT count(*) FROM (SELECT DISTINCT {} FROM t) q",
+        "SELECT count(*) FROM (SELECT count(*) FROM t GROUP BY {}) q",
+    ],
+)
+def test_a_volatile_sub_select_runs_for_every_row(db, lake, query):
+    lake.put("t/a.csv", "n\n" + "0\n" * 1000)
+    lake.table("n int", "t/", name="t")
+    db.execute("CREATE SEQUENCE s; ANALYZE t")
+    assert db.value(query.format("(SELECT n + nextval('s'))")) == 1000

@@ -17,6 +17,7 @@
 #include "access/htup_details.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -147,6 +148,14 @@ can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
 	return !(estimation.flags & SELFLAG_USED_DEFAULT);
 }
 
+/* By now there is no seeing into a sub-select. */
+static bool
+may_be_volatile(List *expressions)
+{
+	return contain_volatile_functions((Node *) expressions) ||
+		   contain_subplans((Node *) expressions);
+}
+
 /* A scan that returns subtotals with this target, or NULL if none can. */
 static Path *
 make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
@@ -165,7 +174,7 @@ make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 	if (list_length(keys) > DF_MAX_GROUP_KEYS || rel->max_attr == 0 ||
 		rel->max_attr + list_length(keys) + list_length(aggregates) >
 			MaxTupleAttributeNumber ||
-		contain_volatile_functions((Node *) target->exprs))
+		may_be_volatile(target->exprs))
 		return NULL;
 	foreach (cell, keys)
 	{
@@ -291,7 +300,7 @@ ignores_duplicates(List *aggregates)
 		if (lfirst_node(Aggref, cell)->aggdistinct == NIL)
 			return false;
 	}
-	return !contain_volatile_functions((Node *) aggregates);
+	return !may_be_volatile(aggregates);
 }
 
 /* Reading one partition for min() or max() beats any pass over all. */
