@@ -103,7 +103,7 @@ def stage(source: Dataset, bench: Bench) -> Figures:
 
     def write() -> Rows:
         job = Job(source, "csv", "gzip", None)
-        write_with_duckdb(job, bench.duckdb, f"s3://{BUCKET}/{DUCKDB}/")
+        write_with_duckdb(job, bench.duckdb)
         return []
 
     bench.minio.client.create_bucket(Bucket=BUCKET)
