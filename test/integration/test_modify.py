@@ -209,6 +209,13 @@ def test_a_path_that_cannot_be_made_fails_the_statement(db, lake):
     assert lake.leftovers() == []
 
 
+def test_a_location_that_is_an_object_takes_no_rows(db, store):
+    store.put("a.csv", "n\n1\n")
+    table = store.table("n int", "a.csv", format="csv", writable=True)
+    assert "is an object" in db.error(f"TRUNCATE {table}; INSERT INTO {table} VALUES (2)")
+    assert numbers(db, table) == [1]
+
+
 def test_create_table_as(db, store):
     call = "SELECT dynframe.create_table_as(%s, %s, %s, %s)"
     options = json.dumps({"location": store.url("it's/"), "partition_by": "Odd"})

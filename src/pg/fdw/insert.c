@@ -17,6 +17,8 @@
 #include "pg/fdw/fdw.h"
 #include "pg/options.h"
 #include "pg/write/direct.h"
+#include "store/layout.h"
+#include "store/walk.h"
 
 typedef struct Insertion
 {
@@ -33,6 +35,41 @@ df_allowed_commands(Relation relation)
 			   0;
 }
 
+static void
+stop_walk(void *walk)
+{
+	df_walk_free(walk);
+}
+
+/* Some stores would take files below an object's key, but never list them. */
+static void
+require_folder(const DfTable *table, DfStore *store)
+{
+	DfString root = df_string(df_layout_root(table->layout));
+	DfPresence presence;
+	DfWalk *walk;
+	DfError err;
+
+	if (root.len == df_layout_top_folder(table->layout).len ||
+		root.len != strlen(table->path))
+		return;
+
+	walk = df_check_allocated(df_walk_create(store, NULL));
+	df_on_reset(stop_walk, walk);
+	for (;;)
+	{
+		df_check(df_walk_find(walk, root, &presence, &err), &err);
+		if (presence != DF_ASKED)
+			break;
+		df_wait();
+	}
+	if (presence == DF_PRESENT)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot write to location \"%s\", which is an object",
+					   df_displayable(df_string(table->location))),
+				errhint("Writing adds files, so it needs a folder."));
+}
+
 static DfSink *
 begin_sink(Relation relation, DfPendingChange *pending)
 {
@@ -47,6 +84,7 @@ begin_sink(Relation relation, DfPendingChange *pending)
 				   table->name),
 			errhint(
 				"Set its option \"format\" to \"parquet\", \"json\" or \"csv\"."));
+	require_folder(table, pending->change->steps.store);
 	sink = df_begin_files(pending, table);
 	MemoryContextSwitchTo(old);
 	return sink;
