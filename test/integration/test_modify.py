@@ -225,6 +225,9 @@ def test_create_table_as(db, store):
     assert [key.split(".")[-1] for key in store.objects()] == ["parquet", "parquet"]
 
     assert "already holds data" in db.error(call, ("again", store.server, options, query))
+    db.execute('BEGIN; DELETE FROM "My table" WHERE "Odd" = 0')
+    assert "Odd=1" in db.error(call, ("again", store.server, options, query)).detail
+    db.execute("ROLLBACK")
     assert "one SELECT" in db.error(call, ("again", store.server, options, "SELECT 1; SELECT 2"))
     with db.connection.transaction():
         db.execute('CREATE TEMP TABLE kept AS SELECT * FROM "My table" WHERE n = 1')

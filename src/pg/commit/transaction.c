@@ -389,3 +389,23 @@ df_has_changed(const char *scope, CommandId command)
 	}
 	return false;
 }
+
+List *
+df_removed_keys(const char *scope)
+{
+	List *keys = NIL;
+
+	for (const DfPendingChange *pending = transaction.latest; pending != NULL;
+		 pending = pending->earlier)
+	{
+		if (!df_scopes_overlap(pending->change->scope, scope))
+			continue;
+		for (const DfStep *step = pending->change->steps.first; step != NULL;
+			 step = step->next)
+		{
+			for (int i = 0; i < step->nobjects; i++)
+				keys = lappend(keys, (void *) step->objects[i].key);
+		}
+	}
+	return keys;
+}

@@ -55,6 +55,9 @@ extern void df_remove_scratch(DfPendingChange *pending);
 /* Whether a command before this one has changed anything in a scope. */
 extern bool df_has_changed(const char *scope, CommandId command);
 
+/* The keys that this transaction removes in scopes that overlap one. */
+extern List *df_removed_keys(const char *scope);
+
 extern void df_require_writable(const DfTable *table);
 
 #endif

@@ -41,7 +41,33 @@ with_default(List *options, char *name, char *value)
 				   makeDefElem(name, (Node *) makeString(value), -1));
 }
 
-/* What this transaction has removed is still listed, so that is left to it. */
+static int
+compare_keys(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+/* The key of an object that this transaction does not remove, or NULL. */
+static const char *
+find_remaining_object(const DfTable *table)
+{
+	List *removed = df_removed_keys(df_table_scope(table));
+	DfListing *listing =
+		df_listing_begin(table, df_connect_to_write(table, GetUserId()),
+						 &(DfListingOptions){.ignores_own_changes = true});
+	DfListedObject listed;
+
+	list_sort(removed, compare_keys);
+	while (df_listing_wait_next(listing, &listed))
+	{
+		if (removed == NIL || bsearch(&listed.object.key, list_head(removed),
+									  list_length(removed), sizeof(ListCell),
+									  pg_qsort_strcmp) == NULL)
+			return listed.object.key;
+	}
+	return NULL;
+}
+
 static void
 require_no_data(Oid relid)
 {
@@ -50,21 +76,18 @@ require_no_data(Oid relid)
 	MemoryContext old = MemoryContextSwitchTo(context);
 	Relation relation = table_open(relid, NoLock);
 	DfTable *table = df_table_from_relation(relation);
-	DfListedObject listed;
+	const char *key;
 
 	table_close(relation, NoLock);
 	df_require_writable(table);
-	if (!df_has_changed(df_table_scope(table), InvalidCommandId) &&
-		df_listing_wait_next(
-			df_listing_begin(table, df_connect_to_write(table, GetUserId()),
-							 &(DfListingOptions){0}),
-			&listed))
+	key = find_remaining_object(table);
+	if (key != NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_DUPLICATE_FILE),
 			errmsg("location \"%s\" already holds data",
 				   df_displayable(df_string(table->location))),
 			errdetail("It has the object \"%s\".",
-					  df_displayable(df_string(listed.object.key))),
+					  df_displayable(df_string(key))),
 			errhint(
 				"Use another location, or TRUNCATE a writable table over this one."));
 	MemoryContextSwitchTo(old);
