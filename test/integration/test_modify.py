@@ -67,6 +67,15 @@ def test_routed_rows(db, lake):
     db.execute("TRUNCATE parent")
     assert numbers(db, "parent") == []
 
+    db.execute(
+        """CREATE ROLE ann LOGIN IN ROLE pg_write_server_files; GRANT ALL ON parent TO ann;
+        ALTER TABLE parent ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON parent USING (n = 1)"""
+    )
+    ann = db.connect(user="ann")
+    ann.execute("INSERT INTO parent VALUES (1, 1), (1, 5)")
+    assert "row-level security" in ann.error("INSERT INTO parent VALUES (2, 1)")
+    assert "row-level security" in ann.error("UPDATE parent SET n = 2, d = 1 WHERE d = 5")
+
 
 def test_only_what_the_table_reads_is_removed(db, store):
     spared = ["sales/_SUCCESS", "sales/_tmp/a.csv", "sales/notes.txt", "sales_old/a.csv"]

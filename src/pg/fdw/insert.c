@@ -24,6 +24,7 @@ typedef struct Insertion
 {
 	DfPendingChange *pending;
 	DfSink *sink;
+	WCOKind policy_kind;
 } Insertion;
 
 int
@@ -101,6 +102,9 @@ df_begin_insert(ModifyTableState *node, ResultRelInfo *target)
 						df_target_user(target, node->ps.state));
 	df_finish_commits(insertion->pending->change->scope, false);
 	insertion->sink = begin_sink(relation, insertion->pending);
+	insertion->policy_kind = node->operation == CMD_UPDATE ?
+								 WCO_RLS_UPDATE_CHECK :
+								 WCO_RLS_INSERT_CHECK;
 	target->ri_FdwState = insertion;
 }
 
@@ -134,6 +138,9 @@ df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
 {
 	Insertion *insertion = target->ri_FdwState;
 
+	/* The executor does not hold routed rows to their parent's policies. */
+	if (target->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(insertion->policy_kind, target, slot, estate);
 	df_check_constraints(estate, target, slot);
 	df_sink_put(insertion->sink, slot);
 	insertion->pending->has_rows = true;
