@@ -3,8 +3,8 @@
  * chain.c
  *	  Find the server process's own credentials, as AWS's tools would.
  *
- * The first source that is configured counts.  If it is configured wrongly, that
- * is an error: going on to the next would mean acting as someone else.
+ * The first source that is configured counts.  If it is configured wrongly,
+ * that is an error: going on to the next would mean acting as someone else.
  *
  *-------------------------------------------------------------------------
  */
@@ -82,7 +82,10 @@ use_web_identity(Search *search, DfCredentialSource *source)
 	return DF_OK;
 }
 
-/* Without TLS, a token may go only to this host or to the agents of ECS and EKS. */
+/*
+ * Without TLS, a token may go only to this host or to the agents of ECS and
+ * EKS.
+ */
 static bool
 is_container_agent(const char *host_and_port)
 {

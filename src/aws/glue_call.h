@@ -77,8 +77,8 @@ extern DfBuffer *df_glue_begin(DfGlue *glue, const char *action,
 							   const char *table_member);
 
 /*
- * Send it, repeating it while it or an item of its batch fails in a way that may
- * pass.  An item that is already as it should be has not failed.
+ * Send it, repeating it while it or an item of its batch fails in a way that
+ * may pass.  An item that is already as it should be has not failed.
  */
 extern DfStatus df_glue_send(DfGlue *glue, DfError *err);
 

@@ -24,7 +24,9 @@ typedef struct DfProfiles
 extern DfStatus df_profiles_load(DfProfiles *profiles, const char *path,
 								 bool is_config, DfArena *arena, DfError *err);
 
-/* A value that is not empty, or NULL.  A NULL key finds any of the profile's. */
+/*
+ * A value that is not empty, or NULL.  A NULL key finds any of the profile's.
+ */
 extern const char *df_profile_value(const DfProfiles *profiles,
 									const char *profile, const char *key);
 

@@ -21,7 +21,8 @@ typedef struct DfS3Operation
 
 	/*
 	 * An attempt begins: give the request its method, query and headers, and
-	 * any body, which must last until the call is released.  Returns a guess at the size of the reply.
+	 * any body, which must last until the call is released.  Returns a guess at
+	 * the size of the reply.
 	 */
 	size_t (*describe)(DfS3Call *call, DfAwsRequest *request);
 

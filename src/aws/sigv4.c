@@ -5,7 +5,7 @@
  *
  * The path, query and headers go on the wire in their canonical form, so what
  * is sent cannot differ from what is signed.  libcurl's own signer takes them
- *as given, which goes wrong on keys such as "d=2024-01-05".
+ * as given, which goes wrong on keys such as "d=2024-01-05".
  *
  *-------------------------------------------------------------------------
  */

@@ -5,7 +5,7 @@
  *
  * A number and the midpoints to its neighbours are scaled, exactly, to integers
  * of about eighteen digits.  Digits are then dropped for as long as some
- *integer still lies strictly between the midpoints.
+ * integer still lies strictly between the midpoints.
  *
  *-------------------------------------------------------------------------
  */

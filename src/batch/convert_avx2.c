@@ -32,7 +32,8 @@ join_digits(__m128i digits)
 static DF_TARGET_AVX2 DF_ALWAYS_INLINE bool
 parse_number(DfString text, bool fractional, char separator, DfNumber *number)
 {
-	/* A comparison would set part of a register, and so wait for the last row.
+	/*
+	 * A comparison would set part of a register, and so wait for the last row.
 	 */
 	uint32_t negative = (((uint8_t) text.data[0] ^ '-') - 1U) >> 31;
 	const char *start = text.data + negative;
@@ -105,7 +106,8 @@ parse_value(DfTypeId id, const DfType *type, DfString text, DfValue *value,
 		return df_number_to_float(&number, &value->real);
 	if (id == DF_TYPE_FLOAT64)
 	{
-		/* Only 16 digits with no separator can be inexact, and they round once.
+		/*
+		 * Only 16 digits with no separator can be inexact, and they round once.
 		 */
 		value->real = (double) (int64_t) number.digits /
 					  ((double) (int64_t) df_power_of_ten(-number.exponent) *

@@ -64,7 +64,8 @@ df_load_digits(const char *text)
 	return df_load_word(text) ^ DF_EACH_BYTE('0');
 }
 
-/* Zero if all bytes are below 10; else the lowest set bit is in the first not.
+/*
+ * Zero if all bytes are below 10; else the lowest set bit is in the first not.
  */
 static inline uint64_t
 df_non_digits(uint64_t digits)

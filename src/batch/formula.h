@@ -3,9 +3,10 @@
  * formula.h
  *	  Arithmetic on numbers and times, for filters and aggregates.
  *
- * Every operation gives NULL for NULL.  Where PostgreSQL would raise an error, or
- * the core cannot hold the result, the row's entry is DF_RAW with no text.  That
- * leaves the row to the backend, which evaluates the SQL expression itself.
+ * Every operation gives NULL for NULL.  Where PostgreSQL would raise an error,
+ * or the core cannot hold the result, the row's entry is DF_RAW with no text.
+ * That leaves the row to the backend, which evaluates the SQL expression
+ * itself.
  *
  *-------------------------------------------------------------------------
  */

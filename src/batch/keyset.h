@@ -56,7 +56,8 @@ extern bool df_keyset_contains(const DfKeySet *set, const DfScalar *key);
 
 /*
  * Set found[row] to 1 or 0 for each of these rows, given a vector for each
- * column.  It is 0 unless all of the row's entries are DF_VALUE.  "found" has room for a batch, and its other bytes may change.
+ * column.  It is 0 unless all of the row's entries are DF_VALUE.  "found" has
+ * room for a batch, and its other bytes may change.
  */
 extern void df_keyset_probe(const DfKeySet *set, const DfVector *const *vectors,
 							const DfSelection *rows, uint8_t *found);

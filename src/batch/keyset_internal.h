@@ -4,9 +4,9 @@
  *	  How a set of keys is laid out.
  *
  * Every key has a 64-bit word: its ordinal if it has one, which identifies it,
- * or else a hash.  Ordinals that lie close together are kept as a bitmap.  Other
- * words go in a hash table with linear probing, behind a Bloom filter: most
- * rows are not in the set, and the filter says so without a branch, from a
+ * or else a hash.  Ordinals that lie close together are kept as a bitmap.
+ * Other words go in a hash table with linear probing, behind a Bloom filter:
+ * most rows are not in the set, and the filter says so without a branch, from a
  * fraction of the memory.
  *
  *-------------------------------------------------------------------------

@@ -41,7 +41,8 @@ extern bool df_parse_any_number(DfString text, char separator,
 extern bool df_number_to_double(const DfNumber *number, double *result);
 extern bool df_number_to_float(const DfNumber *number, double *result);
 
-/* The digits at another scale, rounded half away from zero, if below "limit".
+/*
+ * The digits at another scale, rounded half away from zero, if below "limit".
  */
 static DF_ALWAYS_INLINE bool
 df_number_rescale(const DfNumber *number, int scale, uint64_t limit,

@@ -201,7 +201,8 @@ df_parse_worded_time(DfString text, DfParsedTime *time)
 	DfDate date;
 	int weekday;
 
-	/* PostgreSQL does not check the weekday, but refuses one before 4-Mar-2024.
+	/*
+	 * PostgreSQL does not check the weekday, but refuses one before 4-Mar-2024.
 	 */
 	if (take_name(&text, df_weekday_names, &weekday) &&
 		(!take_space(&text) ||

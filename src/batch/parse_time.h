@@ -77,7 +77,8 @@ df_add_iso_clock(char separator, uint64_t clock, DfParsedTime *time)
 		   hour < 24 && minute < 60 && second < 60;
 }
 
-/* All that follows a date: a separator, a clock with seconds, and any suffix.
+/*
+ * All that follows a date: a separator, a clock with seconds, and any suffix.
  */
 static DF_ALWAYS_INLINE bool
 df_add_iso_time(const char *text, const char *end, DfParsedTime *time)

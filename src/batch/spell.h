@@ -15,8 +15,8 @@
 #define DF_MAX_SPELT_BYTES 48
 
 /*
- * Spell what is in DfValue.integer as PostgreSQL would in ISO style and UTC, but
- * with "true" and "false".  Returns the end of the text.
+ * Spell what is in DfValue.integer as PostgreSQL would in ISO style and UTC,
+ * but with "true" and "false".  Returns the end of the text.
  */
 extern char *df_spell_value(DfTypeId type, DfValue value, uint32_t size,
 							char *out);

@@ -3,9 +3,9 @@
  * flattener.h
  *	  Split nested records into the rows of a root table and one for each array.
  *
- * The caller starts a record, adds its values at nodes of the shape, and now and
- * then takes the cells that have gathered in the tables.  DF_TOO_LARGE names the
- * path to blame; the hint is the caller's to give.
+ * The caller starts a record, adds its values at nodes of the shape, and now
+ * and then takes the cells that have gathered in the tables.  DF_TOO_LARGE
+ * names the path to blame; the hint is the caller's to give.
  *
  *-------------------------------------------------------------------------
  */

@@ -89,7 +89,9 @@ taker_of(const DfLeftovers *leftovers, const DfShapeNode *field)
 	return DF_ITEMS(&leftovers->takers, Taker)[field->id];
 }
 
-/* A column takes the field of exactly its name, else the last that is like it. */
+/*
+ * A column takes the field of exactly its name, else the last that is like it.
+ */
 static DfStatus
 choose_fields(DfLeftovers *leftovers, DfError *err)
 {

@@ -25,7 +25,8 @@ typedef struct DfQuery
 	 */
 	const bool *output;
 
-	/* Or NULL.  For batches without bad or undecided rows; needs all columns.
+	/*
+	 * Or NULL.  For batches without bad or undecided rows; needs all columns.
 	 */
 	const DfPacker *packer;
 

@@ -34,7 +34,9 @@ typedef struct DfEncoder
 	DfStatus (*encode)(const DfWriteSpec *spec, DfSegment *segment,
 					   DfError *err);
 
-	/* "notes" are those of all the file's segments, in order; "out" is empty. */
+	/*
+	 * "notes" are those of all the file's segments, in order; "out" is empty.
+	 */
 	DfStatus (*end_file)(const DfWriteSpec *spec, DfString notes, DfBuffer *out,
 						 DfError *err);
 

@@ -24,8 +24,8 @@ extern DfStore *df_connect_to_write(const DfTable *table, Oid userid);
 extern void df_start_threads(void);
 
 /*
- * Let a table's store read another location in S3, if that is allowed, and return
- * the key that the store has for it.  Both are UTF-8.
+ * Let a table's store read another location in S3, if that is allowed, and
+ * return the key that the store has for it.  Both are UTF-8.
  */
 extern char *df_connect_also(DfStore *store, const DfTable *table, Oid userid,
 							 const char *location);

@@ -64,7 +64,10 @@ typedef struct DfTable
 	pg_tz *timezone;
 	int64 reject_limit; /* 0 for none */
 
-	/* Columns of type json or jsonb whose values are to be json; see json_text.c. */
+	/*
+	 * Columns of type json or jsonb whose values are to be json; see
+	 * json_text.c.
+	 */
 	Bitmapset *json_text;
 } DfTable;
 

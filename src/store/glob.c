@@ -6,7 +6,7 @@
  * fnmatch() knows neither ** nor braces, and follows the process locale.
  *
  * Braces are expanded when parsing.  Matching keeps the set of places in the
- *path that the glob so far can reach, so nothing is ever tried twice.
+ * path that the glob so far can reach, so nothing is ever tried twice.
  *
  *-------------------------------------------------------------------------
  */

@@ -111,7 +111,9 @@ typedef struct DfPathMatch
 extern void df_layout_match(const DfLayout *layout, DfString path,
 							DfPathMatch *match);
 
-/* Up to the end of the first hidden name from "start" on; 0 if there is none. */
+/*
+ * Up to the end of the first hidden name from "start" on; 0 if there is none.
+ */
 extern size_t df_hidden_length(DfString path, size_t start);
 
 /* Split a folder's name at its first "=", if something comes before that. */

@@ -5,7 +5,7 @@
  *
  * Matching never goes back: a placeholder takes the shortest text that lets its
  * part of the path go on as the layout does.  So a folder means the same
- *whether it is seen alone or at the start of a key.
+ * whether it is seen alone or at the start of a key.
  *
  *-------------------------------------------------------------------------
  */
@@ -164,7 +164,8 @@ level_of(const DfPiece *piece)
 			   DF_LEVEL_OTHER;
 }
 
-/* Match the literal text before "next", or at the layout's end if it is NULL.
+/*
+ * Match the literal text before "next", or at the layout's end if it is NULL.
  */
 static bool
 match_literal(Matcher *matcher, DfString literal, const DfPiece *next)

@@ -107,7 +107,9 @@ walk_folders(Survey *survey, DfWalk *walk, size_t at, DfError *err)
 	return DF_OK;
 }
 
-/* Register the partitions that have data, and leave the others in the survey. */
+/*
+ * Register the partitions that have data, and leave the others in the survey.
+ */
 static DfStatus
 add_filled(DfGlue *glue, Survey *survey, DfError *err)
 {

@@ -20,8 +20,8 @@ typedef struct DfS3Pending
 } DfS3Pending;
 
 /*
- * Start a call for the request, with a zeroed "pending" of this size.  It counts
- * as a write unless it says otherwise.
+ * Start a call for the request, with a zeroed "pending" of this size.  It
+ * counts as a write unless it says otherwise.
  */
 extern void df_s3_start(DfStore *store, DfRequest *request, size_t size,
 						DfS3Call call);

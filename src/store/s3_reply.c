@@ -5,7 +5,7 @@
  *
  * Pruning relies on keys coming in order, and a page that is wrongly taken for
  * the last would lose rows silently, so a listing is checked rather than
- *trusted.
+ * trusted.
  *
  *-------------------------------------------------------------------------
  */

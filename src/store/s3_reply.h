@@ -18,7 +18,8 @@
 extern DfStatus df_s3_read_listing(DfString body, DfListRequest *request,
 								   DfError *err);
 
-/* Take the decimal number at *text and step past it.  False if there is none.
+/*
+ * Take the decimal number at *text and step past it.  False if there is none.
  */
 extern bool df_s3_take_number(const char **text, uint64_t *number);
 

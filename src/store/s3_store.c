@@ -4,9 +4,9 @@
  *	  An S3 bucket as a store.
  *
  * A get is pinned to the listed ETag, so that ranges fetched at different
- *times, and the rest of a body that broke off, all come from one version.  No
- *byte is taken before the reply's headers have shown that it is the one asked
- *for.
+ * times, and the rest of a body that broke off, all come from one version.  No
+ * byte is taken before the reply's headers have shown that it is the one asked
+ * for.
  *
  *-------------------------------------------------------------------------
  */

@@ -135,7 +135,9 @@ append_element(DfBuffer *xml, const char *name, const char *text)
 	df_buffer_printf(xml, "</%s>", name);
 }
 
-/* If memory was lacking, the server will refuse what is left of the document. */
+/*
+ * If memory was lacking, the server will refuse what is left of the document.
+ */
 static void
 post_document(DfS3Call *call, DfAwsRequest *out)
 {

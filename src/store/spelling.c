@@ -4,10 +4,10 @@
  *	  How folders spell values, and where that puts them among the keys.
  *
  * Keys are listed in byte order, but one value has several spellings: 7 and
- *007, 2024-01-05 and 20240105, a:b and a%3Ab.  So a condition narrows a listing
- *only as far as all of them agree.  A range may be too wide, since each folder
- *found is judged by its value.  One that is too narrow would silently lose
- *rows.
+ * 007, 2024-01-05 and 20240105, a:b and a%3Ab.  So a condition narrows a
+ * listing only as far as all of them agree.  A range may be too wide, since
+ * each folder found is judged by its value.  One that is too narrow would
+ * silently lose rows.
  *
  *-------------------------------------------------------------------------
  */

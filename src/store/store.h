@@ -143,7 +143,9 @@ df_url_prefix(const DfStore *store, DfString key)
 extern DfStatus df_s3_store_open(const DfS3Config *config, DfStore **store,
 								 DfError *err);
 
-/* Let it list and get in another bucket too, where keys are whole s3:// URLs. */
+/*
+ * Let it list and get in another bucket too, where keys are whole s3:// URLs.
+ */
 extern DfStatus df_s3_store_add_bucket(DfStore *store, const DfS3Config *config,
 									   DfError *err);
 

@@ -71,8 +71,8 @@ typedef struct DfCompleteRequest
 #define DF_MAX_DELETE_KEYS 1000
 
 /*
- * Succeeds if none of the objects exists afterwards.  Not every S3 service takes
- * several keys at once, and none takes several with control characters.
+ * Succeeds if none of the objects exists afterwards.  Not every S3 service
+ * takes several keys at once, and none takes several with control characters.
  */
 typedef struct DfDeleteRequest
 {

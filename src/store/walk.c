@@ -4,7 +4,7 @@
  *	  Find the objects under some folders, in few requests and round trips.
  *
  * Only the first tasks have requests out, as many as fit a window that widens
- *as the caller takes results.  That bounds the memory, and a caller that stops
+ * as the caller takes results.  That bounds the memory, and a caller that stops
  * early has paid for little.
  *
  *-------------------------------------------------------------------------

@@ -6,7 +6,7 @@
  * A guide says which folders are worth entering.  The walk chooses how to list
  * them, and may return objects from folders that the guide refused or was never
  * asked about, so its caller judges every object by its whole key.  Each
- *folder's objects come in key order, whatever the timing.
+ * folder's objects come in key order, whatever the timing.
  *
  * One thread drives a walk, and the guide is called only on that thread.  The
  * walk can be freed even if a call of the guide never returned.

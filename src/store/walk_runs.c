@@ -8,8 +8,8 @@
  * before, so a wrong guess of how many fit costs little.
  *
  * A listing cannot be told where to end, so a page goes on past its run.  That
- *is why a few folders among many get a request each: those go out together, and
- * list nothing else.
+ * is why a few folders among many get a request each: those go out together,
+ * and list nothing else.
  *
  *-------------------------------------------------------------------------
  */

@@ -14,7 +14,7 @@ from support.redshift_sql import RefusedError
 
 def leftovers(s3):
     objects = s3.client.list_objects_v2(Bucket=s3.bucket).get("Contents", [])
-    return objects + s3.client.list_multipart_uploads(Bucket=s3.bucket).get("Uploads", [])
+    return objects + s3.leftovers()
 
 
 def manifest(s3, statement):

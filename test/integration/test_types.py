@@ -102,6 +102,8 @@ def test_numbers(lake, column_type):
     texts = [random_number(rng) for _ in range(2500)]
     texts += [repr(struct.unpack("d", rng.randbytes(8))[0]) for _ in range(300)]
     texts += [str(s * 2**n + d) for n in (15, 24, 31, 53, 63) for s in (1, -1) for d in (-1, 0, 1)]
+    if column_type.startswith("int"):  # these also accept 12.0, which has a test of its own
+        texts = [text for text in texts if not text.rstrip().endswith((".0", ".00"))]
     check_against_input(lake, column_type, [*texts, "NaN", "-Infinity", "-0", "0x10", "1_000"])
 
 

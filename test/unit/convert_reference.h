@@ -19,7 +19,8 @@
 
 #define MAX_TEXT_BYTES 500
 
-/* Convert text that is followed by digits, which must not be taken for its own.
+/*
+ * Convert text that is followed by digits, which must not be taken for its own.
  */
 static inline bool
 convert_text(const DfType *type, DfString text, DfScalar *scalar)

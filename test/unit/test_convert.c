@@ -327,7 +327,8 @@ test_vector_code_against_portable_code(void)
 		{
 			Column actual = convert_at(level, &type, column, &rows);
 
-			/* Halfway between two doubles, the portable code leaves a number.
+			/*
+			 * Halfway between two doubles, the portable code leaves a number.
 			 */
 			for (int row = 0; row < COLUMN_ROWS; row++)
 				CHECK((actual.states[row] == expected.states[row] &&

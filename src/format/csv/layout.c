@@ -456,7 +456,8 @@ conclude(Search *search, Line first, int score, size_t *header_len)
 	if (layout->spec->header == DF_HEADER_NONE && layout->nfields > 0)
 		return df_csv_bind_columns(layout, NULL, search->err);
 
-	/* Another delimiter may have made a harmless line of one that is too wide.
+	/*
+	 * Another delimiter may have made a harmless line of one that is too wide.
 	 */
 	if (search->overflowed && score == 0)
 		return refuse_first_line(search);

@@ -50,7 +50,8 @@ typedef struct Quotes
 	bool padded;
 } Quotes;
 
-/* Whether only padding is between the start of a field and this unquoted byte.
+/*
+ * Whether only padding is between the start of a field and this unquoted byte.
  */
 static inline bool
 starts_field(const DfCsvDialect *dialect, const char *text, size_t offset)

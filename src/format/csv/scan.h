@@ -44,7 +44,8 @@ typedef struct DfCsvIndex
 	bool has_escapes; /* a quoted field needs df_csv_unescape() */
 	bool irregular;	  /* a quote is not at its field's edge, or not closed */
 
-	/* Record r is between separators[bounds[r]] and separators[bounds[r + 1]].
+	/*
+	 * Record r is between separators[bounds[r]] and separators[bounds[r + 1]].
 	 */
 	uint32_t bounds[DF_BATCH_ROWS + DF_CSV_INDEX_SLACK];
 

@@ -131,7 +131,8 @@ check_scalar(Tokenizer *tokenizer, size_t offset)
 		tokenizer->fault = DF_MIN(tokenizer->fault, start);
 }
 
-/* Check the escapes of a block, given the characters after their backslashes.
+/*
+ * Check the escapes of a block, given the characters after their backslashes.
  */
 static void
 check_escapes(Tokenizer *tokenizer, size_t block, uint64_t escaped)

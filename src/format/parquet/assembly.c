@@ -208,7 +208,8 @@ append_other_fields(Assembly *assembly, DfString value)
 	return DF_OK;
 }
 
-/* A variant, or part of one, is in its own encoding, in typed leaves, or both.
+/*
+ * A variant, or part of one, is in its own encoding, in typed leaves, or both.
  */
 static DfStatus
 append_shredded(Assembly *assembly, const DfSchemaNode *node)

@@ -4,7 +4,7 @@
  *	  The loops over packed bits and levels, in vector instructions.
  *
  * Each may read DF_PADDING bytes past its input, and write DF_SPARE_NUMBERS
- *past its output.
+ * past its output.
  *
  *-------------------------------------------------------------------------
  */

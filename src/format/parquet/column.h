@@ -4,7 +4,7 @@
  *	  The two ways in which a table's column is read from a row group.
  *
  * Each reader is zeroed before its first use, and keeps its buffers from one
- *row group to the next.
+ * row group to the next.
  *
  *-------------------------------------------------------------------------
  */

@@ -1,8 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * cutter.c
- *	  Cut a row group that is too large to hold into slices, as its bytes
- *arrive.
+ *	  Cut a row group that is too large to hold into slices, as it arrives.
  *
  *-------------------------------------------------------------------------
  */
@@ -22,7 +21,8 @@ typedef struct Mark
 
 /*
  * A feed's bytes start with the first page that is still needed.  Only those
- * left over from earlier rounds are copies, and no whole page lies in both parts.
+ * left over from earlier rounds are copies, and no whole page lies in both
+ * parts.
  */
 typedef struct Feed
 {

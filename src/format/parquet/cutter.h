@@ -1,8 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * cutter.h
- *	  Cut a row group that is too large to hold into slices, as its bytes
- *arrive.
+ *	  Cut a row group that is too large to hold into slices, as it arrives.
  *
  * Each input's chunk is fed in from front to back.  The page headers tell how
  * many rows have arrived, and the input with the fewest decides where to cut.
@@ -29,8 +28,8 @@ extern DfStatus df_cutter_feed(DfCutter *cutter, int input, DfString bytes,
 							   bool last, DfError *err);
 
 /*
- * Take the rows that are complete.  The slice may have no spans.  It points into
- * the arena, and into the bytes fed since the last cut.
+ * Take the rows that are complete.  The slice may have no spans.  It points
+ * into the arena, and into the bytes fed since the last cut.
  */
 extern DfStatus df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice,
 							  DfError *err);

@@ -4,7 +4,7 @@
  *	  Read a column that has one value in each row.
  *
  * The first request for a batch finds where each row's value is, which is
- *cheap. Only the rows that are asked for are then checked and converted.
+ * cheap. Only the rows that are asked for are then checked and converted.
  *
  *-------------------------------------------------------------------------
  */

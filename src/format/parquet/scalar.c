@@ -226,7 +226,8 @@ append_temporal(DfBuffer *buffer, const DfLeafType *type, DfString bytes,
 	(void) df_leaf_integer(type, type->physical, bytes, &ticks);
 	if (type->kind == DF_LEAF_TIME)
 	{
-		/* What is out of range is spelt so, for the input function to refuse.
+		/*
+		 * What is out of range is spelt so, for the input function to refuse.
 		 */
 		append_clock(buffer, ticks < 0 ? '-' : 0,
 					 ticks < 0 ? -(uint64_t) ticks : (uint64_t) ticks,

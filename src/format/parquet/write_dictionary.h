@@ -18,7 +18,10 @@ typedef struct DfChunkDictionary
 	uint32_t *codes;   /* for each value */
 } DfChunkDictionary;
 
-/* But for its empty page, the dictionary is zeroed.  False if an allocation fails. */
+/*
+ * But for its empty page, the dictionary is zeroed.  False if an allocation
+ * fails.
+ */
 extern bool df_build_dictionary(const DfLeafValues *leaf, DfArena *arena,
 								DfChunkDictionary *dictionary);
 

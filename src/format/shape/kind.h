@@ -1,8 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * kind.h
- *	  The kinds of value that inference tells apart, and the types that hold
- *them.
+ *	  The kinds of value that inference tells apart, and their types.
  *
  *-------------------------------------------------------------------------
  */

@@ -9,7 +9,8 @@
  * cannot deal with just becomes a subtotal of its own.
  *
  * The scan tuple has all the table's columns, so that Vars keep their numbers,
- * then any keys that are computed, and then a partial result for each aggregate.
+ * then any keys that are computed, and then a partial result for each
+ * aggregate.
  *
  *-------------------------------------------------------------------------
  */

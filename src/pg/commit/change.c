@@ -3,9 +3,9 @@
  * change.c
  *	  What one statement does to one location, once its transaction commits.
  *
- * The text of changes is stored, so every later release must be able to read it.
- * It has lines of words, each after one space, in which "%" and all bytes but
- * visible ASCII are written as %XX:
+ * The text of changes is stored, so every later release must be able to read
+ * it.  It has lines of words, each after one space, in which "%" and all bytes
+ * but visible ASCII are written as %XX:
  *
  * 	in SCOPE SERVER ROLE LOCATION
  * 	complete KEY UPLOAD-ID ETAG-OF-PART...

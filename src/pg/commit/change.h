@@ -70,7 +70,9 @@ extern DfChange *df_read_changes(char *text);
 extern DfStatus df_run_changes(const DfChange *changes, DfStepKind kind,
 							   DfError *err);
 
-/* Likewise: complete all uploads, only then remove anything, and register last. */
+/*
+ * Likewise: complete all uploads, only then remove anything, and register last.
+ */
 extern DfStatus df_publish_changes(const DfChange *changes, DfError *err);
 
 #endif

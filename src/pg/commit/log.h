@@ -63,7 +63,10 @@ extern DfLogMark df_log_row_mark(const DfLogScan *log);
 /* Add a row, and drop those that nobody needs any more. */
 extern DfLogMark df_log_insert(const pg_uuid_t *id, const DfChange *changes);
 
-/* Takes effect at once and for good.  Works after the transaction has committed. */
+/*
+ * Takes effect at once and for good.  Works after the transaction has
+ * committed.
+ */
 extern void df_log_release_mark(const DfLogMark *mark, bool published);
 
 #endif

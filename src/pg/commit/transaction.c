@@ -3,10 +3,10 @@
  * transaction.c
  *	  Keep a transaction's changes, and publish them once it has committed.
  *
- * Until then a change is only unfinished uploads and a list of objects to remove.
- * The transaction commits with a row that says so, and from there on the work
- * only ever goes forward.  Nothing is deleted because a row is absent: on a
- * restored or cloned cluster, that would be good data.
+ * Until then a change is only unfinished uploads and a list of objects to
+ * remove.  The transaction commits with a row that says so, and from there on
+ * the work only ever goes forward.  Nothing is deleted because a row is absent:
+ * on a restored or cloned cluster, that would be good data.
  *
  *-------------------------------------------------------------------------
  */
@@ -77,7 +77,9 @@ chain_change(DfChange **chain, DfChange *change)
 	*chain = change;
 }
 
-/* Subtransactions that began during this one, and only those, have greater ids. */
+/*
+ * Subtransactions that began during this one, and only those, have greater ids.
+ */
 static void
 roll_back(SubTransactionId subtransaction)
 {

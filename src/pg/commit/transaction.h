@@ -17,8 +17,8 @@ typedef struct DfPendingChange
 	const char *tag; /* for the names of its files */
 
 	/*
-	 * If the change is rolled back, this goes first, and its reset callbacks can
-	 * still add steps.
+	 * If the change is rolled back, this goes first, and its reset callbacks
+	 * can still add steps.
 	 */
 	MemoryContext work_context;
 	struct DfJudge *judge; /* of new files, if they are to be registered */

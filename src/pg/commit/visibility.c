@@ -3,10 +3,11 @@
  * visibility.c
  *	  Make a listing show the commits that the active snapshot sees, and no others.
  *
- * A commit has its row in the log before it changes any object.  So a look at the
- * log after each page of a listing finds every commit that the page may reflect.
- * The files of a later one are known by their names, and are left out.  Thus
- * readers never block writers, and only a removal can make a reader fail.
+ * A commit has its row in the log before it changes any object.  So a look at
+ * the log after each page of a listing finds every commit that the page may
+ * reflect.  The files of a later one are known by their names, and are left
+ * out.  Thus readers never block writers, and only a removal can make a reader
+ * fail.
  *
  *-------------------------------------------------------------------------
  */

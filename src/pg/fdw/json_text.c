@@ -3,8 +3,8 @@
  * json_text.c
  *	  Let a query's receiver have jsonb columns as the text that the scan read.
  *
- * Building jsonb costs several times as much as the rest of a scan, and is wasted
- * on a receiver that would only take it apart again.
+ * Building jsonb costs several times as much as the rest of a scan, and is
+ * wasted on a receiver that would only take it apart again.
  *
  *-------------------------------------------------------------------------
  */

@@ -215,8 +215,9 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 }
 
 /*
- * Where a clause has an expression that the scan also groups by, the planner has
- * put a reference to that key.  But keys are computed only after the clauses.
+ * Where a clause has an expression that the scan also groups by, the planner
+ * has put a reference to that key.  But keys are computed only after the
+ * clauses.
  */
 static Node *
 expand_keys(Node *node, void *scan_tlist)

@@ -54,7 +54,9 @@ typedef struct DfScanPlan
 	List *listing_clauses;
 	List *filter_clauses;
 
-	/* The filter among the hints that may guard it, as in "a <> b AND 1 / ...". */
+	/*
+	 * The filter among the hints that may guard it, as in "a <> b AND 1 / ...".
+	 */
 	List *recheck_clauses;
 
 	/* Columns, counting from 0: see DfReaderOptions. */

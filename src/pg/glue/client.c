@@ -29,7 +29,9 @@ wait_for_reply(void)
 	return true;
 }
 
-/* Each region has a catalog of its own, and another store's keys are not AWS's. */
+/*
+ * Each region has a catalog of its own, and another store's keys are not AWS's.
+ */
 static void
 require_place(const ForeignServer *server)
 {

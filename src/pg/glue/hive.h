@@ -32,7 +32,8 @@ extern char *df_glue_definition(const DfTable *table, const char *name);
 
 /*
  * The options, as DefElems, that read the files of a catalog's table, or of its
- * partition if that is not NULL.  NIL, with a sentence in *obstacle, if none do.
+ * partition if that is not NULL.  NIL, with a sentence in *obstacle, if none
+ * do.
  */
 extern List *df_hive_format_options(const DfTree *table,
 									const DfTree *partition,

@@ -143,7 +143,9 @@ partition_value(const DfJudge *judge, int index)
 	return plain;
 }
 
-/* Athena takes values from folders only for partitions, and only from folders. */
+/*
+ * Athena takes values from folders only for partitions, and only from folders.
+ */
 static void
 check_folders(const DfJudge *judge, const char *key, const DfVerdict *verdict)
 {

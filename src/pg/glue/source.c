@@ -82,7 +82,9 @@ field_name(const DfColumn *column)
 			   df_string(column->name);
 }
 
-/* CSV is read by position, so one in another place would get the wrong values. */
+/*
+ * CSV is read by position, so one in another place would get the wrong values.
+ */
 static void
 check_positions(const DfTable *table, const DfTree *definition)
 {

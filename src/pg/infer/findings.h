@@ -86,7 +86,8 @@ extern DfColumnType df_wider_type(DfColumnType a, DfColumnType b, Oid mixed);
 
 /* sample.c */
 
-/* Whether all the chosen objects are Parquet, of which there is at least one.
+/*
+ * Whether all the chosen objects are Parquet, of which there is at least one.
  */
 extern bool df_holds_parquet(const DfFindings *findings);
 
@@ -128,7 +129,9 @@ extern char *df_option_clause(const char *action, const char *name,
 							  const char *value);
 extern void df_alter_table(Oid relid, List *clauses);
 
-/* A comment tells that a column's type comes from values, not from its owner. */
+/*
+ * A comment tells that a column's type comes from values, not from its owner.
+ */
 extern void df_mark_inferred(const DfFindings *findings, List *columns);
 extern bool df_is_inferred(Oid relid, AttrNumber attnum);
 

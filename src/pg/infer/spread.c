@@ -5,8 +5,8 @@
  *
  * A small table is simply listed.  In a large one we go down level by level,
  * through a few folders of each that include its first and its last, since
- *names mostly sort by age.  S3 cannot list backwards, so the end of a long
- *level is found by leaping ahead with start-after.
+ * names mostly sort by age.  S3 cannot list backwards, so the end of a long
+ * level is found by leaping ahead with start-after.
  *
  *-------------------------------------------------------------------------
  */

@@ -230,7 +230,9 @@ try_to_copy(DfFeed *feed, int64 most_rows)
 	DfFeedPass *pass;
 	TupleTableSlot *row;
 
-	/* Or else the next pass would start where this one gave up, out of order. */
+	/*
+	 * Or else the next pass would start where this one gave up, out of order.
+	 */
 	df_pin_setting("synchronize_seqscans", "off");
 	pass = df_feed_pass_begin(feed);
 	while (feed->survey.rows < most_rows &&

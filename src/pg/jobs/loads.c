@@ -190,8 +190,8 @@ consult_loads(DfRemote *remote, const char *loads, bool exists,
 
 /*
  * False if an earlier try has loaded this table.  A transaction that had its
- * snapshot before the lock may have missed that.  But every load updates the one
- * row without a job, so such a transaction fails to serialize.
+ * snapshot before the lock may have missed that.  But every load updates the
+ * one row without a job, so such a transaction fails to serialize.
  */
 static bool
 claim_target(DfRemote *remote, const char *loads, Identity identity,
@@ -269,7 +269,9 @@ df_check_no_earlier_load(void)
 static bool
 may_write(DfRemote *remote, const DfRedshiftTable *table, bool locks)
 {
-	/* What one had been sent could not be undone on finding the other's load. */
+	/*
+	 * What one had been sent could not be undone on finding the other's load.
+	 */
 	if (watch.remote != NULL && watch.remote != remote)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("job \"%s\" cannot write to two warehouses",

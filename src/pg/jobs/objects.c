@@ -32,7 +32,9 @@ typedef struct ObjectBatch
 	DfFrozenTable frozen;
 } ObjectBatch;
 
-/* The objects of a page that are not processed, and whether each has changed. */
+/*
+ * The objects of a page that are not processed, and whether each has changed.
+ */
 static const char *const look_up_sql =
 	"SELECT input.*, last.etag IS NOT NULL FROM input LEFT JOIN LATERAL"
 	" (SELECT run, etag FROM dynframe.job_ledger"

@@ -3,11 +3,11 @@
  * rows.c
  *	  Track any table or view by keys that grow.
  *
- * A row can commit after a run has read higher keys.  So each run leaves a window
- * open: the bookmark that it started from, and the codes of the keys that it
- * delivered.  Later runs read from the lowest open window, and pass over the keys
- * in any.  A window closes only when a run has looked through it after the
- * lookback was over, however long the job has been idle.
+ * A row can commit after a run has read higher keys.  So each run leaves a
+ * window open: the bookmark that it started from, and the codes of the keys
+ * that it delivered.  Later runs read from the lowest open window, and pass
+ * over the keys in any.  A window closes only when a run has looked through it
+ * after the lookback was over, however long the job has been idle.
  *
  *-------------------------------------------------------------------------
  */

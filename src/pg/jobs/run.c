@@ -3,8 +3,8 @@
  * run.c
  *	  dynframe.run_job(): process what is new, and move the bookmark.
  *
- * The bookmark is rows in ordinary tables, written in the command's transaction,
- * so it moves if and only if the command's own writes commit.
+ * The bookmark is rows in ordinary tables, written in the command's
+ * transaction, so it moves if and only if the command's own writes commit.
  *
  *-------------------------------------------------------------------------
  */

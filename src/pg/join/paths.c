@@ -324,8 +324,9 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 		false, join->extra->restrictlist, NULL, clauses);
 
 	/*
-	 * Without statistics the planner fears long buckets of other keys, and would
-	 * rather sort both sides.  But the rows that reach this join have a match.
+	 * Without statistics the planner fears long buckets of other keys, and
+	 * would rather sort both sides.  But the rows that reach this join have a
+	 * match.
 	 */
 	cost_qual_eval(&check, join->extra->restrictlist, join->root);
 	path->total_cost = Min(path->total_cost,
@@ -342,7 +343,9 @@ add_hash_path(const Candidate *join, Path *outer, List *clauses)
 static bool
 can_drop_unmatched(const Candidate *join)
 {
-	/* What is made unique is kept over a rescan, so the keys must not change. */
+	/*
+	 * What is made unique is kept over a rescan, so the keys must not change.
+	 */
 	if (join->type == JOIN_UNIQUE_OUTER)
 		return join->root->parent_root == NULL && !join->root->hasRecursion;
 	return join->type != JOIN_LEFT && join->type != JOIN_FULL &&

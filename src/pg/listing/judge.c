@@ -43,7 +43,8 @@ add_condition_columns(Bitmapset *columns, const DfCondition *condition)
 	return columns;
 }
 
-/* The condition's ranges for a column, worked out when a path first gives it.
+/*
+ * The condition's ranges for a column, worked out when a path first gives it.
  */
 static void
 prepare_column(DfJudge *judge, int column)

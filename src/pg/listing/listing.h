@@ -93,8 +93,8 @@ typedef struct DfListing DfListing;
 /*
  * The listing stops when the current memory context is reset.  It runs only a
  * bounded way ahead of its caller, and not far ahead at first, so that a query
- * that needs one partition does not pay for many.  It shows the commits that the
- * active snapshot sees, and may first have to wait for them.
+ * that needs one partition does not pay for many.  It shows the commits that
+ * the active snapshot sees, and may first have to wait for them.
  */
 extern DfListing *df_listing_begin(const DfTable *table, DfStore *store,
 								   const DfListingOptions *options);

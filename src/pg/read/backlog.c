@@ -4,8 +4,8 @@
  *	  The objects that a pass has yet to read.
  *
  * A scan takes objects only as it has room for them, so the listing would end
- * just before the scan does.  To know a long scan's total early, we keep listing,
- * and hold what is found in a bounded amount of memory.
+ * just before the scan does.  To know a long scan's total early, we keep
+ * listing, and hold what is found in a bounded amount of memory.
  *
  *-------------------------------------------------------------------------
  */

@@ -25,7 +25,9 @@
 #include "pg/read/rejects.h"
 #include "pg/stats.h"
 
-/* The columns of rejected_rows(), the role that read the row, and its number. */
+/*
+ * The columns of rejected_rows(), the role that read the row, and its number.
+ */
 enum
 {
 	KEPT_OBJECT,

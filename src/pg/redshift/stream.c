@@ -216,7 +216,9 @@ finish(DfCarrier *carrier)
 	return stream->loaded;
 }
 
-/* Putting the settings aside for each row is slow, so spare the common types. */
+/*
+ * Putting the settings aside for each row is slow, so spare the common types.
+ */
 static bool
 has_fixed_spelling(Oid typid)
 {

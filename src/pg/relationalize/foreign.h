@@ -13,11 +13,16 @@
 /* Refuse options that no table could be made with. */
 extern void df_check_target_options(const DfTargetSpec *spec);
 
-/* Give columns of JSON numbers the precision that Parquet or Redshift needs for them. */
+/*
+ * Give columns of JSON numbers the precision that Parquet or Redshift needs for
+ * them.
+ */
 extern void df_choose_decimals(const DfTargetSpec *spec,
 							   const DfOutputTable *table);
 
-/* For such a column: a type that holds its numbers and those of another type. */
+/*
+ * For such a column: a type that holds its numbers and those of another type.
+ */
 extern DfSqlType df_decimal_supertype(DfSqlType old,
 									  const DfOutputColumn *column);
 

@@ -28,7 +28,10 @@ extern TupleDesc df_inserter_row_type(const DfInserter *inserter);
 extern TupleTableSlot *df_inserter_next_row(DfInserter *inserter);
 extern void df_inserter_flush(DfInserter *inserter);
 
-/* After a flush.  Returns the number of rows inserted, which triggers may have lessened. */
+/*
+ * After a flush.  Returns the number of rows inserted, which triggers may have
+ * lessened.
+ */
 extern int64 df_inserter_end(DfInserter *inserter);
 
 #endif

@@ -3,8 +3,9 @@
  * match.c
  *	  Find each output column among a table's, or a name to add it under.
  *
- * A column that an earlier run made is known by its comment, whatever it is called
- * now.  Any other is the user's: it is found by its name, and never altered.
+ * A column that an earlier run made is known by its comment, whatever it is
+ * called now.  Any other is the user's: it is found by its name, and never
+ * altered.
  *
  *-------------------------------------------------------------------------
  */

@@ -3,8 +3,8 @@
  * names.c
  *	  Names that fit, and comments that say what a table or column holds.
  *
- * Later runs find tables and columns by these, so none of the spellings here can
- * change.
+ * Later runs find tables and columns by these, so none of the spellings here
+ * can change.
  *
  *-------------------------------------------------------------------------
  */

@@ -4,8 +4,8 @@
  *	  dynframe.relationalize(): nested records as a root table and child tables.
  *
  * The source is read once, and flattened into a temporary file.  Only then are
- * all the columns and their types known; the target makes its tables, and the file
- * is loaded into them.
+ * all the columns and their types known; the target makes its tables, and the
+ * file is loaded into them.
  *
  *-------------------------------------------------------------------------
  */

@@ -237,7 +237,8 @@ compare_key_with_member(const void *key, const void *member)
 						   ((const DfMember *) member)->key);
 }
 
-/* New keys cannot collide with each other: each tells its old key and number.
+/*
+ * New keys cannot collide with each other: each tells its old key and number.
  */
 static void
 rename_duplicates(DfMember *members, uint32 count)

@@ -83,7 +83,8 @@ read_fractional(DfTypeReader *reader, DfPiece piece, Datum *datum,
 	if (separator != NULL)
 		*separator = '.';
 
-	/* money would drop a comma, which only its own output, $1,234.00, may have.
+	/*
+	 * money would drop a comma, which only its own output, $1,234.00, may have.
 	 */
 	if (strchr(text, ',') == NULL || piece.kind > DF_PIECE_STRING ||
 		(reader->typid == MONEYOID && strchr(text, ',') < separator))

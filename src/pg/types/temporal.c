@@ -127,7 +127,8 @@ depends_on_field_order(const char *text, bool time_only)
 		   !same_day(&decoded[0], &decoded[2]);
 }
 
-/* A timetz with neither date nor offset takes the offset of the day it is read.
+/*
+ * A timetz with neither date nor offset takes the offset of the day it is read.
  */
 static bool
 takes_todays_offset(Oid typid, const char *text)
@@ -139,7 +140,8 @@ takes_todays_offset(Oid typid, const char *text)
 		   decode(text, true, false).valid;
 }
 
-/* Whether valid text has an offset that the type's input function would drop.
+/*
+ * Whether valid text has an offset that the type's input function would drop.
  */
 static bool
 drops_offset(Oid typid, const char *text, const Tokens *tokens)
