@@ -44,7 +44,7 @@ def test_a_bucket_needs_usage_and_a_mapping(db, s3, ann):
     assert "anonymous" in error.hint
 
 
-@pytest.mark.parametrize("option", ["endpoint", "sts_endpoint", "ca_file"])
+@pytest.mark.parametrize("option", ["endpoint", "sts_endpoint", "glue_endpoint", "ca_file"])
 def test_only_a_superuser_chooses_hosts_and_files(db, ann, option):
     db.execute("GRANT USAGE ON FOREIGN DATA WRAPPER dynframe TO ann")
     ann.create_server("own", region="eu-west-1")
@@ -156,6 +156,22 @@ def test_functions_have_only_their_callers_rights(db, ann, table_calls):
 def test_no_function_runs_as_its_owner(db):
     definers = "SELECT proname FROM pg_proc WHERE pronamespace = 'dynframe'::regnamespace"
     assert db.rows(f"{definers} AND (prosecdef OR proleakproof)") == []
+
+
+def test_a_job_lends_nobody_the_rights_of_the_extensions_owner(db, lake, ann):
+    lake.put("t/a.csv", "n\n1\n")
+    db.execute(f"ALTER DATABASE {db.value('SELECT current_database()')} OWNER TO ann")
+    db.execute("GRANT pg_read_server_files TO ann; GRANT USAGE ON FOREIGN SERVER lake TO ann")
+    ann.execute("""
+        CREATE FUNCTION who() RETURNS bool LANGUAGE plpgsql
+            AS $$ BEGIN RAISE NOTICE 'as %', current_user; RETURN true; END $$;
+        CREATE DOMAIN watched AS int CHECK (public.who());
+        CREATE FUNCTION step() RETURNS void LANGUAGE plpgsql
+            AS $$ BEGIN ANALYZE new_rows; PERFORM n FROM new_rows; END $$""")
+    ann.create_table("t", "n watched", "lake", location=lake.url("t/"))
+    ann.execute("SELECT dynframe.run_job('job', 't', 'SELECT step()')")
+    messages = {notice.message for notice in ann.notices}
+    assert {message for message in messages if message.startswith("as ")} == {"as ann"}
 
 
 def test_functions_that_write_need_the_server_the_role_and_the_location(db, lake, ann):

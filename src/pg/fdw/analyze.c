@@ -21,6 +21,7 @@
 #include "pg/bridge.h"
 #include "pg/connect.h"
 #include "pg/fdw/fdw.h"
+#include "pg/listing/frozen.h"
 #include "pg/read/reader.h"
 
 #define SAMPLE_BYTES (1024.0 * 1024 * 1024)
@@ -142,8 +143,16 @@ bool
 df_analyze_table(Relation relation, AcquireSampleRowsFunc *acquire,
 				 BlockNumber *total_pages)
 {
-	Survey survey = survey_table(relation);
+	Survey survey;
 
+	/*
+	 * ANALYZE acts as the table's owner, who for a job's batch is a superuser.
+	 * A database's owner could thus run a domain's check with those rights.
+	 */
+	if (df_frozen_table(RelationGetRelid(relation)) != NULL)
+		return false;
+
+	survey = survey_table(relation);
 	*total_pages = (BlockNumber) Min(survey.nbytes / BLCKSZ + 1, PG_INT32_MAX);
 	*acquire = acquire_sample;
 	MemoryContextDelete(survey.context);
