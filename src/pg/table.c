@@ -225,6 +225,7 @@ df_complete_table(DfTable *table, List *options)
 {
 	DfArena *arena = df_context_arena();
 	List *all = list_copy(table->options);
+	DfError err;
 	ListCell *cell;
 
 	foreach (cell, options)
@@ -233,10 +234,17 @@ df_complete_table(DfTable *table, List *options)
 			all = lappend(all, lfirst(cell));
 	}
 	df_validate_options(all, ForeignTableRelationId);
+
+	/* Without the location, whose name=value folders would reorder the keys. */
+	if (table->npartition_columns == 0)
+	{
+		df_check(df_layout_parse("", df_option_text(all, "partition_by"), arena,
+								 &table->layout, &err),
+				 &err);
+		find_partition_columns(table);
+	}
 	read_location(table, all, arena);
 	read_format(&table->spec, all, arena);
-	if (table->npartition_columns == 0)
-		find_partition_columns(table);
 }
 
 static DfTable *

@@ -169,6 +169,16 @@ find_obstacle(const DfTree *table, const char *location)
 	if (!df_is_s3_url(location))
 		return psprintf("Its location \"%s\" is not in S3.",
 						df_displayable(df_string(location)));
+
+	/* As options, these would be a placeholder and a list of columns. */
+	if (strchr(location, '{') != NULL)
+		return "Its location has a brace.";
+	for (const DfTree *key = df_tree_first(table, "PartitionKeys"); key != NULL;
+		 key = key->next)
+	{
+		if (strchr(df_tree_text(key, "Name"), ',') != NULL)
+			return "The name of a partition key has a comma.";
+	}
 	return NULL;
 }
 
