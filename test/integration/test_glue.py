@@ -436,3 +436,46 @@ def test_a_table_must_agree_with_the_catalog(db, s3, glue, catalogued):
     assert "differs" in db.error(f"TABLE {catalogued('u', 'n int, p int', partition_by='n')}")
     define(glue, "v", descriptor(s3.url("v/")), "p int")
     assert "no data objects" in db.error(f"TABLE {catalogued('v')}")
+
+
+def test_the_keys_keep_their_order_whatever_the_location(db, s3, glue, catalogued):
+    define(glue, "t", descriptor(s3.url("b=2/t/")), "a int; b int")
+    s3.put("b=2/t/x/data", "0\n")
+    add_partition(glue, ["1", "2"], descriptor(s3.url("b=2/t/x/")))
+    t = catalogued(columns="n int, a int, b int")
+    assert db.rows(f"SELECT a, b FROM {t} WHERE a = 1") == [(1, 2)]
+
+
+@pytest.mark.parametrize(("location", "keys"), [("t/{a}/{b}/", ""), ("t/", "a,b,c int")])
+def test_the_catalog_cannot_spell_a_layout(db, s3, glue, catalogued, location, keys):
+    define(glue, "t", descriptor(s3.url(location)), keys)
+    t = catalogued(columns="n int, a int, b int, c int")
+    assert "cannot read Glue table" in db.error(f"SELECT * FROM {t} WHERE b = 1 AND c = 1")
+
+
+def test_a_date_under_a_string_key_is_registered_once(db, s3, glue, registered):
+    storage = descriptor(s3.url("t/"), serde="org.openx.data.jsonserde.JsonSerDe")
+    define(glue, "t", storage, "d string")
+    s3.put("t/d=20240105/a.json", "{}")
+    add_partition(glue, ["20240105"], {**storage, "Location": s3.url("t/d=20240105/")})
+    t = registered("n int, d date", partition_by="d")
+    db.execute(f"SELECT dynframe.sync_catalog('{t}')")
+    assert set(glue.partitions("t")) == {("20240105",)}
+    db.execute(f"TRUNCATE {t}")
+    assert glue.partitions("t") == {}
+
+
+def test_two_folders_cannot_be_one_partition(db, s3, glue, registered):
+    for folder in "2024-01-05", "2024-01-06", "20240105":
+        s3.put(f"t/d={folder}/a.json", "{}")
+    t = registered("n int, d date", partition_by="d")
+    assert "the same partition" in db.error(f"SELECT dynframe.sync_catalog('{t}')")
+    assert glue.bodies("CreateTable") == []
+
+
+@pytest.mark.parametrize("parameters", [{"quoteChar": "'"}, {"serialization.encoding": "LATIN1"}])
+def test_csv_is_not_added_to_another_dialect(db, s3, glue, registered, parameters):
+    serde = HIVE + "serde2.OpenCSVSerde"
+    define(glue, "t", descriptor(s3.url("t/"), "s string", serde, **parameters), "p int")
+    t = registered("s text, p int", format="csv", header=False)
+    assert "does not fit" in db.error(f"INSERT INTO {t} VALUES ('é,b', 1)")

@@ -49,6 +49,42 @@ is_as_late(const DfJudge *judge, char **latest)
 	return same;
 }
 
+static int
+compare_values(const void *a, const void *b)
+{
+	const DfGluePartition *one = a;
+	const DfGluePartition *other = b;
+	int order = 0;
+
+	for (int i = 0; i < one->nvalues && order == 0; i++)
+		order = strcmp(one->values[i], other->values[i]);
+	return order;
+}
+
+/* A partition has one location, so the second folder's rows would be missed. */
+static void
+check_distinct(DfRegistration *registration)
+{
+	DfGluePartition *all = DF_ITEMS(&registration->partitions, DfGluePartition);
+	size_t count = DF_COUNT(&registration->partitions, DfGluePartition);
+
+	if (count > 1)
+		qsort(all, count, sizeof(DfGluePartition), compare_values);
+	for (size_t i = 1; i < count; i++)
+	{
+		if (compare_values(&all[i - 1], &all[i]) == 0 &&
+			strcmp(all[i - 1].location, all[i].location) != 0)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"\"%s\" and \"%s\" would be the same partition in the Glue Catalog",
+					df_displayable(df_string(all[i - 1].location)),
+					df_displayable(df_string(all[i].location))),
+				errhint(
+					"Merge the folders, or use partition columns that tell them apart."));
+	}
+}
+
 static int64
 sync_table(const DfTable *table, bool only_latest)
 {
@@ -71,6 +107,7 @@ sync_table(const DfTable *table, bool only_latest)
 		if (!is_partitioned)
 			break;
 	}
+	check_distinct(registration);
 	df_check(df_register(registration, store, &err), &err);
 	return (int64) DF_COUNT(&registration->partitions, DfGluePartition);
 }

@@ -56,6 +56,16 @@ is_quoted(const DfTree *table)
 			   DF_QUOTED_CSV_SERDE) == 0;
 }
 
+static bool
+same_quoting(List *a, List *b)
+{
+	char quote = df_option_char(a, "quote", '"');
+
+	return quote == df_option_char(b, "quote", '"') &&
+		   df_option_char(a, "escape", quote) ==
+			   df_option_char(b, "escape", quote);
+}
+
 /* Why the catalog's table would misread our files, or NULL. */
 static const char *
 find_mismatch(const DfTable *table, const DfTree *ours, const DfTree *theirs)
@@ -74,6 +84,10 @@ find_mismatch(const DfTable *table, const DfTree *ours, const DfTree *theirs)
 		return NULL;
 	if (table->writable && is_quoted(ours) && !is_quoted(theirs))
 		return "Its SerDe does not know the quotes that CSV with text needs.";
+	if (table->writable && is_quoted(ours) && !same_quoting(expected, found))
+		return "It has another quote or escape character.";
+	if (df_option_encoding(found) != NULL)
+		return "Its encoding is not UTF-8.";
 
 	ours = df_tree_first(ours, "StorageDescriptor.Columns");
 	theirs = df_tree_first(theirs, "StorageDescriptor.Columns");
@@ -84,6 +98,17 @@ find_mismatch(const DfTable *table, const DfTree *ours, const DfTree *theirs)
 			return "It has other columns in the same places of CSV.";
 	}
 	return NULL;
+}
+
+static bool *
+find_string_keys(const DfTable *table, const DfTree *definition)
+{
+	bool *is_string = palloc(table->npartition_columns * sizeof(bool));
+	const DfTree *key = df_tree_first(definition, "PartitionKeys");
+
+	for (int i = 0; i < table->npartition_columns; i++, key = key->next)
+		is_string[i] = pg_strcasecmp(df_tree_text(key, "Type"), "string") == 0;
+	return is_string;
 }
 
 DfRegistration *
@@ -109,6 +134,8 @@ df_registration_begin(const DfTable *table, Oid userid)
 					   df_from_utf8(glue->config.database),
 					   df_from_utf8(glue->config.table), table->name),
 				errdetail_internal("%s", mismatch));
+	registration->is_string_key =
+		find_string_keys(table, theirs != NULL ? theirs : ours);
 	return registration;
 }
 
@@ -124,10 +151,10 @@ df_registration_add(DfRegistration *registration,
 
 /*
  * Other tools register month=01 as "01", and as "1" it would be read twice.
- * But times must be in the form that Hive reads.
+ * But times must be in the form that Hive reads, unless it takes them as text.
  */
 static const char *
-partition_value(const DfJudge *judge, int index)
+partition_value(const DfJudge *judge, int index, bool is_string_key)
 {
 	const DfPathValue *folder = &judge->match.values[index];
 	int column = judge->table->partition_columns[index];
@@ -136,7 +163,8 @@ partition_value(const DfJudge *judge, int index)
 
 	if (judge->columns[column].value->isnull)
 		return DF_NULL_FOLDER;
-	if (folder->is_time || type == DF_TYPE_DATE || type == DF_TYPE_TIMESTAMP)
+	if (folder->is_time ||
+		(!is_string_key && (type == DF_TYPE_DATE || type == DF_TYPE_TIMESTAMP)))
 		return df_to_utf8(df_judged_value_text(judge, column));
 	plain = palloc(folder->text.len + 1);
 	plain[df_unescape_folder(folder->text, plain)] = '\0';
@@ -203,7 +231,8 @@ df_registration_note(DfRegistration *registration, const DfJudge *judge,
 								  (int) folder.len, folder.data);
 	partition.values = palloc(partition.nvalues * sizeof(char *));
 	for (int i = 0; i < partition.nvalues; i++)
-		partition.values[i] = partition_value(judge, i);
+		partition.values[i] =
+			partition_value(judge, i, registration->is_string_key[i]);
 	df_registration_add(registration, &partition);
 	MemoryContextSwitchTo(old);
 }
