@@ -36,4 +36,5 @@ $(PG_OBJS): Makefile
 endif
 
 -include $(OBJS:.o=.d)
+include packaging.mk
 -include test/core.mk
