@@ -126,6 +126,8 @@ RETURNS TABLE (pid integer, table_name regclass, operation text, started timesta
 AS 'MODULE_PATHNAME', 'dynframe_progress'
 LANGUAGE C PARALLEL RESTRICTED ROWS 10;
 
+COMMENT ON FUNCTION dynframe.progress() IS 'the rows of the view dynframe.progress';
+
 CREATE VIEW dynframe.progress AS SELECT * FROM dynframe.progress();
 
 COMMENT ON VIEW dynframe.progress IS
@@ -427,6 +429,9 @@ CREATE FUNCTION dynframe.batch_handler()
 RETURNS fdw_handler
 AS 'MODULE_PATHNAME', 'dynframe_batch_handler'
 LANGUAGE C STRICT;
+
+COMMENT ON FUNCTION dynframe.batch_handler() IS
+'handler of the dynframe_batch foreign-data wrapper';
 
 CREATE FOREIGN DATA WRAPPER dynframe_batch HANDLER dynframe.batch_handler;
 CREATE SERVER dynframe_batch FOREIGN DATA WRAPPER dynframe_batch;
