@@ -235,6 +235,25 @@ def test_a_first_load_stores_little(job, db, keys, most_bytes):
     assert job.new() == [119990]
 
 
+def test_a_large_load_waits_for_a_transaction_older_than_the_lookback(job, db):
+    job.arguments.update(bookmark_keys="{at,id}", lookback="10 ms")
+    writer = db.connect()
+    with writer.connection.transaction():
+        writer.execute("INSERT INTO source VALUES (0, now()); SELECT pg_sleep(0.05)")
+        db.execute("INSERT INTO source SELECT generate_series(1, 120000), now()")
+        job.run("SELECT")
+    assert job.new() == [0]
+
+
+def test_a_row_from_the_future_does_not_shorten_the_lookback(job, db):
+    job.arguments["bookmark_keys"] = "{at,id}"
+    db.execute("INSERT INTO source SELECT generate_series(2, 120000)")
+    db.execute("INSERT INTO source VALUES (1, now() + '2 hours')")
+    job.run("SELECT")
+    db.execute("INSERT INTO source VALUES (0, now())")
+    assert job.new() == [0]
+
+
 def test_a_window_with_many_gaps(job, db):
     db.execute("INSERT INTO source SELECT i FROM generate_series(1, 210000) i WHERE i % 3 > 0")
     job.run("SELECT")

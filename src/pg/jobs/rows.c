@@ -33,6 +33,10 @@ typedef struct RowBatch
 	DfFeedBounds bounds; /* the floor is that of the lowest open window */
 	DfFeed *feed;
 	DfFeedSurvey *survey; /* NULL until it is needed */
+
+	/* Only if the first key is a timestamp, and from before the snapshot. */
+	TimestampTz chosen;
+	Datum oldest_age; /* an interval: of the open transactions here */
 } RowBatch;
 
 /* They close in order, even if the clock has been set back. */
@@ -41,6 +45,13 @@ static const char *const close_windows_sql =
 	" run < ALL (SELECT run FROM dynframe.job_windows"
 	"  WHERE job = $1 AND $2 > '0' AND now() - opened < $2);"
 	"SELECT FROM dynframe.job_windows WHERE job = $1 LIMIT 1";
+
+/* The first statement drops what this transaction has seen of the view. */
+static const char *const oldest_age_sql =
+	"SELECT pg_stat_clear_snapshot();"
+	"SELECT clock_timestamp() - least(min(xact_start), now())"
+	" FROM pg_stat_activity WHERE datname = current_database()"
+	" AND backend_type <> 'autovacuum worker'";
 
 /* Wrappers' options that say which table is meant, rather than how to read. */
 static void
@@ -237,6 +248,14 @@ take_description(RowBatch *batch, StringInfo description)
 	sort_codes(batch->bounds.again);
 }
 
+static bool
+leads_with_timestamp(const DfJobKeys *keys)
+{
+	Oid type = keys->columns[0].type;
+
+	return type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
 static DfJobBatch *
 choose(const DfRun *run)
 {
@@ -250,6 +269,11 @@ choose(const DfRun *run)
 	load_windows(run->job, bounds);
 	if (run->replay != NULL)
 		take_description(batch, run->replay);
+	if (leads_with_timestamp(bounds->keys))
+	{
+		batch->chosen = GetCurrentTimestamp();
+		batch->oldest_age = df_state_row(oldest_age_sql, NULL)->value;
+	}
 
 	batch->feed = df_feed_begin(run->source, bounds);
 	batch->base.is_empty =
@@ -267,20 +291,25 @@ open_batch(DfJobBatch *base)
  * Hashes do not form ranges.  But if the first key is the time when a row was
  * written, one that commits within the lookback is at most that far below the
  * highest.  So a large batch's window need hold only its last rows.
+ *
+ * That is measured from the present if the highest lies in the future, and a
+ * transaction that is still open may have rows as old as itself.
  */
 static bool
 narrow_window(const RowBatch *batch, DfMark *above)
 {
 	DfJobKeys *keys = batch->bounds.keys;
-	Oid type = keys->columns[0].type;
 	DfMark recent = {.count = 1};
+	Timestamp latest;
 
-	if (batch->base.rows <= FEW_ROWS ||
-		(type != TIMESTAMPOID && type != TIMESTAMPTZOID))
+	if (batch->base.rows <= FEW_ROWS || !leads_with_timestamp(keys))
 		return false;
+	latest =
+		Min(DatumGetTimestamp(batch->survey->highest.values[0]), batch->chosen);
 	recent.values[0] = DirectFunctionCall2(
-		timestamp_mi_interval, batch->survey->highest.values[0],
-		PointerGetDatum(batch->base.run->lookback));
+		timestamp_mi_interval, TimestampGetDatum(latest),
+		DirectFunctionCall2(interval_pl, batch->oldest_age,
+							PointerGetDatum(batch->base.run->lookback)));
 	if (above->count > 0 && df_compare_to_mark(keys, above, &recent) >= 0)
 		return false;
 	*above = recent;
