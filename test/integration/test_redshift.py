@@ -163,6 +163,25 @@ def test_concurrent_loads_take_turns(db, warehouse, options):
     assert warehouse.rows() == [(1, 2)]
 
 
+def test_other_types_that_cut_values_take_only_their_own(db, postgres):
+    for number, (remote, local, value) in enumerate(
+        [
+            ("name", "text", "x" * 70),
+            ('"char"', "text", "ab"),
+            ("money", "numeric", "1.234"),
+            ("interval day", "interval", "1 day 2 hours"),
+            ("date[]", "timestamp[]", "{2024-01-01 12:00}"),
+            ("real[]", "float8[]", "{0.123456789012}"),
+        ]
+    ):
+        name = f"t{number}"
+        postgres.remote.execute(f"CREATE TABLE {name} (a {remote})")
+        insert = f"INSERT INTO {postgres.table(f'a {local}', name)} VALUES ('{value}')"
+        assert "could change" in db.error(insert).detail, remote
+        db.execute(f"ALTER FOREIGN TABLE {name} ALTER a TYPE {remote}; {insert}")
+        assert len(postgres.rows(name)) == 1
+
+
 def test_actions_share_the_transaction(db, warehouse):
     warehouse.remote.execute("CREATE TABLE log (n int, s varchar(9))")
     note = f"INSERT INTO {warehouse.schema}.log SELECT count(*), ';' FROM {warehouse.schema}.t"

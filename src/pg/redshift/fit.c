@@ -317,6 +317,23 @@ plan_json(Column *column)
 	return JSONOID;
 }
 
+/* Whether a type that we have no check for cuts or rounds its input. */
+static bool
+may_change_input(const DfRemoteType *type)
+{
+	static const char *const prefixes[] = {"\"char\"", "date[]", "interval ",
+										   "money",	   "name",	 "real[]"};
+
+	for (size_t i = 0; type->is_builtin && i < lengthof(prefixes); i++)
+	{
+		if (strncmp(type->name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	}
+
+	/* We do not know what a modifier would do. */
+	return type->precision >= 0;
+}
+
 /* Choose the check and the conversion, and return the type that is sent. */
 static Oid
 plan_column(Column *column, int32 typmod)
@@ -354,8 +371,7 @@ plan_column(Column *column, int32 typmod)
 			column->convert = convert_to_hex;
 			return TEXTOID;
 		case DF_REMOTE_OTHER:
-			/* We do not know what the modifier would do. */
-			if (target->precision >= 0 &&
+			if (may_change_input(target) &&
 				strcmp(format_type_with_typemod(typid, typmod), target->name) !=
 					0)
 				refuse_types(column, typmod);
