@@ -1,6 +1,7 @@
 """The staged load, against the stand-in for Redshift."""
 
 import json
+import random
 
 import pytest
 
@@ -36,6 +37,19 @@ def test_one_copy_loads_a_manifest(db, s3, staged, stand_in):
     assert "GZIP" in copy and IAM_ROLE in copy and "SECRET" not in copy
     assert any('KEY DISTKEY ( "id" ) SORTKEY ( "s" , "id" )' in text for text in stand_in.log)
     assert staged.remote.value("SELECT count(DISTINCT s) FROM t") == 3000
+    assert leftovers(s3) == []
+
+
+def test_a_large_load_is_several_files(db, s3, staged, stand_in):
+    staged.table("id int, s text")
+    entries = []
+    stand_in.on("^COPY", lambda statement: entries.extend(manifest(s3, statement)))
+    noise = random.Random(7).randbytes(30_000).hex()  # longer than gzip's memory
+    db.execute("INSERT INTO t SELECT generate_series(1, 800), %s", [noise])
+
+    assert len({entry["url"] for entry in entries}) == len(entries) > 1
+    assert staged.remote.column("SELECT id FROM t ORDER BY id") == list(range(1, 801))
+    assert staged.remote.column("SELECT DISTINCT s FROM t") == [noise]
     assert leftovers(s3) == []
 
 
