@@ -463,8 +463,7 @@ def test_the_backend_is_killed_at_each_request(db, cluster, faults):
         faults.inject(kill, skip=number)
         with pytest.raises(psycopg.OperationalError):
             session.execute(OVERWRITE)
-        wait_until(lambda: "ready to accept" in cluster.log())
-        cluster.forget_log()
+        cluster.survive_kill()
         session = db.connect()
         assert numbers(session) == (NEW if number >= early else OLD)
 

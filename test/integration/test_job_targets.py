@@ -1,7 +1,9 @@
 """Exactly once into local tables, S3 and warehouses, whatever fails and when."""
 
 import itertools
+import os
 import random
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ import psycopg
 import pytest
 
 from support.jobs import COPY_IDS, Job
-from support.proxy import cut, reset, s3_error
+from support.proxy import before, cut, reset, s3_error
 
 COPY_AND_LOG = f"INSERT INTO log SELECT id FROM new_rows; {COPY_IDS}"
 
@@ -226,16 +228,52 @@ def test_a_command_can_empty_its_inbox(db, store):
     assert "not writable" in Job(db).error("TRUNCATE new_rows")
 
 
-@pytest.mark.parametrize("target", ["local", "s3", "postgres", "staged"])
-def test_crashes_at_random_points(request, db, s3, proxy, source, target):
-    chance = random.Random(f"{target} {source.kind}")
-    stand_in = request.getfixturevalue("stand_in") if target == "staged" else None
-    if target == "local":
+@pytest.fixture(params=["local", "s3", "postgres", "staged"])
+def target(request, db, s3):
+    """Makes the table `target`, and is its kind."""
+    kind = request.param
+    if kind == "local":
         db.execute("CREATE TABLE target (id int)")
-    elif target == "s3":
+    elif kind == "s3":
         s3.table("id int", "out/", name="target", format="parquet", writable=True)
     else:
-        request.getfixturevalue(target).table("id int", "target")
+        request.getfixturevalue(kind).table("id int", "target")
+    return kind
+
+
+def test_the_backend_is_killed_outright(request, db, cluster, s3, proxy, target):
+    """At each request of a run, and once the warehouse has been told to commit."""
+    source = Source(db, s3, "objects")
+    ids = itertools.count(1)
+
+    def run_is_killed(arrange):
+        source.add(next(ids))
+        pid = source.db.pid
+        arrange(lambda *_: os.kill(pid, signal.SIGKILL))
+        try:
+            source.job().run(COPY_AND_LOG)
+        except psycopg.OperationalError:
+            cluster.survive_kill()
+            source.db = db.connect()
+        proxy.clear()
+        source.add(next(ids))
+        while source.job().run(COPY_AND_LOG).run_id:
+            pass
+        source.check()
+        return source.db.pid != pid
+
+    if target == "staged":
+        stand_in = request.getfixturevalue("stand_in")
+        assert run_is_killed(lambda kill: stand_in.on("^COMMIT", kill))
+    killed = 0
+    while run_is_killed(lambda kill, skip=killed: proxy.inject(before(kill), skip=skip)):
+        killed += 1
+    assert killed >= 2
+
+
+def test_crashes_at_random_points(request, db, proxy, source, target):
+    chance = random.Random(f"{target} {source.kind}")
+    stand_in = request.getfixturevalue("stand_in") if target == "staged" else None
 
     def disturb_a_request(pid):
         def kill_after_it(exchange):

@@ -63,6 +63,14 @@ class Cluster:
                     raise
                 time.sleep(0.1)
 
+    def survive_kill(self) -> None:
+        """Wait for the recovery after a test's own SIGKILL, which is then no crash."""
+        deadline = time.monotonic() + RECOVERY_SECONDS
+        while not re.search(r"(?s)terminated by signal 9.*ready to accept", self.log()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        self.forget_log()
+
     @contextmanager
     def standby(self) -> Iterator[str]:
         """Run a hot standby, and yield the folder of its socket."""
