@@ -246,7 +246,7 @@ df_schedule(DfScan *scan)
 {
 	DfJob *job = scan->first_job;
 
-	if (scan->stopping)
+	if (scan->stopping || job == NULL)
 		return;
 	scan->fetcher.stream_range_size = stream_range_size(scan);
 	while (job != NULL && read_ahead(scan, job))
