@@ -74,7 +74,7 @@ typedef enum DfState
 	/* The rest hold text, as DF_TYPE_TEXT does, that is not yet a value. */
 	DF_RAW,	   /* for the type's input function */
 	DF_NESTED, /* a JSON object or array; in DF_TYPE_JSON, a checked one */
-	DF_MISFIT, /* contradicts the column's pattern or decimal separator */
+	DF_MISFIT, /* contradicts the column's spelling or inferred type */
 	DF_GARBLED /* bytes that are not valid text, and so an error */
 } DfState;
 

@@ -15,7 +15,7 @@ typedef struct Taker
 {
 	int column; /* or -1 */
 	bool exact;
-	bool hidden; /* a column of its name reads something else */
+	bool shadowed; /* a column has its name */
 } Taker;
 
 /* The field of a record that a column reads as a whole, if there is one. */
@@ -42,14 +42,14 @@ find_taker(const DfReadSpec *spec, DfString field)
 		DfString name;
 
 		/* A dropped column has an empty name. */
-		taker.hidden |=
+		taker.shadowed |=
 			field.len > 0 &&
 			df_string_equal(df_string(spec->columns[i].name), field);
 		if (!field_of_column(&spec->columns[i], &name))
 			continue;
-		if (df_string_equal(name, field))
-			return (Taker){i, .exact = true};
-		if (taker.column < 0 && df_names_match(name, field))
+		if (!taker.exact && df_string_equal(name, field))
+			taker = (Taker){i, true, taker.shadowed};
+		else if (taker.column < 0 && df_names_match(name, field))
 			taker.column = i;
 	}
 	return taker;
@@ -130,7 +130,7 @@ has_quoted(DfString object, DfString name)
 	return false;
 }
 
-/* False only if no column can take or hide a field.  Cheaper than parsing. */
+/* False only if no column can take or shadow a field.  Cheaper than parsing. */
 static bool
 may_meet_columns(const DfReadSpec *spec, DfString object)
 {
@@ -146,8 +146,26 @@ may_meet_columns(const DfReadSpec *spec, DfString object)
 	return false;
 }
 
+/* Of fields with one name, the last counts. */
+static void
+add_shadowed(DfBuffer *shadowed, DfShadowedField field)
+{
+	DfShadowedField *fields = DF_ITEMS(shadowed, DfShadowedField);
+
+	for (size_t i = 0; i < DF_COUNT(shadowed, DfShadowedField); i++)
+	{
+		if (df_string_equal(fields[i].name, field.name))
+		{
+			fields[i] = field;
+			return;
+		}
+	}
+	df_buffer_append(shadowed, &field, sizeof(field));
+}
+
 DfStatus
-df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
+df_find_leftovers(DfLeftovers *leftovers, DfString record,
+				  const DfConstant *constants, int nconstants, DfString *result,
 				  DfError *err)
 {
 	const DfJsonTape *tape = &leftovers->tape;
@@ -155,21 +173,32 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
 	DfShapeNode **taken;
 
 	*result = record;
+	leftovers->shadowed.len = 0;
 	if (record.data[0] != '{' || !may_meet_columns(leftovers->spec, record))
 		return DF_OK;
 	DF_TRY(visit_fields(leftovers, record, err));
 	DF_TRY(choose_fields(leftovers, err));
 
 	taken = DF_ITEMS(&leftovers->taken, DfShapeNode *);
+	for (int i = 0; i < nconstants; i++)
+		taken[constants[i].column] = NULL;
 	object->len = 0;
 	for (size_t i = 1; i < DF_COUNT(&leftovers->visits, DfShapeVisit); i++)
 	{
 		DfShapeVisit visit = DF_ITEMS(&leftovers->visits, DfShapeVisit)[i];
 		Taker taker = taker_of(leftovers, visit.node);
 
-		if (taker.hidden ||
-			(taker.column >= 0 && taken[taker.column] == visit.node))
+		if (taker.column >= 0 && taken[taker.column] == visit.node)
 			continue;
+		if (taker.shadowed)
+		{
+			add_shadowed(&leftovers->shadowed,
+						 (DfShadowedField){
+							 visit.node->name,
+							 df_json_span(tape, visit.token,
+										  df_json_skip(tape, visit.token))});
+			continue;
+		}
 		df_buffer_append_char(object, object->len == 0 ? '{' : ',');
 		df_buffer_append_string(object,
 								df_json_span(tape, visit.token - 2,
@@ -178,6 +207,7 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record, DfString *result,
 	if (object->len > 0)
 		df_buffer_append_char(object, '}');
 	*result = df_buffer_string(object);
+	DF_TRY(df_buffer_check(&leftovers->shadowed, err));
 	return df_buffer_check(object, err);
 }
 
@@ -185,6 +215,7 @@ void
 df_leftovers_free(DfLeftovers *leftovers)
 {
 	df_shape_free(leftovers->names);
+	df_buffer_free(&leftovers->shadowed);
 	df_buffer_free(&leftovers->takers);
 	df_buffer_free(&leftovers->visits);
 	df_buffer_free(&leftovers->taken);

@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * leftovers.h
- *	  The fields of a record that no column of its table takes or is named for.
+ *	  The fields of a record that no column of its table takes.
  *
  *-------------------------------------------------------------------------
  */
@@ -11,10 +11,18 @@
 #include "format/shape/shape.h"
 #include "format/spec.h"
 
+/* A field that no column takes, though one has its name. */
+typedef struct DfShadowedField
+{
+	DfString name; /* terminated */
+	DfString json;
+} DfShadowedField;
+
 /* Set "spec", which must stay alive, and zero the rest. */
 typedef struct DfLeftovers
 {
 	const DfReadSpec *spec;
+	DfBuffer shadowed; /* of DfShadowedField, in the last record */
 
 	DfShape *names;	 /* of the fields seen so far */
 	DfBuffer takers; /* for each of those */
@@ -26,10 +34,12 @@ typedef struct DfLeftovers
 } DfLeftovers;
 
 /*
- * A JSON object of those fields, or empty text if there are none; any other
- * value is left over as a whole.  The result lasts until the next call.
+ * A JSON object of those fields that are not shadowed, or empty text if there
+ * are none; any other value is left over as a whole.  The columns among the
+ * "constants" take no field.  The results last until the next call.
  */
 extern DfStatus df_find_leftovers(DfLeftovers *leftovers, DfString record,
+								  const DfConstant *constants, int nconstants,
 								  DfString *result, DfError *err);
 
 extern void df_leftovers_free(DfLeftovers *leftovers);

@@ -47,6 +47,7 @@ typedef struct DfColumn
 	bool not_null; /* or a domain: the backend must see its NULLs */
 	bool stored;   /* not dropped, metadata or a declared partition column */
 	bool wanted;   /* the scan may ask for its values */
+	bool inferred; /* its type came from other values, and not from its owner */
 
 	/* With the path "$": may be NULL where other columns take every field. */
 	bool for_leftovers;

@@ -16,6 +16,7 @@
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_user_mapping.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -149,6 +150,15 @@ static const Option known_options[] = {
 	{"timestamp_format", ON_TABLE | ON_COLUMN, KIND_TIME_PATTERN, NULL},
 
 	{"path", ON_COLUMN, KIND_COLUMN_PATH, NULL},
+	{"inferred", ON_COLUMN, CHOICES({"boolean", BOOLOID},
+									{"bigint", INT8OID},
+									{"numeric", NUMERICOID},
+									{"date", DATEOID},
+									{"timestamp", TIMESTAMPOID},
+									{"timestamptz", TIMESTAMPTZOID},
+									{"text", TEXTOID},
+									{"jsonb", JSONBOID},
+									{"json", JSONOID})},
 	{"metadata", ON_COLUMN, CHOICES({"key", DF_METADATA_KEY},
 									{"key_hash", DF_METADATA_KEY_HASH},
 									{"size", DF_METADATA_SIZE},

@@ -125,6 +125,12 @@ read_column(DfTable *table, int index, List *options, DfArena *arena)
 	table->metadata[index] =
 		df_option_choice(options, "metadata", DF_METADATA_NONE);
 	column->stored = table->metadata[index] == DF_METADATA_NONE;
+
+	/* The option names the type, so that it lapses if the owner picks another. */
+	column->inferred =
+		attribute->atttypmod < 0 &&
+		(Oid) df_option_choice(options, "inferred", InvalidOid) ==
+			attribute->atttypid;
 	column->not_null =
 		attribute->attnotnull || DomainHasConstraints(attribute->atttypid);
 

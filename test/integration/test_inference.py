@@ -22,6 +22,11 @@ def infer(lake, data, key="a.csv", **table_options):
     return lake.table("", lake.put(key, data), **table_options)
 
 
+def infer_folder(lake, data, **table_options):
+    lake.put("a.csv", data)
+    return lake.table("", **table_options)
+
+
 def refusal(db, lake, location="", clause=""):
     return db.error(
         f"CREATE FOREIGN TABLE t () SERVER {lake.server}"
@@ -541,3 +546,84 @@ def test_relationalize_gives_a_folder_its_column(db, lake, key):
     lake.put("d=2/a.json", f'{{"n": 2, "{key}": "x"}}')
     db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
     assert db.rows("SELECT d, n FROM r") == [(1, 1), (2, 2)]
+
+
+MISFITS = [
+    ("7", "00501", "text"),
+    ("7", "-01", "text"),
+    ("7", "+4930", "text"),
+    ("7", " 5", "text"),
+    ("7", "12.0", "numeric"),
+    ("7", "0123456789012", "text"),
+    ("7", "99999999999999999999", "numeric"),
+    ("2.5", "00501", "text"),
+    ("2.5", "01.5", "text"),
+    ("2.5", "12E3", "text"),
+    ("2.5", "5.", "text"),
+    ("2.5", "NaN", "text"),
+    ("2,5", "02,5", "text"),
+    ("2,5", "1.5", "text"),
+    ("true", "1", "text"),
+    ("true", "yes", "text"),
+    ("2024-03-04", "2024-03-05 10:00:00", "timestamp without time zone"),
+    ("2024-03-04", "20240305", "text"),
+    ("2024-03-04 10:00:00", "2024-03-05 10:00:00+02", "text"),
+    ("2024-03-04 10:00:00", "2024-03-05 10:00:00.123456789", "text"),
+    ("2024-03-04 10:00:00", "2024-03-05 24:00:00", "text"),
+    ("2024-03-04T10:00:00Z", "2024-03-05 10:00:00", "text"),
+]
+JSON_MISFITS = [
+    ("7", '"00501"', "jsonb"),
+    ("7", "12.0", "numeric"),
+    ("2.5", '"12E3"', "jsonb"),
+    ("true", "1", "jsonb"),
+    ('"2024-03-04"', "20240305", "jsonb"),
+    ('"2024-03-04"', '"2024-03-05T10:00:00"', "timestamp without time zone"),
+    ('"2024-03-04T10:00:00"', '"2024-03-05T10:00:00Z"', "text"),
+]
+
+
+@pytest.mark.parametrize(
+    "suffix,template,cases", [("csv", "k;v\n1;%s\n", MISFITS), ("json", '{"v":%s}', JSON_MISFITS)]
+)
+def test_values_beyond_the_sample_are_never_changed(db, lake, suffix, template, cases):
+    for number, (sampled, later, wider) in enumerate(cases):
+        lake.put(f"{number}/a.{suffix}", template % sampled)
+        table = lake.table("", f"{number}/")
+        lake.put(f"{number}/b.{suffix}", template % later)
+        db.execute(f"COMMENT ON COLUMN {table}.v IS 'mine'")
+        first = db.value(f"SELECT v::text FROM {table} LIMIT 1")
+        for pushdown in ("on", "off"):
+            db.execute(f"SET dynframe.enable_pushdown = {pushdown}")
+            for query in (
+                f"SELECT v FROM {table}",
+                f"SELECT count(v) FROM {table}",
+                f"SELECT count(*) FROM {table} GROUP BY v",
+                f"SELECT 1 FROM {table} WHERE v = '{first}'",
+                f"SELECT 1 FROM {table} WHERE v IS NULL",
+            ):
+                error = db.error(query)
+                assert '"' + later.strip('"') + '" does not fit the inferred' in error
+                assert "dynframe.crawl" in error.hint
+        assert db.column("SELECT new_type FROM dynframe.crawl(%s)", [table]) == [wider]
+        assert db.value(f"SELECT count(v) FROM {table}") == 2
+
+
+def test_inferred_columns_take_all_spellings_of_their_type(db, lake):
+    table = infer_folder(lake, "n;x;b;d;t\n1;0.5;true;2024-03-04;2024-03-04 10:00:00\n")
+    lake.put("b.csv", "n;x;b;d;t\n-9223372036854775808;1.5e3;FALSE;5 Mar 2024;2024/03/05\n0;;;;\n")
+    assert db.rows(f"SELECT * FROM {table}")[1:] == [
+        (-(2**63), 1500, False, date(2024, 3, 5), datetime(2024, 3, 5)),
+        (0, None, None, None, None),
+    ]
+    lake.put("json/a.json", '{"x":0.5}\n{"x":12E3}')
+    assert db.column(f"SELECT x FROM {lake.table('', 'json/')}") == [Decimal("0.5"), 12000]
+
+
+@pytest.mark.parametrize("change", ["OPTIONS (DROP inferred)", "TYPE integer"])
+def test_the_owner_can_make_an_inferred_column_a_declared_one(db, lake, change):
+    table = infer_folder(lake, "k,v\n1,7\n", on_error="ignore")
+    lake.put("b.csv", "k,v\n2,00501\n")
+    assert db.value(f"SELECT sum(v) FROM {table}") == 7
+    db.execute(f"ALTER FOREIGN TABLE {table} ALTER v {change}")
+    assert db.value(f"SELECT sum(v) FROM {table}") == 508

@@ -198,12 +198,15 @@ def test_a_table_also_gives_the_fields_that_it_does_not_declare(db, lake):
     lake.put("d=7/a.json", '{"ID":"1","o":{"k":[1]},"d":0}\n{"id":2,"Id":3,"late":{"x":"y"}}')
     table = lake.table("id int2 NOT NULL, o jsonb, d int", partition_by="d")
     relationalize(db, table, "t")
-    assert dump(db, "t") == [{"id": 1, "o.k": 1, "d": 7}, {"id": 2, "d": 7, "Id": 3, "late.x": "y"}]
+    assert dump(db, "t") == [
+        {"id": 1, "o.k": 1, "d": 7, "d_352b9b": 0},
+        {"id": 2, "d": 7, "Id": 3, "late.x": "y"},
+    ]
 
     relationalize(db, f"SELECT * FROM {table}", "declared")
     relationalize(db, f"SELECT * FROM {table}", "t", mode="append")
     assert columns(db, "declared") == {"id": "smallint", "o.k": "bigint", "d": "integer"}
-    assert list(columns(db, "t")) == ["id", "o.k", "d", "Id", "late.x"]
+    assert list(columns(db, "t")) == ["id", "o.k", "d", "d_352b9b", "Id", "late.x"]
 
     db.execute(f"CREATE ROLE reader LOGIN; GRANT SELECT ON {table} TO reader")
     db.execute("GRANT pg_read_server_files TO reader")
@@ -378,3 +381,45 @@ def test_a_database_that_is_not_utf8(db, cluster):
             assert latin.column('SELECT "größe.val" FROM "t_größe"') == ["Köln"] * 2
     finally:
         db.execute("DROP DATABASE latin WITH (FORCE)")
+
+
+def values_by_path(db, table):
+    comments = db.rows(
+        "SELECT quote_ident(attname), col_description(attrelid, attnum) FROM pg_attribute"
+        " WHERE attrelid = %s::regclass AND attnum > 0",
+        [table],
+    )
+    return {
+        comment.rsplit(" ", 1)[0]: db.column(f"SELECT {name} FROM {table}")
+        for name, comment in comments
+    }
+
+
+@pytest.mark.parametrize("table_options", [{}, {"partition_by": "d"}])
+@pytest.mark.parametrize("declared", ["", "n int, d int"])
+@pytest.mark.parametrize(
+    "suffix,first,second", [("json", '{"n":1}', '{"n":2,"d":"own"}'), ("csv", "n\n1", "n,d\n2,own")]
+)
+def test_a_field_named_like_a_partition(db, lake, table_options, declared, suffix, first, second):
+    lake.put(f"d=1/a.{suffix}", first)
+    table = lake.table(declared, **table_options)
+    lake.put(f"d=2/a.{suffix}", second)
+    relationalize(db, table, "t")
+    assert values_by_path(db, "t") == {"$.n": [1, 2], "$.d": [1, 2], "$record.d": [None, "own"]}
+    assert db.column("SELECT d FROM t") == [1, 2]
+
+
+def test_a_field_named_like_a_metadata_column(db, lake):
+    lake.put("a.json", '{"n":1,"a.b":[0],"a.b":[5,6],"o":{"x":1}}')
+    row_number = "bigint OPTIONS (metadata 'row_number')"
+    table = lake.table(f'n int, "a.b" {row_number}, o {row_number}')
+    for mode in ("create", "append"):
+        counts = relationalize(db, table, "t", mode=mode, keep_jsonb=["o"])
+        assert sorted(counts.values()) == [1, 2]
+    assert values_by_path(db, "t") == {
+        "$.n": [1, 1],
+        "$['a.b']": [1, 1],
+        "$.o": [1, 1],
+        "$record['a.b']": [1, 2],
+        "$record.o": [{"x": 1}] * 2,
+    }

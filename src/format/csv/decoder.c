@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/shape/misfits.h"
 #include "format/shape/shape.h"
 #include "format/text_chunk.h"
 
@@ -367,7 +368,8 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 {
 	CsvDecoder *csv = DF_CONTAINER_OF(CsvDecoder, base, decoder);
 	int field = csv->layout->fields[column];
-	DfTypeId type = csv->layout->spec->columns[column].type.id;
+	const DfColumn *spec = &csv->layout->spec->columns[column];
+	DfTypeId type = spec->type.id;
 
 	/*
 	 * A program that quotes every field writes a missing number as "".  Where
@@ -386,9 +388,12 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 	}
 	if (csv->index.irregular || csv->index.has_escapes || csv->layout->spaced ||
 		csv->null_marker.len > 0)
-		return load_field(csv, (uint32_t) field, empty_is_null, rows, vector,
-						  arena, err);
-	load_simple_field(csv, (uint32_t) field, empty_is_null, rows, *vector);
+		DF_TRY(load_field(csv, (uint32_t) field, empty_is_null, rows, vector,
+						  arena, err));
+	else
+		load_simple_field(csv, (uint32_t) field, empty_is_null, rows, *vector);
+	if (df_may_have_misfits(spec))
+		df_mark_misfits(&spec->type, true, vector, rows);
 	return DF_OK;
 }
 

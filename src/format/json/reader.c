@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "format/json/matcher.h"
 #include "format/json/records.h"
+#include "format/shape/misfits.h"
 #include "format/text_chunk.h"
 
 /* Spans are zeroed for this many records at a time. */
@@ -406,13 +407,32 @@ open_string(const JsonDecoder *decoder, DfString *text, DfArena *arena,
 	return DF_OK;
 }
 
+/* A column that the object's folders supply leaves its field over. */
+static DfJsonSlots
+slots_of_column(const JsonDecoder *decoder, int column)
+{
+	const DfReadSpec *spec = decoder->spec;
+
+	for (int i = 0; spec->columns[column].for_leftovers && i < spec->ncolumns;
+		 i++)
+	{
+		if (spec->columns[i].stored && !decoder->object->stored[i])
+			return (DfJsonSlots){0, 0};
+	}
+	return df_json_slots(decoder->matcher, column);
+}
+
 static DfStatus
 load_column(DfDecoder *base, int column, const DfSelection *rows,
 			DfVector *vector, DfArena *arena, DfError *err)
 {
 	JsonDecoder *decoder = (JsonDecoder *) base;
-	DfJsonSlots slots = df_json_slots(decoder->matcher, column);
-	bool as_json = decoder->spec->columns[column].type.id == DF_TYPE_JSON;
+	const DfColumn *spec = &decoder->spec->columns[column];
+	DfJsonSlots slots = slots_of_column(decoder, column);
+	bool as_json = spec->type.id == DF_TYPE_JSON;
+	bool is_strict = df_may_have_misfits(spec);
+	DfState of_string =
+		is_strict && spec->type.id < DF_TYPE_DATE ? DF_MISFIT : DF_RAW;
 	bool listed = slots.by_path == 0 && decoder->records.route.fields != NULL;
 
 	for (int i = 0; i < rows->count; i++)
@@ -424,7 +444,10 @@ load_column(DfDecoder *base, int column, const DfSelection *rows,
 		if (text.len == 0 || text.data[0] == 'n')
 			state = DF_NULL;
 		else if (text.data[0] == '"' && !as_json)
+		{
+			state = of_string;
 			DF_TRY(open_string(decoder, &text, arena, err));
+		}
 		else if (df_json_is_open(text.data[0]))
 		{
 			state = DF_NESTED;
@@ -436,6 +459,8 @@ load_column(DfDecoder *base, int column, const DfSelection *rows,
 		vector->sizes[row] = (uint32_t) text.len;
 		vector->states[row] = state;
 	}
+	if (is_strict)
+		df_mark_misfits(&spec->type, false, vector, rows);
 	return DF_OK;
 }
 

@@ -10,11 +10,8 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/heap.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
-#include "commands/comment.h"
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
@@ -25,6 +22,7 @@
 #include "format/path.h"
 #include "pg/bridge.h"
 #include "pg/infer/findings.h"
+#include "pg/types/types.h"
 
 static bool
 has_namesake(const DfFindings *findings, const DfField *field)
@@ -95,6 +93,17 @@ path_of_name(DfString name)
 	return df_buffer_from_utf8(path);
 }
 
+const char *
+df_inferred_option(Oid type)
+{
+	DfInferredType inferred = DF_INFERRED_JSON;
+
+	while (inferred != DF_INFERRED_UNKNOWN &&
+		   df_inferred_type_id(inferred) != type)
+		inferred--;
+	return df_inferred_type_name(inferred);
+}
+
 static DfNewColumn *
 new_column(const DfFindings *findings, const DfField *field)
 {
@@ -104,6 +113,10 @@ new_column(const DfFindings *findings, const DfField *field)
 	column->type_name = format_type_with_typemod(
 		OidIsValid(field->type.id) ? field->type.id : TEXTOID,
 		field->type.typmod);
+
+	/* Footers and catalogs declare their types, and so count no values. */
+	if (field->place != DF_IN_FOLDER && df_shape_count(&field->seen) > 0)
+		column->inferred = df_inferred_option(field->type.id);
 	if (field->place == DF_WHOLE_RECORD)
 		column->path = "$";
 	else if (field->seen.position > 0 && !findings->positional)
@@ -156,20 +169,27 @@ df_option_clause(const char *action, const char *name, const char *value)
 					quote_literal_cstr(value));
 }
 
+static void
+append_option(StringInfo options, const char *name, const char *value)
+{
+	if (value != NULL)
+		appendStringInfo(options, "%s%s %s", options->len > 0 ? ", " : "", name,
+						 quote_literal_cstr(value));
+}
+
 char *
 df_column_definition(const DfNewColumn *column)
 {
-	const char *comma =
-		column->field->decimal_comma ? "decimal_separator ','" : NULL;
-	const char *options = comma;
 	char *clause =
 		psprintf("%s %s", quote_identifier(column->name), column->type_name);
+	StringInfoData options;
 
-	if (column->path != NULL)
-		options =
-			psprintf("path %s%s%s", quote_literal_cstr(column->path),
-					 comma != NULL ? ", " : "", comma != NULL ? comma : "");
-	return options != NULL ? psprintf("%s OPTIONS (%s)", clause, options) :
+	initStringInfo(&options);
+	append_option(&options, "path", column->path);
+	append_option(&options, "decimal_separator",
+				  column->field->decimal_comma ? "," : NULL);
+	append_option(&options, "inferred", column->inferred);
+	return options.len > 0 ? psprintf("%s OPTIONS (%s)", clause, options.data) :
 							 clause;
 }
 
@@ -201,41 +221,4 @@ df_alter_table(Oid relid, List *clauses)
 	if (SPI_execute(sql.data, false, 0) != SPI_OK_UTILITY)
 		elog(ERROR, "could not alter table %u", relid);
 	SPI_finish();
-}
-
-/* It names the type, so that it lapses when the owner chooses another. */
-static char *
-inferred_comment(Oid relid, AttrNumber attnum)
-{
-	return psprintf("inferred as %s",
-					format_type_be(get_atttype(relid, attnum)));
-}
-
-void
-df_mark_inferred(const DfFindings *findings, List *columns)
-{
-	Oid relid = findings->table->relid;
-	ListCell *cell;
-
-	if (findings->from_footers)
-		return;
-	foreach (cell, columns)
-	{
-		const DfNewColumn *column = lfirst(cell);
-		AttrNumber attnum = get_attnum(relid, column->name);
-
-		if (column->field->place == DF_IN_RECORD)
-			CreateComments(relid, RelationRelationId, attnum,
-						   inferred_comment(relid, attnum));
-	}
-	CommandCounterIncrement();
-}
-
-bool
-df_is_inferred(Oid relid, AttrNumber attnum)
-{
-	const char *comment = GetComment(relid, RelationRelationId, attnum);
-
-	return comment != NULL &&
-		   strcmp(comment, inferred_comment(relid, attnum)) == 0;
 }

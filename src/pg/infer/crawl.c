@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 
 #include "format/path.h"
+#include "format/shape/misfits.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/infer/findings.h"
@@ -40,7 +41,6 @@ typedef struct Crawl
 	ReturnSetInfo *result;
 	List *matched; /* the fields that some column reads */
 	List *clauses;
-	List *inferred; /* of DfNewColumn: added, or inferred and now widened */
 } Crawl;
 
 static void
@@ -179,6 +179,18 @@ needed_type(const DfFindings *findings, const DfField *field,
 	return needed;
 }
 
+/* What inference chooses for the values seen, and those that it saw before. */
+static DfColumnType
+inferred_again(const DfFindings *findings, const DfField *field,
+			   const DfType *type)
+{
+	DfKinds kinds = df_shape_kinds(&field->seen) |
+					df_kinds_of_type(type, findings->untyped);
+
+	return df_column_type(
+		df_field_type(kinds, findings->untyped, type->decimal_separator));
+}
+
 static DfColumnType
 widened_type(const Crawl *crawl, const DfField *field, int index)
 {
@@ -195,14 +207,10 @@ widened_type(const Crawl *crawl, const DfField *field, int index)
 		spelling->time_pattern != NULL)
 		return type;
 
-	/* Only its owner can mean a boolean or a date to take integers. */
+	if (!declares_types && crawl->table->spec.columns[index].inferred)
+		return inferred_again(crawl->findings, field, spelling);
 	if (!declares_types)
-		needed.id = needed_type(
-			crawl->findings, field, spelling,
-			!df_is_number_type(type.id) &&
-					df_is_inferred(crawl->table->relid, attribute->attnum) ?
-				InvalidOid :
-				type.id);
+		needed.id = needed_type(crawl->findings, field, spelling, type.id);
 
 	/* JSON's strings stay text, even if not all are times any more. */
 	return df_wider_type(type, needed,
@@ -210,6 +218,15 @@ widened_type(const Crawl *crawl, const DfField *field, int index)
 								 field->type.id == TEXTOID ?
 							 TEXTOID :
 							 JSONBOID);
+}
+
+static void
+set_column_option(Crawl *crawl, const char *column, const char *action,
+				  const char *name, const char *value)
+{
+	crawl->clauses = lappend(
+		crawl->clauses, psprintf("ALTER COLUMN %s %s", quote_identifier(column),
+								 df_option_clause(action, name, value)));
 }
 
 static void
@@ -225,19 +242,13 @@ widen_column(Crawl *crawl, const DfField *field, int index)
 	crawl->clauses =
 		lappend(crawl->clauses, psprintf("ALTER COLUMN %s TYPE %s",
 										 quote_identifier(name), type_name));
-	if (df_is_inferred(crawl->table->relid, attribute->attnum))
-	{
-		DfNewColumn *column = palloc(sizeof(DfNewColumn));
-
-		*column = (DfNewColumn){.field = field, .name = name};
-		crawl->inferred = lappend(crawl->inferred, column);
-	}
+	if (crawl->table->spec.columns[index].inferred &&
+		!crawl->findings->from_footers)
+		set_column_option(crawl, name, "SET", "inferred",
+						  df_inferred_option(type.id));
 	if (field->decimal_comma && type.id == NUMERICOID &&
 		crawl->table->spec.columns[index].type.decimal_separator == 0)
-		crawl->clauses = lappend(
-			crawl->clauses,
-			psprintf("ALTER COLUMN %s %s", quote_identifier(name),
-					 df_option_clause("ADD", "decimal_separator", ",")));
+		set_column_option(crawl, name, "ADD", "decimal_separator", ",");
 	report_change(
 		crawl, name,
 		format_type_with_typemod(attribute->atttypid, attribute->atttypmod),
@@ -306,8 +317,7 @@ df_widen_inferred_columns(DfTable *table)
 	{
 		const DfField *field;
 
-		if (!table->spec.columns[i].stored ||
-			!df_is_inferred(table->relid, (AttrNumber) (i + 1)))
+		if (!table->spec.columns[i].stored || !table->spec.columns[i].inferred)
 			continue;
 		if (crawl.findings == NULL)
 			crawl.findings = find_everything(table);
@@ -329,7 +339,6 @@ add_columns(Crawl *crawl)
 		const DfNewColumn *column = lfirst(cell);
 
 		crawl->clauses = lappend(crawl->clauses, df_add_column_clause(column));
-		crawl->inferred = lappend(crawl->inferred, lfirst(cell));
 		report_change(crawl, column->name, NULL, column->type_name);
 	}
 }
@@ -391,7 +400,6 @@ dynframe_crawl(PG_FUNCTION_ARGS)
 	if (crawl.findings->has_gaps)
 		allow_missing_columns(&crawl);
 	df_alter_table(crawl.table->relid, crawl.clauses);
-	df_mark_inferred(crawl.findings, crawl.inferred);
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(work);

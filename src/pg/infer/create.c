@@ -196,7 +196,6 @@ fill_table(Oid relid)
 													defGetString(option)));
 	}
 	df_alter_table(relid, clauses);
-	df_mark_inferred(findings, columns);
 	report_choice(findings, columns, options);
 }
 

@@ -114,11 +114,15 @@ typedef struct DfNewColumn
 	const char *name; /* in the server's encoding */
 	const char *path; /* or NULL */
 	char *type_name;
+	const char *inferred; /* the value of that option; or NULL */
 } DfNewColumn;
 
 /* A DfNewColumn for each field, named unlike those that the table has. */
 extern List *df_name_columns(const DfFindings *findings, List *fields,
 							 TupleDesc existing);
+
+/* The value of the option "inferred" for a type that inference chooses. */
+extern const char *df_inferred_option(Oid type);
 
 /* Its name, type and options, in SQL. */
 extern char *df_column_definition(const DfNewColumn *column);
@@ -128,11 +132,5 @@ extern char *df_add_column_clause(const DfNewColumn *column);
 extern char *df_option_clause(const char *action, const char *name,
 							  const char *value);
 extern void df_alter_table(Oid relid, List *clauses);
-
-/*
- * A comment tells that a column's type comes from values, not from its owner.
- */
-extern void df_mark_inferred(const DfFindings *findings, List *columns);
-extern bool df_is_inferred(Oid relid, AttrNumber attnum);
 
 #endif

@@ -284,6 +284,13 @@ df_reader_next(DfReader *reader, TupleTableSlot *slot, bool *undecided)
 	return false;
 }
 
+const DfConstant *
+df_reader_constants(const DfReader *reader, int *count)
+{
+	*count = reader->rows->nconstants;
+	return reader->rows->constants;
+}
+
 DfGroups *
 df_reader_groups(DfReader *reader)
 {

@@ -74,6 +74,10 @@ extern bool df_reader_next(DfReader *reader, TupleTableSlot *slot,
  */
 extern DfGroups *df_reader_groups(DfReader *reader);
 
+/* The values that the last row's object gives to columns, as its folders do. */
+extern const DfConstant *df_reader_constants(const DfReader *reader,
+											 int *count);
+
 /* All columns that are not dropped. */
 extern Bitmapset *df_all_columns(const DfTable *table);
 

@@ -19,6 +19,7 @@
 #include "base/names.h"
 #include "batch/order.h"
 #include "format/json/escape.h"
+#include "format/shape/misfits.h"
 #include "pg/bridge.h"
 #include "pg/read/tuples.h"
 #include "pg/types/types.h"
@@ -151,6 +152,43 @@ suggest_null_marker(DfString text)
 	return NULL;
 }
 
+static void
+refuse_for_inferred_type(Oid type, DfString text, DfInputFailure *failure)
+{
+	*failure = (DfInputFailure){
+		.sqlerrcode = ERRCODE_INVALID_TEXT_REPRESENTATION,
+		.message = psprintf(
+			"value \"%s\" does not fit the inferred type %s",
+			df_displayable(df_string(psprintf("%.*s%s", DF_SHOWN(text)))),
+			format_type_be(type))};
+}
+
+static bool
+input_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
+			DfInputFailure *failure)
+{
+	bool is_strict =
+		df_may_have_misfits(&tuples->table->spec.columns[column->index]);
+
+	if (is_strict && scalar.state == DF_MISFIT)
+		refuse_for_inferred_type(attribute_of(tuples, column)->atttypid,
+								 df_scalar_text(scalar), failure);
+	else if (df_input(prepare_input(tuples, column), scalar,
+					  &column->datums[row], &column->nulls[row], failure))
+		return true;
+
+	if (scalar.state == DF_NULL)
+		return false;
+	if (failure->hint == NULL)
+		failure->hint = suggest_null_marker(df_scalar_text(scalar));
+	if (is_strict)
+		failure->hint = psprintf(
+			"dynframe.crawl() widens the column to hold every value.%s%s",
+			failure->hint != NULL ? " " : "",
+			failure->hint != NULL ? failure->hint : "");
+	return false;
+}
+
 /* Convert an unconverted value, or check a NULL. */
 static bool
 finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
@@ -162,13 +200,8 @@ finish_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
 	CHECK_FOR_INTERRUPTS();
 	if (as_text && take_json_text(scalar, datum))
 		return true;
-	if (!df_input(prepare_input(tuples, column), scalar, datum,
-				  &column->nulls[row], failure))
-	{
-		if (failure->hint == NULL && scalar.state != DF_NULL)
-			failure->hint = suggest_null_marker(df_scalar_text(scalar));
+	if (!input_value(tuples, column, row, scalar, failure))
 		return false;
-	}
 	if (as_text && !column->nulls[row] &&
 		attribute_of(tuples, column)->atttypid == JSONBOID)
 		*datum = CStringGetTextDatum(

@@ -82,7 +82,7 @@ find_record_column(const DfSourceQuery *source)
 static bool
 receive_row(TupleTableSlot *slot, DestReceiver *self)
 {
-	df_flat_records_add(((Receiver *) self)->records, slot);
+	df_flat_records_add(((Receiver *) self)->records, slot, NULL);
 	return true;
 }
 
@@ -115,8 +115,7 @@ is_only_a_guess(const DfTable *table, int index)
 	return table->spec.format == DF_FORMAT_JSON &&
 		   table->spec.missing_columns != DF_MISSING_ERROR && column->stored &&
 		   column->path == NULL && !column->not_null &&
-		   column->type.time_pattern == NULL &&
-		   df_is_inferred(table->relid, (AttrNumber) (index + 1));
+		   column->type.time_pattern == NULL && column->inferred;
 }
 
 /*
@@ -173,16 +172,19 @@ free_leftovers(void *leftovers)
 
 /* Cut the record in a slot down to what the other columns do not have. */
 static void
-keep_leftovers(DfLeftovers *leftovers, TupleTableSlot *slot, int column)
+keep_leftovers(DfLeftovers *leftovers, const DfReader *reader,
+			   TupleTableSlot *slot, int column)
 {
 	text *record = (text *) DatumGetPointer(slot->tts_values[column]);
+	int nconstants;
+	const DfConstant *constants = df_reader_constants(reader, &nconstants);
 	DfString rest;
 	DfError err;
 
 	df_check_flattening(
 		df_find_leftovers(
 			leftovers, (DfString){VARDATA(record), VARSIZE(record) - VARHDRSZ},
-			&rest, &err),
+			constants, nconstants, &rest, &err),
 		&err);
 	slot->tts_isnull[column] = rest.len == 0;
 	if (rest.len > 0 && rest.data != VARDATA(record))
@@ -217,9 +219,12 @@ collect_table(const DfTable *table, DfRecordSource *input)
 
 	while (df_reader_next(reader, slot, &undecided))
 	{
-		if (!slot->tts_isnull[last])
-			keep_leftovers(leftovers, slot, last);
-		df_flat_records_add(records, slot);
+		bool has_record = !slot->tts_isnull[last];
+
+		if (has_record)
+			keep_leftovers(leftovers, reader, slot, last);
+		df_flat_records_add(records, slot,
+							has_record ? &leftovers->shadowed : NULL);
 	}
 	df_rejects_report(options.rejects);
 	return records;

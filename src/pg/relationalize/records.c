@@ -20,6 +20,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "engine/leftovers.h"
 #include "format/path.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
@@ -111,6 +112,14 @@ field_node(DfFlatRecords *records, DfShapeNode *parent, DfString name)
 		df_flattener_field(records->flattener, parent, name, &field, &err),
 		&err);
 	return field;
+}
+
+static DfShapeNode *
+shadowed_node(DfFlatRecords *records, DfString name)
+{
+	return field_node(records, records->flattener->shape->root,
+					  df_string(psprintf("%c%.*s", DF_SHADOW_MARK,
+										 (int) name.len, name.data)));
 }
 
 static DfShapeNode *
@@ -221,9 +230,10 @@ declare(DfFlatRecords *records, DfShapeNode *node, DfSqlType type)
 }
 
 static void
-keep_path(DfFlatRecords *records, DfShapeNode *node, const DfPath *path)
+keep_path(DfFlatRecords *records, DfShapeNode *node, const DfPath *path,
+		  int first_step)
 {
-	for (int i = 0; i < path->nsteps; i++)
+	for (int i = first_step; i < path->nsteps; i++)
 	{
 		const DfPathStep *step = &path->steps[i];
 
@@ -277,9 +287,15 @@ df_flat_records_create(const DfRecordSource *source)
 	}
 	foreach (cell, source->kept_paths)
 	{
-		keep_path(records, shape->root, lfirst(cell));
+		const DfPath *path = lfirst(cell);
+
+		keep_path(records, shape->root, path, 0);
 		if (records->columns != shape->root)
-			keep_path(records, records->columns, lfirst(cell));
+			keep_path(records, records->columns, path, 0);
+		if (source->record_is_leftovers && path->nsteps > 0 &&
+			path->steps[0].kind == DF_STEP_FIELD)
+			keep_path(records, shadowed_node(records, path->steps[0].names[0]),
+					  path, 1);
 	}
 
 	for (int i = -1; (i = bms_next_member(source->json_text, i)) >= 0;)
@@ -290,14 +306,13 @@ df_flat_records_create(const DfRecordSource *source)
 }
 
 static void
-add_json(DfFlatRecords *records, const Opener *opener, const char *text,
-		 int len)
+add_json(DfFlatRecords *records, DfShapeNode *node, const char *text, int len)
 {
 	const char *utf8 = pg_server_to_any(text, len, PG_UTF8);
 	DfError err;
 
 	df_check_flattening(
-		df_flatten_json(records->flattener, opener->node,
+		df_flatten_json(records->flattener, node,
 						utf8 == text ? (DfString){text, len} : df_string(utf8),
 						&err),
 		&err);
@@ -310,7 +325,7 @@ add_jsonb(DfFlatRecords *records, const Opener *opener, Jsonb *jsonb)
 
 	initStringInfo(&text);
 	JsonbToCString(&text, &jsonb->root, VARSIZE(jsonb));
-	add_json(records, opener, text.data, text.len);
+	add_json(records, opener->node, text.data, text.len);
 }
 
 static void
@@ -408,7 +423,7 @@ add_datum(DfFlatRecords *records, Opener *opener, Datum datum)
 			break;
 		case OPEN_JSON:
 			json = DatumGetTextPP(datum);
-			add_json(records, opener, VARDATA_ANY(json),
+			add_json(records, opener->node, VARDATA_ANY(json),
 					 VARSIZE_ANY_EXHDR(json));
 			break;
 		case OPEN_JSONB:
@@ -423,8 +438,21 @@ add_datum(DfFlatRecords *records, Opener *opener, Datum datum)
 	}
 }
 
+static void
+add_shadowed(DfFlatRecords *records, const DfBuffer *shadowed)
+{
+	for (size_t i = 0; i < DF_COUNT(shadowed, DfShadowedField); i++)
+	{
+		DfShadowedField field = DF_ITEMS(shadowed, DfShadowedField)[i];
+
+		add_json(records, shadowed_node(records, field.name), field.json.data,
+				 (int) field.json.len);
+	}
+}
+
 void
-df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot)
+df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot,
+					const DfBuffer *shadowed)
 {
 	MemoryContext old = MemoryContextSwitchTo(records->row_context);
 	DfError err;
@@ -434,6 +462,8 @@ df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot)
 	add_fields(records, records->column_openers,
 			   slot->tts_tupleDescriptor->natts, slot->tts_values,
 			   slot->tts_isnull);
+	if (shadowed != NULL)
+		add_shadowed(records, shadowed);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(records->row_context);
 	if (records->flattener->cell_bytes >= SPOOLED_BYTES)

@@ -13,6 +13,12 @@
 
 #include "pg/relationalize/spool.h"
 
+/*
+ * This byte, which is not UTF-8, starts the name of a shadowed field's node, to
+ * keep it apart from the column's.
+ */
+#define DF_SHADOW_MARK '\xFE'
+
 typedef struct DfSqlType
 {
 	Oid typid;
@@ -60,7 +66,10 @@ typedef struct DfRecordSource
 
 /* Everything lasts as long as the current memory context. */
 extern DfFlatRecords *df_flat_records_create(const DfRecordSource *source);
-extern void df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot);
+
+/* "shadowed" is NULL, or has the record's DfShadowedFields. */
+extern void df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot,
+								const DfBuffer *shadowed);
 
 /* The base type of a node's DF_CELL_OPAQUE, or NULL if it can have none. */
 extern const DfSqlType *df_declared_type(const DfFlatRecords *records,

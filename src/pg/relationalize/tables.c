@@ -120,6 +120,21 @@ is_beside_record(const DfFlatRecords *records, const DfShapeNode *node)
 	return node->depth == 1 && node == records->columns;
 }
 
+/* Take the mark out of a path or a name, and tell whether there was one. */
+static bool
+remove_shadow_mark(DfString *text)
+{
+	const char *mark = memchr(text->data, DF_SHADOW_MARK, text->len);
+	int before;
+
+	if (mark == NULL)
+		return false;
+	before = (int) (mark - text->data);
+	*text = df_string(psprintf("%.*s%.*s", before, text->data,
+							   (int) text->len - before - 1, mark + 1));
+	return true;
+}
+
 static char *
 node_path(const Builder *builder, const DfShapeNode *node)
 {
@@ -139,6 +154,8 @@ node_path(const Builder *builder, const DfShapeNode *node)
 		start = "$row";
 		df_string_advance(&path, builder->records->columns->name.len);
 	}
+	else if (remove_shadow_mark(&path))
+		start = path.data[0] == '[' ? "$record" : "$record.";
 	else if (path.data[0] != '[')
 		start = "$.";
 	if (path.len > DF_MAX_FLAT_PATH_BYTES)
@@ -153,6 +170,7 @@ static const char *
 node_name(const Builder *builder, const DfShapeNode *node)
 {
 	const DfShapeNode *parent = node->parent;
+	DfString name = node->name;
 
 	if (parent == NULL)
 		return builder->records->record_name;
@@ -160,9 +178,12 @@ node_name(const Builder *builder, const DfShapeNode *node)
 		return psprintf("%s%sval", node_name(builder, parent),
 						builder->separator);
 	if (parent->depth == 0 || parent == builder->records->columns)
-		return from_utf8(node->name);
+	{
+		(void) remove_shadow_mark(&name);
+		return from_utf8(name);
+	}
 	return psprintf("%s%s%s", node_name(builder, parent), builder->separator,
-					from_utf8(node->name));
+					from_utf8(name));
 }
 
 void
