@@ -222,3 +222,31 @@ def test_long_names_are_found_again(db):
     made = load(db, "create", record)
     assert load(db, "append", record) == made
     assert re.fullmatch(r"t_k{25}_[0-9a-f]{6}_k{27}", list(made)[1])
+
+
+@pytest.mark.parametrize("comment", ["NULL", "'$.a[*] (t_a, child of t)'"])
+def test_a_child_must_have_the_owner_of_the_root(db, comment):
+    load(db, "create", '{"n":1}')
+    db.execute(
+        'CREATE ROLE other; CREATE TABLE t_a (id bigint, index int, "a.val" bigint);'
+        f"COMMENT ON TABLE t_a IS {comment}; ALTER TABLE t_a OWNER TO other"
+    )
+    for mode in ("append", "replace"):
+        assert 'table "t_a" cannot be a child of "t"' in refusal(db, mode, '{"a":[1]}')
+    if comment != "NULL":
+        assert "cannot be a child" in refusal(db, "replace", '{"n":2}')
+    db.execute("ALTER TABLE t_a OWNER TO CURRENT_USER")
+    assert load(db, "append", '{"a":[1]}') == {"t": 1, "t_a": 1}
+
+
+def test_a_new_child_gets_the_owner_of_the_root(db):
+    db.execute(
+        "CREATE ROLE keeper; CREATE ROLE member LOGIN IN ROLE keeper;"
+        "GRANT CREATE ON SCHEMA public TO keeper"
+    )
+    load(db, "create", '{"n":1}')
+    db.execute("ALTER TABLE t OWNER TO keeper")
+    load(db, "append", '{"a":[[1]]}')
+    load(db.connect(user="member"), "append", '{"a":[[2]],"b":[3]}')
+    owners = db.column("SELECT tableowner FROM pg_tables WHERE schemaname = 'public'")
+    assert owners == ["keeper"] * 4

@@ -7,9 +7,12 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "pg/relationalize/commands.h"
 
@@ -38,4 +41,20 @@ df_relation_name(Oid relid)
 {
 	return quote_qualified_identifier(
 		get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid));
+}
+
+char *
+df_role_name(Oid role)
+{
+	return pstrdup(quote_identifier(GetUserNameFromId(role, false)));
+}
+
+Oid
+df_relation_owner(Oid relid)
+{
+	Relation relation = relation_open(relid, NoLock);
+	Oid owner = relation->rd_rel->relowner;
+
+	relation_close(relation, NoLock);
+	return owner;
 }

@@ -15,4 +15,10 @@ extern int64 df_query_bigint(const char *sql);
 /* Quoted, with its schema. */
 extern char *df_relation_name(Oid relid);
 
+/* Quoted. */
+extern char *df_role_name(Oid role);
+
+/* The relation must be locked. */
+extern Oid df_relation_owner(Oid relid);
+
 #endif

@@ -11,14 +11,12 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/dependency.h"
 #include "commands/defrem.h"
 #include "commands/sequence.h"
 #include "common/int.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "pg/compat.h"
 #include "pg/relationalize/commands.h"
@@ -41,16 +39,6 @@ find_sequence(Oid relid, AttrNumber attnum)
 			return lfirst_oid(cell);
 	}
 	return InvalidOid;
-}
-
-static Oid
-relation_owner(Oid relid)
-{
-	Relation relation = table_open(relid, NoLock);
-	Oid owner = relation->rd_rel->relowner;
-
-	table_close(relation, NoLock);
-	return owner;
 }
 
 /* Of tables that were filled in some other way. */
@@ -86,8 +74,8 @@ create_sequence(const DfOutputTable *child, bool is_emptied)
 		"CREATE SEQUENCE %1$s RESTART %2$lld; ALTER SEQUENCE %1$s OWNER TO %3$s;"
 		" ALTER SEQUENCE %1$s OWNED BY %4$s.%5$s",
 		qualified, (long long) next_free_key(child, column, is_emptied),
-		quote_identifier(GetUserNameFromId(relation_owner(parent), false)),
-		df_relation_name(parent), column));
+		df_role_name(df_relation_owner(parent)), df_relation_name(parent),
+		column));
 	return get_relname_relid(name, schema);
 }
 
@@ -125,5 +113,5 @@ df_reserve_keys(DfOutputTable *child, bool is_emptied)
 			psprintf("ALTER SEQUENCE %s RESTART", df_relation_name(sequence)));
 	if (child->nkeys > 0)
 		child->first_key =
-			take_range(sequence, relation_owner(parent), child->nkeys);
+			take_range(sequence, df_relation_owner(parent), child->nkeys);
 }

@@ -86,11 +86,42 @@ check_root(const DfTargetSpec *spec)
 		df_check_target_options(spec);
 }
 
+/* The root is locked by now, unless this call is to make it. */
+static Oid
+root_owner(const DfTargetSpec *spec)
+{
+	Oid relid = get_relname_relid(spec->root, spec->schema);
+
+	return OidIsValid(relid) ? df_relation_owner(relid) : GetUserId();
+}
+
+/* Whoever may create tables can give one a child's name and comment. */
+static void
+lock_child(const DfTargetSpec *spec, Oid relid)
+{
+	Oid owner = root_owner(spec);
+
+	LockRelationOid(relid, RowExclusiveLock);
+	if (df_relation_owner(relid) != owner)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("table \"%s\" cannot be a child of \"%s\"",
+				   get_rel_name(relid), spec->root),
+			errdetail("It belongs to role \"%s\", and the root to role \"%s\".",
+					  GetUserNameFromId(df_relation_owner(relid), false),
+					  GetUserNameFromId(owner, false)),
+			errhint(
+				"Give it the root's owner if you trust it. Otherwise rename it, or use another root."));
+}
+
 static void
 use_existing(const DfTargetSpec *spec, DfOutputTable *table, Oid relid)
 {
 	check_existing(spec, relid);
-	LockRelationOid(relid, RowExclusiveLock);
+	if (table->parent != NULL)
+		lock_child(spec, relid);
+	else
+		LockRelationOid(relid, RowExclusiveLock);
 	table->relid = relid;
 }
 
@@ -270,6 +301,16 @@ column_type(DfSqlType type)
 }
 
 static void
+give_to_root_owner(const DfTargetSpec *spec, Oid relid)
+{
+	Oid owner = root_owner(spec);
+
+	if (owner != GetUserId())
+		df_run_command(psprintf("ALTER TABLE %s OWNER TO %s",
+								df_relation_name(relid), df_role_name(owner)));
+}
+
+static void
 create_table(const DfTargetSpec *spec, DfOutputTable *table,
 			 const DfColumnMatch *matches)
 {
@@ -301,8 +342,10 @@ create_table(const DfTargetSpec *spec, DfOutputTable *table,
 
 	table->relid = get_relname_relid(table->name, spec->schema);
 	table->is_new = true;
-	if (table->parent != NULL)
-		comment_on_child(spec, table);
+	if (table->parent == NULL)
+		return;
+	comment_on_child(spec, table);
+	give_to_root_owner(spec, table->relid);
 }
 
 static char *
@@ -409,7 +452,11 @@ find_tables(const DfTargetSpec *spec, List *tables)
 	/* Their keys would seem to be those of the new root. */
 	if (spec->mode == DF_TARGET_CREATE && stale != NIL)
 		check_existing(spec, linitial_oid(stale));
-	return spec->mode == DF_TARGET_REPLACE ? stale : NIL;
+	if (spec->mode != DF_TARGET_REPLACE)
+		return NIL;
+	foreach (cell, stale)
+		lock_child(spec, lfirst_oid(cell));
+	return stale;
 }
 
 static List *
