@@ -81,7 +81,10 @@ find_everything(const DfTable *table)
 		df_survey_table(findings->table, findings->store, shape);
 		df_add_shape_fields(findings, shape);
 	}
-	df_add_folder_fields(findings);
+
+	/* Under the catalog, the names of folders give no values. */
+	if (table->catalog == NULL)
+		df_add_folder_fields(findings);
 	return findings;
 }
 

@@ -10,12 +10,14 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "format/path.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/fdw/fdw.h"
+#include "pg/glue/source.h"
 #include "pg/infer/records.h"
 #include "pg/read/reader.h"
 
@@ -33,6 +35,23 @@ df_may_see_records(Oid relid)
 			df_server_aclcheck(server, GetUserId()) == ACLCHECK_OK);
 }
 
+/* The same table with other columns.  The catalog is asked now, and once. */
+static DfTable *
+table_with_columns(const DfTable *table, TupleDesc tupdesc)
+{
+	DfTable *result;
+
+	if (table->catalog == NULL)
+		return df_table_from_options(table->server, table->name, tupdesc,
+									 GetForeignTable(table->relid)->options);
+	df_resolve_table(unconstify(DfTable *, table), GetUserId());
+	result = df_table_from_options(table->server, table->name, tupdesc,
+								   table->options);
+	result->catalog = table->catalog;
+	result->partition_columns = table->partition_columns;
+	return result;
+}
+
 DfTable *
 df_record_table(const DfTable *table)
 {
@@ -45,8 +64,7 @@ df_record_table(const DfTable *table)
 						   (AttrNumber) i);
 	TupleDescInitEntry(tupdesc, (AttrNumber) (ncolumns + 1), "$", JSONOID, -1,
 					   0);
-	result = df_table_from_options(table->server, table->name, tupdesc,
-								   GetForeignTable(table->relid)->options);
+	result = table_with_columns(table, tupdesc);
 	result->relid = table->relid;
 	result->spec.columns[ncolumns].path = &df_whole_record;
 	result->spec.missing_columns = DF_MISSING_NULL;

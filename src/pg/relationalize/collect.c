@@ -26,6 +26,7 @@
 #include "pg/connect.h"
 #include "pg/fdw/fdw.h"
 #include "pg/functions/arguments.h"
+#include "pg/glue/source.h"
 #include "pg/infer/findings.h"
 #include "pg/infer/records.h"
 #include "pg/read/reader.h"
@@ -133,6 +134,8 @@ table_with_record(Oid relid)
 		pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		return NULL;
 	declared = df_readable_table(relid);
+	if (declared->catalog != NULL)
+		df_resolve_table(declared, GetUserId());
 	if (declared->spec.header != DF_HEADER_BY_NAME)
 		return NULL;
 
