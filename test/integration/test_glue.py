@@ -479,3 +479,29 @@ def test_csv_is_not_added_to_another_dialect(db, s3, glue, registered, parameter
     define(glue, "t", descriptor(s3.url("t/"), "s string", serde, **parameters), "p int")
     t = registered("s text, p int", format="csv", header=False)
     assert "does not fit" in db.error(f"INSERT INTO {t} VALUES ('é,b', 1)")
+
+
+def test_csv_is_registered_only_as_its_headers_have_it(db, s3, glue, registered, catalogued):
+    def sync(columns, **options):
+        return f"SELECT dynframe.sync_catalog('{registered(columns, format='csv', **options)}')"
+
+    assert db.value(sync("a text, p int", location="none/", glue_table="empty")) == 0
+    s3.put("t/p=1/a.csv", "B;a\nx;y\n")
+    assert '"delimiter"' in db.error(sync("b text, a text, p int")).hint
+    assert "order" in db.error(sync("a text, b text, p int", delimiter=";")).hint
+    db.execute(sync("b text, a text, p int", delimiter=";"))
+    assert db.rows(f"SELECT a, b FROM {catalogued()}") == [("y", "x")]
+
+
+def test_nothing_is_written_behind_a_transaction_log(db, s3, glue, registered):
+    storage = descriptor(s3.url("t/"), serde="org.openx.data.jsonserde.JsonSerDe")
+    define(glue, "t", storage, "p int", Parameters={"table_type": "delta"})
+    assert "Delta Lake" in db.error(f"INSERT INTO {registered()} VALUES (1, 1)")
+
+
+def test_a_crawl_knows_the_catalogs_format(db, scattered, catalogued):
+    t = catalogued()
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{t}')") == []
+    assert db.value(f"SELECT sum(n) FROM {t}") == 10
+    db.execute(f"SELECT dynframe.relationalize('{t}', 'flat')")
+    assert db.rows("SELECT sum(n), sum(h) FROM flat") == [(10, 50)]

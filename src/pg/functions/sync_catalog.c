@@ -13,10 +13,13 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "base/names.h"
 #include "pg/bridge.h"
 #include "pg/connect.h"
 #include "pg/functions/arguments.h"
 #include "pg/glue/register.h"
+#include "pg/infer/findings.h"
+#include "pg/options.h"
 
 static DfTable *
 registered_table(Oid relid)
@@ -85,6 +88,47 @@ check_distinct(DfRegistration *registration)
 	}
 }
 
+static void
+refuse_headers(const DfTable *table, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+			errmsg("the Glue Catalog would misdescribe the CSV files of \"%s\"",
+				   table->name),
+			errhint("%s", hint));
+}
+
+/* We go by each header, but the catalog has one delimiter and one order. */
+static void
+check_headers(const DfTable *table, const char *definition)
+{
+	DfFindings *findings = df_findings_begin(table);
+	const DfTree *column;
+	DfTree *tree;
+	ListCell *cell;
+
+	if (findings->spread.chosen == NIL)
+		return;
+	df_sample_objects(findings);
+	if (table->spec.delimiter == 0 &&
+		df_option_value(findings->options, "delimiter") != NULL)
+		refuse_headers(table, "Set the option \"delimiter\".");
+
+	(void) df_tree_parse(df_string(definition), df_context_arena(), &tree);
+	column =
+		df_tree_first(df_check_allocated(tree), "StorageDescriptor.Columns");
+	foreach (cell, findings->fields)
+	{
+		if (column == NULL || findings->positional)
+			break;
+		if (!df_names_match(((DfField *) lfirst(cell))->name,
+							df_string(df_tree_text(column, "Name"))))
+			refuse_headers(
+				table,
+				"Declare the columns that their headers have, in that order.");
+		column = column->next;
+	}
+}
+
 static int64
 sync_table(const DfTable *table, bool only_latest)
 {
@@ -108,6 +152,9 @@ sync_table(const DfTable *table, bool only_latest)
 			break;
 	}
 	check_distinct(registration);
+	if (table->spec.format == DF_FORMAT_CSV &&
+		table->spec.header == DF_HEADER_BY_NAME)
+		check_headers(table, registration->definition);
 	df_check(df_register(registration, store, &err), &err);
 	return (int64) DF_COUNT(&registration->partitions, DfGluePartition);
 }

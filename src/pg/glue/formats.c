@@ -152,8 +152,8 @@ is_set(const DfTree *parameters, const char *name)
 	return value != NULL && pg_strcasecmp(value, "true") == 0;
 }
 
-static const char *
-find_obstacle(const DfTree *table, const char *location)
+const char *
+df_hive_kind_obstacle(const DfTree *table)
 {
 	const DfTree *parameters = df_tree_find(table, "Parameters");
 	const char *type = df_tree_text(parameters, "table_type");
@@ -164,7 +164,17 @@ find_obstacle(const DfTree *table, const char *location)
 		pg_strcasecmp(type, "delta") == 0 ||
 		is_set(parameters, "transactional"))
 		return "It is an Iceberg, Delta Lake or transactional table.";
-	if (is_set(parameters, "projection.enabled"))
+	return NULL;
+}
+
+static const char *
+find_obstacle(const DfTree *table, const char *location)
+{
+	const char *obstacle = df_hive_kind_obstacle(table);
+
+	if (obstacle != NULL)
+		return obstacle;
+	if (is_set(df_tree_find(table, "Parameters"), "projection.enabled"))
 		return "Its partitions are projected, not registered.";
 	if (!df_is_s3_url(location))
 		return psprintf("Its location \"%s\" is not in S3.",

@@ -42,6 +42,9 @@ extern List *df_hive_format_options(const DfTree *table,
 /* Likewise, with the table's location and partition_by. */
 extern List *df_hive_table_options(const DfTree *table, const char **obstacle);
 
+/* A sentence if the table is not simply the files in its folders; else NULL. */
+extern const char *df_hive_kind_obstacle(const DfTree *table);
+
 extern bool df_is_s3_url(const char *location);
 
 #endif

@@ -74,7 +74,7 @@ find_mismatch(const DfTable *table, const DfTree *ours, const DfTree *theirs)
 	List *expected = df_hive_format_options(ours, NULL, &obstacle);
 	List *found = df_hive_format_options(theirs, NULL, &obstacle);
 
-	if (found == NIL)
+	if (found == NIL || (obstacle = df_hive_kind_obstacle(theirs)) != NULL)
 		return obstacle;
 	if (!same_option(expected, found, "format") ||
 		!same_option(expected, found, "delimiter") ||
