@@ -277,9 +277,21 @@ convert_with_simd(const DfType *type, DfVector *vector, const DfSelection *rows)
 	if (is_fractional(type->id) ||
 		(type->id >= DF_TYPE_INT16 && type->id <= DF_TYPE_INT64))
 		return (df_simd_level() >= DF_SIMD_AVX512 &&
-				df_convert_numbers_avx512(type, vector, rows)) ||
+				df_convert_numbers_avx512(type, false, vector, rows)) ||
 			   (df_simd_level() >= DF_SIMD_AVX2 &&
 				df_convert_numbers_avx2(type, vector, rows));
+#endif
+	return false;
+}
+
+bool
+df_convert_plain_numbers(const DfType *type, DfVector *vector,
+						 const DfSelection *rows)
+{
+#ifdef DF_HAVE_X86_SIMD
+	if (type->id == DF_TYPE_INT64 || type->id == DF_TYPE_DECIMAL)
+		return df_simd_level() >= DF_SIMD_AVX512 &&
+			   df_convert_numbers_avx512(type, true, vector, rows);
 #endif
 	return false;
 }

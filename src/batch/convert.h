@@ -32,6 +32,14 @@ extern DfStatus df_convert(const DfType *type, DfVector *vector,
  */
 extern bool df_convert_scalar(const DfType *type, DfScalar *scalar);
 
+/*
+ * Ahead of df_convert(), convert any entries that vector code finds to be plain
+ * numbers: a minus or none, no leading zero, and digits on both sides of any
+ * separator.  Returns true if no DF_RAW entry is left.
+ */
+extern bool df_convert_plain_numbers(const DfType *type, DfVector *vector,
+									 const DfSelection *rows);
+
 /* Whether text that is not converted contradicts the column's spelling. */
 extern bool df_is_misfit(const DfType *type, DfString text);
 

@@ -59,9 +59,23 @@ remove_separator(Numbers *numbers, __m512i others, char separator)
 		_mm512_sad_epu8(after & _mm512_set1_epi8(1), each(0)) & each(7);
 }
 
+/* Which of these unsigned numbers start with a digit that is no leading zero. */
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE __mmask8
+start_plainly(__m512i text, __m512i lens)
+{
+	__m512i digits = text ^ _mm512_set1_epi8('0');
+	__m512i first = digits & each(0xFF);
+	__mmask8 goes_on =
+		_mm512_cmpgt_epu64_mask(lens, each(1)) &
+		_mm512_cmple_epu64_mask(digits & each(0xFF00), each(0x900));
+
+	return _mm512_cmple_epu64_mask(first, each(9)) &
+		   ~(_mm512_testn_epi64_mask(first, first) & goes_on);
+}
+
 static DF_TARGET_AVX512 DF_ALWAYS_INLINE Numbers
-parse_numbers(const DfType *type, const DfValue *values, const uint32_t *sizes,
-			  __mmask8 raw)
+parse_numbers(const DfType *type, bool only_plain, const DfValue *values,
+			  const uint32_t *sizes, __mmask8 raw)
 {
 	__m512i lens = _mm512_cvtepu32_epi64(_mm256_maskz_loadu_epi32(raw, sizes));
 	Numbers numbers = {.valid =
@@ -83,6 +97,12 @@ parse_numbers(const DfType *type, const DfValue *values, const uint32_t *sizes,
 		_mm512_cmpgt_epu8_mask(numbers.digits, _mm512_set1_epi8(9)));
 
 	numbers.valid &= _mm512_cmpneq_epi64_mask(others, kept);
+	if (only_plain)
+		numbers.valid &=
+			start_plainly(
+				_mm512_mask_srli_epi64(text, numbers.negative, text, 8),
+				_mm512_mask_sub_epi64(lens, numbers.negative, lens, each(1))) &
+			~_mm512_movepi64_mask(others); /* and end with a digit */
 	if (type->id <= DF_TYPE_INT64)
 		numbers.valid &= _mm512_testn_epi64_mask(others, others);
 	else
@@ -133,15 +153,15 @@ make_values(const DfType *type, Numbers *numbers)
 
 /* Convert those of 64 rows that are "raw", and return which ones could be. */
 static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint64_t
-convert_block(const DfType *type, DfValue *values, uint32_t *sizes,
-			  uint64_t raw)
+convert_block(const DfType *type, bool only_plain, DfValue *values,
+			  uint32_t *sizes, uint64_t raw)
 {
 	uint64_t converted = 0;
 
 	for (int row = 0; row < BLOCK_ROWS && raw >> row != 0; row += LANES)
 	{
-		Numbers numbers = parse_numbers(type, values + row, sizes + row,
-										(__mmask8) (raw >> row));
+		Numbers numbers = parse_numbers(type, only_plain, values + row,
+										sizes + row, (__mmask8) (raw >> row));
 		__m512i result = make_values(type, &numbers);
 
 		_mm512_mask_storeu_epi64(values + row, numbers.valid, result);
@@ -154,7 +174,7 @@ convert_block(const DfType *type, DfValue *values, uint32_t *sizes,
 }
 
 DF_TARGET_AVX512 bool
-df_convert_numbers_avx512(const DfType *type, DfVector *vector,
+df_convert_numbers_avx512(const DfType *type, bool only_plain, DfVector *vector,
 						  const DfSelection *rows)
 {
 	const DfType spelling = *type; /* which no store can change */
@@ -173,8 +193,9 @@ df_convert_numbers_avx512(const DfType *type, DfVector *vector,
 		uint64_t raw = _mm512_cmpeq_epi8_mask(
 			_mm512_maskz_loadu_epi8(present, vector->states + row),
 			_mm512_set1_epi8(DF_RAW));
-		uint64_t converted = convert_block(&spelling, vector->values + row,
-										   vector->sizes + row, raw);
+		uint64_t converted =
+			convert_block(&spelling, only_plain, vector->values + row,
+						  vector->sizes + row, raw);
 
 		_mm512_mask_storeu_epi8(vector->states + row, converted,
 								_mm512_set1_epi8(DF_VALUE));

@@ -14,7 +14,8 @@
 #include "base/cpu.h"
 #include "batch/vector.h"
 
-extern bool df_convert_numbers_avx512(const DfType *type, DfVector *vector,
+extern bool df_convert_numbers_avx512(const DfType *type, bool only_plain,
+									  DfVector *vector,
 									  const DfSelection *rows);
 extern bool df_convert_numbers_avx2(const DfType *type, DfVector *vector,
 									const DfSelection *rows);

@@ -11,6 +11,7 @@
  */
 #include "format/shape/misfits.h"
 
+#include "batch/convert.h"
 #include "batch/parse_number.h"
 #include "batch/parse_time.h"
 
@@ -163,6 +164,9 @@ df_mark_misfits(const DfType *type, bool untyped, DfVector *vector,
 	case id: \
 		mark_rows(id, type, untyped, *vector, rows); \
 		break
+
+	if (df_convert_plain_numbers(type, vector, rows))
+		return;
 
 	switch (type->id)
 	{

@@ -25,7 +25,7 @@ extern DfKinds df_kinds_of_type(const DfType *type, bool untyped);
 /*
  * Turn into DF_MISFIT the DF_RAW entries for which inference would have chosen
  * another type.  Unless they are "untyped" fields they are JSON's scalars, and
- * only a type for times may be given strings.
+ * only a type for times may be given strings.  Some others may become DF_VALUE.
  */
 extern void df_mark_misfits(const DfType *type, bool untyped, DfVector *vector,
 							const DfSelection *rows);
