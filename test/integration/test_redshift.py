@@ -339,3 +339,11 @@ def test_a_remote_table_can_be_a_partition(db, warehouse):
     assert db.execute("DELETE FROM whole WHERE s = 'b'").rowcount == 2
     assert db.column("SELECT id FROM whole ORDER BY 1") == [1, 11]
     assert warehouse.rows() == [(1, "a")]
+
+    if warehouse.is_redshift:
+        return  # there, another role would need rights on the staging server too
+    login = {name: warehouse.remote.parameters.get(name) for name in ("user", "password")}
+    db.create_user_mapping("warehouse", "PUBLIC", password_required=False, **login)
+    db.execute("""CREATE ROLE ann; GRANT INSERT ON whole TO ann;
+        ALTER TABLE whole ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON whole USING (s = 'a')""")
+    assert "row-level security" in db.error("SET LOCAL ROLE ann; INSERT INTO whole VALUES ('b', 2)")

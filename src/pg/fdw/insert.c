@@ -24,7 +24,6 @@ typedef struct Insertion
 {
 	DfPendingChange *pending;
 	DfSink *sink;
-	WCOKind policy_kind;
 } Insertion;
 
 int
@@ -102,9 +101,6 @@ df_begin_insert(ModifyTableState *node, ResultRelInfo *target)
 						df_target_user(target, node->ps.state));
 	df_finish_commits(insertion->pending->change->scope, false);
 	insertion->sink = begin_sink(relation, insertion->pending);
-	insertion->policy_kind = node->operation == CMD_UPDATE ?
-								 WCO_RLS_UPDATE_CHECK :
-								 WCO_RLS_INSERT_CHECK;
 	target->ri_FdwState = insertion;
 }
 
@@ -125,6 +121,12 @@ df_check_constraints(EState *estate, ResultRelInfo *target,
 {
 	Relation relation = target->ri_RelationDesc;
 
+	/* A routed row's parent has policies of the kind that suits the command. */
+	if (target->ri_WithCheckOptions != NIL)
+	{
+		ExecWithCheckOptions(WCO_RLS_INSERT_CHECK, target, slot, estate);
+		ExecWithCheckOptions(WCO_RLS_UPDATE_CHECK, target, slot, estate);
+	}
 	if (RelationGetDescr(relation)->constr != NULL)
 		ExecConstraints(target, slot, estate);
 	if (relation->rd_rel->relispartition &&
@@ -138,9 +140,6 @@ df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
 {
 	Insertion *insertion = target->ri_FdwState;
 
-	/* The executor does not hold routed rows to their parent's policies. */
-	if (target->ri_WithCheckOptions != NIL)
-		ExecWithCheckOptions(insertion->policy_kind, target, slot, estate);
 	df_check_constraints(estate, target, slot);
 	df_sink_put(insertion->sink, slot);
 	insertion->pending->has_rows = true;
