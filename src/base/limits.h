@@ -27,8 +27,6 @@
 /* Steps in the option "json_path". */
 #define DF_MAX_RECORD_PATH_STEPS 16
 
-/* Fields in the header or a row of a CSV object. */
-
 /* Fields in the header or a row of a CSV object, or in a Parquet schema. */
 #define DF_MAX_FIELDS 100000
 
