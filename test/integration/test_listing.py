@@ -265,17 +265,20 @@ def test_failures_leave_no_listing_behind(db, s3, proxy):
     def lists_last(request):
         return request.query.get("prefix") == "t/k=7/"
 
-    proxy.inject(stall(), lists_last)
+    # Faults last until cleared, since a failed query's request may yet arrive.
+    proxy.inject(stall(), lists_last, times=None)
     assert "division by zero" in db.error(f"SELECT * FROM {table} WHERE j / k >= 0")
 
     proxy.clear()
-    proxy.inject(s3_error(403, "AccessDenied"), lists_last)
+    proxy.inject(s3_error(403, "AccessDenied"), lists_last, times=None)
     assert "t/k=7/" in db.error(f"SELECT * FROM {table} WHERE j = 1")
 
-    proxy.inject(stall(), lists_last)
+    proxy.clear()
+    proxy.inject(stall(), lists_last, times=None)
     db.execute("SET statement_timeout = '500ms'")
     assert db.error(f"SELECT dynframe.latest_partition('{table}')").sqlstate == "57014"
     db.execute("RESET statement_timeout")
+    proxy.clear()
     assert ids(db, table, "j = 1") == list(range(8))
 
 
