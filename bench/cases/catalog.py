@@ -17,7 +17,7 @@ def run(days: SmallObjects, bench: Bench) -> Figures:
         bench.minio.create_server(bench.db, "catalog", glue_endpoint=glue.endpoint)
         bench.db.create_table(
             "registered",
-            "n int, d date",
+            ", ".join(f"{name} {kind}" for name, kind in days.columns.items()) + ", d date",
             "catalog",
             location=days.location,
             format=days.format,
