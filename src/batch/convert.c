@@ -301,10 +301,6 @@ convert_with_simd(const DfType *type, DfVector *vector, const DfSelection *rows)
 {
 	if (!is_fractional(type->id) && !df_type_is_integer(type->id))
 		return false;
-
-	/* Vector code would take a zero at any scale, as portable code does not. */
-	if (type->id == DF_TYPE_DECIMAL && type->scale > DF_MAX_DECIMAL_DIGITS)
-		return false;
 #ifdef DF_HAVE_X86_SIMD
 	if (df_simd_level() >= DF_SIMD_AVX512 &&
 		df_convert_numbers_avx512(type, false, vector, rows))

@@ -62,7 +62,7 @@ typedef struct DfType
 	 * fractional digits of a timestamp(p); -1 if unconstrained.
 	 */
 	int precision;
-	int scale; /* of a constrained decimal, which all its values have */
+	int scale; /* of all a constrained decimal's values; at most 18 */
 
 	/* How the column's text is spelt; NULL or 0 for the default. */
 	const struct DfTimePattern *time_pattern;

@@ -21,7 +21,8 @@ static const DfZone zone = {DF_LENGTHOF(periods), periods};
 static DfType
 choose_type(DfTypeId id, const uint8_t *bits)
 {
-	DfType type = {id, .precision = bits[0] % 32 - 1, .scale = bits[1] % 20};
+	DfType type = {id, .precision = bits[0] % 32 - 1,
+				   .scale = bits[1] % (DF_MAX_DECIMAL_DIGITS + 1)};
 
 	if (type.precision == 0 && (id == DF_TYPE_DECIMAL || id == DF_TYPE_TEXT))
 		type.precision = -1;
