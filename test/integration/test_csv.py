@@ -226,6 +226,12 @@ def test_one_column_keeps_other_delimiters(rows, records):
     assert records(data) == [{"tags": "a;b"}, {"tags": "c;d"}]
 
 
+def test_tabs_outweigh_commas_in_values(records):
+    row = {"c1": "1", "c2": "Elm St, Bonn, DE"}
+    assert records("1\tElm St, Bonn, DE\n" * 2, header=False) == [row] * 2
+    assert records('1,"a\tb",\t007\n' * 2, header=False)[0]["c2"] == "a\tb"
+
+
 def test_given_delimiter_is_not_second_guessed(rows, error):
     assert rows(FILE.replace(",", "\x01"), delimiter="\x01") == [ROW]
     assert "none of the table's columns" in error(FILE, delimiter=";")

@@ -43,6 +43,7 @@ typedef struct Line
 	uint32_t width;		  /* up to the last field that is not blank */
 	bool ends_empty;
 	bool spaced;		/* a space follows each delimiter */
+	bool has_bare_tab;	/* within a field that is not quoted */
 	DfCsvQuoting fault; /* DF_CSV_UNQUOTED if none */
 } Line;
 
@@ -100,15 +101,18 @@ read_fields(Search *search, const DfCsvDialect *dialect, DfCsvRecord record,
 	for (uint32_t i = 0; i < record.nfields; i++)
 	{
 		DfString field = df_csv_fields(search->index, record.edges, i, i + 1);
+		DfString trimmed = df_string_trim(field);
 		DfCsvQuoting quoting;
 
 		line->ends_empty = field.len == 0;
 		if (i > 0)
 			line->spaced = (i == 1 || line->spaced) &&
 						   df_csv_starts_padded(dialect, field);
-		if (df_string_trim(field).len > 0)
+		if (trimmed.len > 0)
 			line->width = i + 1;
 		quoting = df_csv_unquote(dialect, &field);
+		line->has_bare_tab |=
+			quoting == DF_CSV_UNQUOTED && df_count_byte(trimmed, '\t') > 0;
 		if (quoting > DF_CSV_QUOTED)
 			line->fault = quoting;
 		if (quoting == DF_CSV_QUOTED ?
@@ -303,6 +307,7 @@ check_rows_below(Search *search, const Line *header, bool *agree)
  * With no names to go by: a header has several fields, as its first row has.
  * Right below a lone cell it might be a row of a single column, so there it
  * must also be all words, and its first row not, unless more speaks for it.
+ * The most fields win, but values seldom have tabs, as they do commas.
  */
 static DfStatus
 score_shape(Search *search, const Reading *reading, int *score)
@@ -322,7 +327,7 @@ score_shape(Search *search, const Reading *reading, int *score)
 		DF_TRY(check_rows_below(search, line, &set_off));
 	if (set_off &&
 		(below.nfields == line->nfields || (first && below.nfields == 0)))
-		*score = (int) line->nfields;
+		*score = line->has_bare_tab ? 1 : (int) line->nfields;
 	return DF_OK;
 }
 
