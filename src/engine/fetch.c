@@ -109,6 +109,7 @@ df_fetch_issue(DfFetchQueue *queue)
 										  .len = len,
 										  .into = range->data},
 							  .queue = queue,
+							  .wish = queue->next_wish,
 							  .issued_at = df_clock_micros()};
 
 	wish->offset += len;
@@ -137,6 +138,22 @@ df_fetch_arrived(DfFetchedRange *range)
 	{
 		fetcher->best_len = range->request.len;
 		fetcher->best_micros = micros;
+	}
+}
+
+void
+df_fetch_withdraw(DfFetchQueue *queue, DfRangeList *to_free)
+{
+	while (queue->issued.count > 0)
+	{
+		DfFetchedRange *range = df_range_list_pop(&queue->issued);
+		Wish *wish = &DF_ITEMS(&queue->wishes, Wish)[range->wish];
+
+		wish->offset -= range->request.len;
+		wish->len += range->request.len;
+		queue->next_wish = DF_MIN(queue->next_wish, range->wish);
+		queue->fetcher->bytes_ahead -= range->request.len;
+		df_range_list_push(to_free, range);
 	}
 }
 

@@ -22,6 +22,7 @@ typedef struct DfFetchedRange
 	DfGetRequest request;
 	struct DfFetchedRange *next;
 	struct DfFetchQueue *queue;
+	size_t wish;	   /* the one of the queue's that it is part of */
 	int64_t issued_at; /* see df_clock_micros() */
 	bool arrived;
 	char data[];
@@ -102,6 +103,9 @@ extern size_t df_fetch_next_size(const DfFetchQueue *queue);
 extern bool df_fetch_issue(DfFetchQueue *queue);
 
 extern void df_fetch_arrived(DfFetchedRange *range);
+
+/* Give up the ranges not yet lent, as if they had never been asked for. */
+extern void df_fetch_withdraw(DfFetchQueue *queue, DfRangeList *to_free);
 
 /* Whether the source has what it needs for a turn, or an error to see. */
 extern bool df_fetch_is_ready(const DfFetchQueue *queue);

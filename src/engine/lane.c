@@ -124,6 +124,7 @@ end_piece(DfLane *lane, const DfError *err)
 
 	lane->piece->done = true;
 	job->unfinished_pieces--;
+	lane->scan->pieces_ended++;
 	if (err != NULL)
 	{
 		lane->piece->error = df_keep_error(err);

@@ -11,6 +11,8 @@
 static const DfError out_of_memory = {.status = DF_NO_MEMORY,
 									  .message = "out of memory"};
 
+static DfScan *newest_scan;
+
 const DfError *
 df_keep_error(const DfError *err)
 {
@@ -37,6 +39,23 @@ range_arrived(DfFetcher *fetcher, DfFetchedRange *range)
 	pthread_mutex_unlock(&scan->lock);
 }
 
+/* Earlier scans have read ahead by shares that were larger then. */
+static void
+make_room_for_scan(void)
+{
+	for (DfScan *scan = newest_scan;
+		 scan != NULL && !df_memory_allows(df_memory_limit() / 4);
+		 scan = scan->older)
+	{
+		DfRangeList ranges = {0};
+
+		pthread_mutex_lock(&scan->lock);
+		df_shed_read_ahead(scan, &ranges);
+		pthread_mutex_unlock(&scan->lock);
+		df_range_list_free(&ranges);
+	}
+}
+
 DfStatus
 df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 {
@@ -58,7 +77,9 @@ df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 		result->lanes[i] = (DfLane){.task.run = df_run_lane, .scan = result};
 
 	df_live_scans++;
-	*scan = result;
+	make_room_for_scan();
+	result->older = newest_scan;
+	*scan = newest_scan = result;
 	return DF_OK;
 }
 
@@ -99,7 +120,12 @@ free_job(DfScanJob *job)
 DfScanCounts
 df_scan_free(DfScan *scan)
 {
+	DfScan **link = &newest_scan;
 	DfScanCounts counts;
+
+	while (*link != scan)
+		link = &(*link)->older;
+	*link = scan->older;
 
 	pthread_mutex_lock(&scan->lock);
 	scan->stopping = true;

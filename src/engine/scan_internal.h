@@ -80,6 +80,7 @@ typedef struct DfLane
 struct DfScan
 {
 	DfScanOptions options;
+	DfScan *older; /* in the backend's list of open scans */
 	pthread_mutex_t lock;
 	DfFetcher fetcher;
 	bool stopping;
@@ -100,6 +101,7 @@ struct DfScan
 	DfScanCounts counts;
 	DfScanProgress progress; /* but for its records */
 
+	uint64_t pieces_ended;
 	bool lane_is_seeking; /* one was submitted and has yet to look for work */
 	int nlanes;
 	DfLane lanes[];
@@ -117,6 +119,9 @@ extern void df_schedule(DfScan *scan);
 /* The job at which this lane, which has no piece, should take a turn. */
 extern DfScanJob *df_choose_job(const DfScan *scan, const DfLane *lane);
 extern bool df_piece_may_continue(const DfScan *scan, const DfLane *lane);
+
+/* If the scan has fetched more than its share, give up what it can. */
+extern void df_shed_read_ahead(DfScan *scan, DfRangeList *to_free);
 
 /* How many ranges may be outstanding. */
 extern int df_request_allowance(const DfScan *scan);

@@ -26,6 +26,12 @@
 /* Ranges that a scan's share of memory should hold, at the least. */
 #define MIN_RANGES_IN_SHARE 32
 
+/* The share that a lane takes, since it keeps its workspace. */
+#define CHUNKS_FOR_A_LANE 16
+
+/* What is left free for each other scan's next piece. */
+#define CHUNKS_TO_GO_ON 12
+
 /* Bytes that a thread gets through, at the most. */
 #define DECODED_PER_MICROSECOND 1000
 
@@ -78,6 +84,15 @@ df_fail_job(DfScan *scan, DfScanJob *job, const DfError *err)
 	df_wake_backend(scan);
 }
 
+static bool
+may_get_ahead(const DfScan *scan, size_t size)
+{
+	size_t nothers = (size_t) df_live_scans - 1;
+
+	return df_memory_allows(size + nothers * CHUNKS_TO_GO_ON *
+									   scan->options.chunk_size);
+}
+
 /* Whether the backend is kept waiting until this job has another turn. */
 static bool
 job_is_urgent(const DfScan *scan, const DfScanJob *job)
@@ -86,10 +101,11 @@ job_is_urgent(const DfScan *scan, const DfScanJob *job)
 		   job->queued_bytes == 0;
 }
 
+/* Rows cannot be taken back, so few are kept for a backend that is elsewhere. */
 static bool
 job_has_room(const DfScan *scan, const DfScanJob *job)
 {
-	size_t most = df_memory_share() / 8;
+	size_t most = df_memory_share() / (scan->backend_waiting ? 8 : 64);
 
 	if (scan->options.may_stop_early)
 		most = DF_MIN(most, scan->steps_taken * scan->options.chunk_size);
@@ -97,7 +113,7 @@ job_has_room(const DfScan *scan, const DfScanJob *job)
 	/* The first job has room of its own, which later ones cannot use up. */
 	return (job == scan->first_job ? job->queued_bytes : scan->queued_bytes) <
 			   most &&
-		   df_memory_allows(0);
+		   may_get_ahead(scan, 0);
 }
 
 bool
@@ -108,10 +124,25 @@ df_piece_may_continue(const DfScan *scan, const DfLane *lane)
 			lane->piece->queued_bytes < EXEMPT_BYTES);
 }
 
+/*
+ * Whether a lane is only for urgent turns.  A piece cannot be taken back
+ * either, so the more scans were there first, the fewer lanes one starts with.
+ */
+static bool
+is_reserved(const DfScan *scan, const DfLane *lane)
+{
+	size_t index = (size_t) (lane - scan->lanes);
+	size_t affordable =
+		df_memory_share() / (CHUNKS_FOR_A_LANE * scan->options.chunk_size);
+
+	return lane == &scan->lanes[scan->nlanes - 1] || index >= affordable ||
+		   index >= affordable / (size_t) df_live_scans + scan->pieces_ended;
+}
+
 DfScanJob *
 df_choose_job(const DfScan *scan, const DfLane *lane)
 {
-	bool reserved = lane == &scan->lanes[scan->nlanes - 1];
+	bool reserved = is_reserved(scan, lane);
 	DfScanJob *shared = NULL;
 
 	for (DfScanJob *job = scan->first_job; job != NULL; job = job->next)
@@ -163,7 +194,7 @@ may_fetch(const DfScan *scan, const DfScanJob *job, size_t size)
 			(is_lacking && queue->issued.count > 0)) &&
 		   fetcher->nranges < df_request_allowance(scan) &&
 		   fetcher->bytes + size <= df_memory_share() / 2 &&
-		   df_memory_allows(size);
+		   may_get_ahead(scan, size);
 }
 
 /* Whether a job has so much that other threads would find no object to read. */
@@ -207,6 +238,15 @@ read_ahead(DfScan *scan, DfScanJob *job)
 		job->touched = true;
 	}
 	return true;
+}
+
+void
+df_shed_read_ahead(DfScan *scan, DfRangeList *to_free)
+{
+	if (scan->fetcher.bytes <= df_memory_share() / 2)
+		return;
+	for (DfScanJob *job = scan->first_job; job != NULL; job = job->next)
+		df_fetch_withdraw(&job->fetch, to_free);
 }
 
 static void

@@ -47,10 +47,10 @@ def test_mixed_sessions(db, places):
     print(f"\n{dict(counts)}")
 
 
-@pytest.mark.parametrize(("format", "least"), [("csv", 2), ("json", 2), ("parquet", 4)])
+@pytest.mark.parametrize("format", ["csv", "json", "parquet"])
 @pytest.mark.unsanitized
-def test_fifty_scans_share_one_memory_limit(db, lake, format, least):
-    """All are open at once.  Each needs so many megabytes to go on, whatever the limit."""
+def test_fifty_scans_share_one_memory_limit(db, lake, format):
+    """All are open at once."""
     table = lake.table("n int, s text", "t/", format=format, compression="zstd", writable=True)
     numbers = "SELECT n, repeat(md5(n::text), 4) FROM generate_series(1, 150000) n"
     db.execute(f"INSERT INTO {table} {numbers}")
@@ -68,7 +68,21 @@ def test_fifty_scans_share_one_memory_limit(db, lake, format, least):
     assert session.value(f"SELECT {digest(last)} = {digest(f'{numbers} {limit}')}")
     growth = session.peak_megabytes() - before
     print(f"\n{format}: grew by {growth:.0f} MB")
-    assert growth < 256 + 50 * least
+    assert growth < 256
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_scans_fetch_again_what_they_gave_up_for_later_ones(db, s3, format):
+    table = s3.table("n int, s text", "t/", format=format, max_file_size="2MB", writable=True)
+    numbers = "SELECT n, md5(n::text) FROM generate_series(1, 100000) n"
+    db.execute(f"INSERT INTO {table} {numbers}")
+    expected = db.rows(numbers)
+    db.set(memory_limit="4MB", chunk_size="8kB", threads=8)
+    db.execute("BEGIN; SET cursor_tuple_fraction = 1")
+    for i in range(6):
+        db.execute(f"DECLARE c{i} NO SCROLL CURSOR FOR TABLE {table}; MOVE 10 c{i}")
+    for i in range(6):
+        assert db.rows(f"FETCH ALL c{i}") == expected[10:]
 
 
 def test_empty_pieces_hold_up_no_scan(db, lake):
