@@ -29,6 +29,13 @@ typedef struct DfCodes
 extern DfCodes *df_codes_create(void);
 extern void df_codes_add(DfCodes *codes, int64 code);
 
+/* The range of the code just added.  The caller may lengthen it until the next. */
+static inline DfCodeRange *
+df_codes_latest(DfCodes *codes)
+{
+	return &codes->ranges[codes->count - 1];
+}
+
 /* True if some code was added twice; any *repeated is then one such. */
 extern bool df_codes_sort(DfCodes *codes, int64 *repeated);
 

@@ -42,6 +42,9 @@ struct DfFeed
 	MemoryContext survey_context;
 	const DfFeedPass *surveyor; /* the pass that is making the survey */
 	bool is_surveyed;
+
+	/* Or NULL.  Integer keys past the bookmark, up to the highest so far. */
+	DfCodeRange *run;
 };
 
 struct DfFeedPass
@@ -79,6 +82,7 @@ restart_survey(DfFeed *feed, const DfFeedPass *surveyor)
 		feed->survey.record = df_record_create(bounds->keys, &bounds->bookmark,
 											   bounds->sketch_bits);
 	feed->surveyor = surveyor;
+	feed->run = NULL;
 }
 
 DfFeedPass *
@@ -129,23 +133,47 @@ is_new(DfFeedBounds *bounds, const DfMark *key)
 static void
 survey_key(DfFeed *feed, const DfMark *key)
 {
-	DfJobKeys *keys = feed->bounds->keys;
+	const DfFeedBounds *bounds = feed->bounds;
+	DfJobKeys *keys = bounds->keys;
 	DfFeedSurvey *survey = &feed->survey;
+	bool is_highest = df_compare_to_mark(keys, key, &survey->highest) > 0;
 
 	MemoryContextSwitchTo(feed->survey_context);
-	if (df_compare_to_mark(keys, key, &survey->highest) > 0)
+	if (is_highest)
 		df_copy_mark(keys, key, &survey->highest);
-	else
-		survey->is_ascending = false;
+	survey->is_ascending &= is_highest;
 	if (survey->record != NULL)
 		df_record_add(survey->record, key);
 	survey->rows++;
+
+	feed->run = NULL;
+	if (keys->is_integer && is_highest && bounds->again == NULL &&
+		df_compare_to_mark(keys, key, &bounds->bookmark) > 0)
+		feed->run = df_codes_latest(survey->record->codes);
+}
+
+/* Serial keys mostly count up by one, which leaves nothing else to check. */
+static bool
+extend_run(DfFeed *feed, TupleTableSlot *row)
+{
+	int position = feed->bounds->keys->columns[0].position;
+	bool is_null;
+	Datum key = slot_getattr(row, position + 1, &is_null);
+
+	if (is_null || feed->run->last == PG_INT64_MAX ||
+		DatumGetInt64(key) != feed->run->last + 1)
+		return false;
+	feed->run->last++;
+	feed->survey.highest.values[0] = key;
+	feed->survey.rows++;
+	return true;
 }
 
 static TupleTableSlot *
 next_of_query(DfFeedPass *pass)
 {
 	DfFeed *feed = pass->feed;
+	bool surveys = feed->surveyor == pass && !feed->is_surveyed;
 	TupleTableSlot *row;
 	DfMark key;
 
@@ -155,13 +183,15 @@ next_of_query(DfFeedPass *pass)
 		row = ExecProcNode(pass->query->planstate);
 		if (TupIsNull(row))
 		{
-			feed->is_surveyed |= feed->surveyor == pass;
+			feed->is_surveyed |= surveys;
 			return NULL;
 		}
+		if (surveys && feed->run != NULL && extend_run(feed, row))
+			return row;
 		df_mark_row(feed->bounds->keys, row, &key);
 	} while (!is_new(feed->bounds, &key));
 
-	if (feed->surveyor == pass && !feed->is_surveyed)
+	if (surveys)
 		survey_key(feed, &key);
 	return row;
 }

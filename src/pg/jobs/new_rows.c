@@ -222,11 +222,6 @@ get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 }
 
 /* The pass begins with the first row that is asked for. */
-static void
-begin_scan(ForeignScanState *node, int eflags)
-{
-}
-
 static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
@@ -243,6 +238,23 @@ iterate_scan(ForeignScanState *node)
 	}
 	row = df_feed_pass_next(node->fdw_state);
 	return row != NULL ? row : ExecClearTuple(node->ss.ss_ScanTupleSlot);
+}
+
+static TupleTableSlot *
+pass_row_on(PlanState *node)
+{
+	return iterate_scan((ForeignScanState *) node);
+}
+
+/* Where ExecScan() would have nothing to do, do without it. */
+static void
+begin_scan(ForeignScanState *node, int eflags)
+{
+	PlanState *state = &node->ss.ps;
+
+	if (state->qual == NULL && state->ps_ProjInfo == NULL &&
+		state->state->es_epq_active == NULL)
+		state->ExecProcNode = pass_row_on;
 }
 
 static void
