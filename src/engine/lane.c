@@ -14,6 +14,9 @@
 /* Turns and batches after which a lane lets other tasks have its thread. */
 #define STEPS_PER_TASK 64
 
+/* Rows that are worth a switch to the backend's thread and back. */
+#define WAKING_BYTES DF_MB
+
 static DfScanPiece *
 add_piece(DfScanJob *job)
 {
@@ -108,13 +111,15 @@ queue_rows(DfLane *lane, DfRows *rows)
 	lane->scan->queued_bytes += bytes;
 }
 
-/* Waking the backend for a piece without rows would only cost time. */
-static bool
-backend_has_work(const DfScan *scan, const DfScanJob *job)
+/* Waking the backend for fewer bytes of rows would only cost time. */
+static void
+offer_rows(DfScan *scan, size_t least)
 {
-	return job == scan->first_job &&
-		   (job->queued_bytes > 0 || scan->options.may_stop_early ||
-			(job->exhausted && job->unfinished_pieces == 0));
+	const DfScanJob *job = scan->first_job;
+
+	if (job->queued_bytes >= least || scan->options.may_stop_early ||
+		(job->exhausted && job->unfinished_pieces == 0))
+		df_wake_backend(scan);
 }
 
 static void
@@ -157,8 +162,8 @@ decode_batch(DfLane *lane)
 
 	if (status != DF_OK || nrecords == 0)
 		end_piece(lane, status != DF_OK ? &err : NULL);
-	if (backend_has_work(scan, lane->job))
-		df_wake_backend(scan);
+	if (!scan->stopping && lane->job == scan->first_job)
+		offer_rows(scan, WAKING_BYTES);
 }
 
 /* False if there is nothing that the lane may do. */
@@ -195,6 +200,9 @@ df_run_lane(DfTask *task)
 	scan->lane_is_seeking = false;
 	while (steps < STEPS_PER_TASK && take_step(lane))
 		steps++;
+
+	if (!scan->stopping && scan->first_job != NULL)
+		offer_rows(scan, 1);
 
 	/* If there is more to do, this puts the lane at the back of the queue. */
 	lane->active = false;
