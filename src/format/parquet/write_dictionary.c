@@ -16,9 +16,13 @@
 
 #define MAX_DICTIONARY_BYTES (1 * DF_MB)
 #define MAX_ENTRIES 65536
-#define SAMPLE_SIZE 2048
+#define MIN_SAMPLED_VALUES 16384
 #define MIN_SLOTS 16
+#define MAX_SPARSE_SLOTS 4096
 #define VALUES_AT_ONCE 64
+
+/* What a sample has, if the dictionary would just be full. */
+#define SAMPLE_REPEATS 32
 
 /* Open addressing, at most half full. */
 typedef struct Slot
@@ -96,7 +100,7 @@ add_entry(Builder *builder, Slot *slot, uint64_t key, size_t index)
 		return false;
 
 	/* A small table can afford to be sparse, and so to have few collisions. */
-	if (dictionary->nentries * (nslots < 4096 ? 8U : 2U) <= nslots)
+	if (dictionary->nentries * (nslots < MAX_SPARSE_SLOTS ? 8U : 2U) <= nslots)
 		return true;
 	return resize(builder, nslots * 4);
 }
@@ -140,51 +144,82 @@ encode_value(Builder *builder, size_t index, uint64_t key, bool is_bytes)
 	return add_entry(builder, slot, key, index);
 }
 
-/* Among n values drawn from d different ones, about n^2 / 2d are repeats. */
+/* The value that comes at this place, in a sample or else in the chunk. */
+static DF_ALWAYS_INLINE size_t
+index_of(const DfWrittenLeaf *leaf, size_t place, bool is_sample)
+{
+	return is_sample ? (df_hash_integer(place, 0) >> 32) * leaf->nvalues >> 32 :
+					   place;
+}
+
+/* Apart from the unpredictable lookups, hashes and cache misses overlap. */
+static DF_ALWAYS_INLINE bool
+encode_some(Builder *builder, size_t first, size_t end, bool is_sample,
+			bool is_bytes)
+{
+	const DfWrittenLeaf leaf = *builder->leaf;
+	uint64_t keys[VALUES_AT_ONCE];
+
+	for (size_t i = first; i < end; i++)
+	{
+		uint64_t key = key_of(&leaf, index_of(&leaf, i, is_sample), is_bytes);
+
+		if (is_bytes && !is_sample && i + VALUES_AT_ONCE < leaf.nvalues)
+			__builtin_prefetch(leaf.values[i + VALUES_AT_ONCE].text);
+		__builtin_prefetch(home_of(builder, key));
+		keys[i - first] = key;
+	}
+	for (size_t i = first; i < end; i++)
+	{
+		if (!encode_value(builder, index_of(&leaf, i, is_sample),
+						  keys[i - first], is_bytes))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Among n values drawn from d different ones, about n^2 / 2d are repeats.  That
+ * also tells how large a table will be needed.
+ */
 static DF_ALWAYS_INLINE bool
 sample_is_promising(Builder *builder, bool is_bytes)
 {
+	size_t count = 0;
 	size_t repeats;
+	size_t nslots = MAX_SPARSE_SLOTS;
 
-	if (builder->leaf->nvalues < (size_t) 8 * SAMPLE_SIZE)
-		return true;
-	for (size_t i = 0; i < SAMPLE_SIZE; i++)
+	for (; count * count < builder->max_entries * 2 * SAMPLE_REPEATS;
+		 count += VALUES_AT_ONCE)
 	{
-		size_t index = df_hash_integer(i, 0) % builder->leaf->nvalues;
-
-		if (!encode_value(builder, index,
-						  key_of(builder->leaf, index, is_bytes), is_bytes))
+		if (!encode_some(builder, count, count + VALUES_AT_ONCE, true,
+						 is_bytes))
 			return false;
 	}
-	repeats = SAMPLE_SIZE - builder->dictionary->nentries;
-	return 2 * repeats * builder->max_entries >=
-		   (size_t) SAMPLE_SIZE * SAMPLE_SIZE;
+	repeats = count - builder->dictionary->nentries;
+	if (2 * repeats * builder->max_entries < count * count)
+		return false;
+	while (nslots * repeats < count * count * 3 / 2)
+		nslots *= 2;
+	return nslots <= builder->mask + 1 || resize(builder, nslots);
 }
 
 static DF_ALWAYS_INLINE bool
 encode_values(Builder *builder, bool is_bytes)
 {
-	const DfWrittenLeaf leaf = *builder->leaf;
+	size_t nvalues = builder->leaf->nvalues;
 
-	if (!sample_is_promising(builder, is_bytes))
+	if (nvalues < MIN_SAMPLED_VALUES ?
+			!resize(builder, MIN_SLOTS) :
+			!resize(builder, MAX_SPARSE_SLOTS) ||
+				!sample_is_promising(builder, is_bytes))
 		return false;
-
-	/* Apart from the unpredictable lookups, hashes and cache misses overlap. */
-	for (size_t first = 0; first < leaf.nvalues; first += VALUES_AT_ONCE)
+	for (size_t first = 0; first < nvalues; first += VALUES_AT_ONCE)
 	{
-		size_t count = DF_MIN(leaf.nvalues - first, VALUES_AT_ONCE);
-		uint64_t keys[VALUES_AT_ONCE];
-
-		for (size_t i = 0; i < count; i++)
-		{
-			keys[i] = key_of(&leaf, first + i, is_bytes);
-			__builtin_prefetch(home_of(builder, keys[i]));
-		}
-		for (size_t i = 0; i < count; i++)
-		{
-			if (!encode_value(builder, first + i, keys[i], is_bytes))
-				return false;
-		}
+		if (!encode_some(builder, first,
+						 DF_MIN(first + VALUES_AT_ONCE, nvalues), false,
+						 is_bytes))
+			return false;
 	}
 	return true;
 }
@@ -207,7 +242,7 @@ df_build_dictionary(const DfWrittenLeaf *leaf, DfArena *arena,
 
 	dictionary->codes = df_arena_alloc(
 		arena, (leaf->nvalues + builder.max_entries) * sizeof(uint32_t));
-	if (dictionary->codes == NULL || !resize(&builder, MIN_SLOTS))
+	if (dictionary->codes == NULL)
 		return false;
 	dictionary->entries = dictionary->codes + leaf->nvalues;
 
