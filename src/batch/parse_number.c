@@ -12,6 +12,7 @@
 #include "batch/parse_number.h"
 
 #include <float.h>
+#include <math.h>
 
 /* No normal double needs others, and numeric accepts these in any version. */
 #define MIN_EXPONENT (DBL_MIN_10_EXP - DF_MAX_WORD_DIGITS - 1)
@@ -175,6 +176,12 @@ number_to_real(const DfNumber *number, int precision, int max_exponent,
 bool
 df_number_to_double(const DfNumber *number, double *result)
 {
+	/* The processor rounds a whole number rightly, even one that is halfway. */
+	if (number->exponent == 0 && !number->truncated)
+	{
+		*result = copysign((double) number->digits, -number->negative);
+		return true;
+	}
 	return number_to_real(number, DBL_MANT_DIG, DBL_MAX_EXP, result);
 }
 

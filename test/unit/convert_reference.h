@@ -141,10 +141,6 @@ levels_agree(const DfType *type, const Column *column, const DfSelection *rows)
 
 		for (int row = 0; row < COLUMN_ROWS; row++)
 		{
-			/* Portable code leaves a number halfway between two doubles. */
-			if (type->id == DF_TYPE_FLOAT64 && expected.states[row] == DF_RAW &&
-				column->sizes[row] >= 16)
-				continue;
 			same &=
 				actual.states[row] == expected.states[row] &&
 				actual.sizes[row] == expected.sizes[row] &&

@@ -147,6 +147,19 @@ test_numbers_between_two_floats(void)
 }
 
 static void
+test_whole_numbers_between_two_doubles(void)
+{
+	static const char texts[][DF_PADDING + 24] = {"9007199254740993",
+												  "-9007199254740995", "-0"};
+	bool converted;
+
+	for (size_t i = 0; i < DF_LENGTHOF(texts); i++)
+		CHECK(agrees_with_library(DF_TYPE_FLOAT64, df_string(texts[i]),
+								  &converted) &&
+			  converted);
+}
+
+static void
 test_constrained_decimals_round_away_from_zero(void)
 {
 	DfType type = {DF_TYPE_DECIMAL, .precision = 5, .scale = 2};
@@ -309,6 +322,7 @@ main(void)
 	RUN(test_random_text_against_library);
 	RUN(test_printed_doubles_are_converted);
 	RUN(test_numbers_between_two_floats);
+	RUN(test_whole_numbers_between_two_doubles);
 	RUN(test_constrained_decimals_round_away_from_zero);
 	RUN(test_calendar_against_library);
 	RUN(test_timestamps);
