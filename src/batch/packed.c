@@ -23,20 +23,6 @@ typedef struct __attribute__((packed)) Header
 	uint64_t count : 16;
 } Header;
 
-void
-df_begin_pack(DfBuffer *out, int count)
-{
-	df_buffer_append(out, &(Header){.count = (uint16_t) count}, sizeof(Header));
-}
-
-DfStatus
-df_end_pack(DfBuffer *out, DfError *err)
-{
-	DF_TRY(df_buffer_check(out, err));
-	DF_ITEMS(out, Header)->size = out->len;
-	return DF_OK;
-}
-
 DfPack
 df_take_pack(DfString *piece)
 {
@@ -59,64 +45,92 @@ choose_flags(DfTypeId type, uint8_t states)
 }
 
 static DF_ALWAYS_INLINE char *
-gather(char *to, const void *array, size_t width, const uint16_t *rows,
+gather(char *to, const void *array, size_t width, const uint32_t *entries,
 	   int count)
 {
 	for (int i = 0; i < count; i++, to += width)
-		memcpy(to, (const char *) array + rows[i] * width, width);
+		memcpy(to, (const char *) array + entries[i] * width, width);
 	return to;
 }
 
-static void
-pack_text(DfBuffer *out, DfTypeId type, DfVector vector, const uint16_t *rows,
-		  int count)
-{
-	size_t size = 0;
-	char *to;
-
-	for (int i = 0; i < count; i++)
-	{
-		if (df_holds_text(type, vector.states[rows[i]]))
-			size += vector.sizes[rows[i]];
-	}
-	if (!df_buffer_reserve(out, size))
-		return;
-	to = out->data + out->len;
-	for (int i = 0; i < count; i++)
-	{
-		int row = rows[i];
-
-		if (df_holds_text(type, vector.states[row]))
-			to = df_copy_padded(to, vector.values[row].text, vector.sizes[row]);
-	}
-	out->len += size;
-}
-
-void
-df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
-			   const uint16_t *rows, int count)
+static char *
+pack_column(char *to, DfTypeId type, DfVector vector, const uint32_t *entries,
+			int count)
 {
 	uint8_t states = 0;
 	int flags;
-	char *to;
 
-	if (!df_buffer_reserve(out, 1 + (size_t) count * MAX_ENTRY_BYTES))
-		return;
 	for (int i = 0; i < count; i++)
-		states |= vector->states[rows[i]];
+		states |= vector.states[entries[i]];
 	flags = choose_flags(type, states);
 
-	to = out->data + out->len;
 	*to++ = (char) flags;
 	if (flags & HAS_STATES)
-		to = gather(to, vector->states, 1, rows, count);
+		to = gather(to, vector.states, 1, entries, count);
 	if (flags & HAS_SIZES)
-		to = gather(to, vector->sizes, sizeof(uint32_t), rows, count);
+		to = gather(to, vector.sizes, sizeof(uint32_t), entries, count);
 	if (flags & HAS_VALUES)
-		to = gather(to, vector->values, sizeof(DfValue), rows, count);
-	out->len = (size_t) (to - out->data);
-	if (flags & HAS_TEXT)
-		pack_text(out, type, *vector, rows, count);
+		to = gather(to, vector.values, sizeof(DfValue), entries, count);
+	for (int i = 0; (flags & HAS_TEXT) && i < count; i++)
+	{
+		uint32_t entry = entries[i];
+
+		if (df_holds_text(type, vector.states[entry]))
+			to = df_copy_padded(to, vector.values[entry].text,
+								vector.sizes[entry]);
+	}
+	return to;
+}
+
+DfString
+df_pack_rows(const DfTypeId *types, const DfVector *columns, int ncolumns,
+			 const uint32_t *rows, int count, char *to)
+{
+	Header *header = (Header *) to;
+	uint32_t codes[DF_BATCH_ROWS];
+
+	to += sizeof(Header);
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (columns[i].codes != NULL)
+			(void) gather((char *) codes, columns[i].codes, sizeof(uint32_t),
+						  rows, count);
+		to = pack_column(to, types[i], columns[i],
+						 columns[i].codes != NULL ? codes : rows, count);
+	}
+	*header = (Header){(size_t) (to - (char *) header), (uint16_t) count};
+	return (DfString){(char *) header, header->size};
+}
+
+static size_t
+count_text_bytes(DfTypeId type, DfVector vector, const DfSelection *rows)
+{
+	size_t size = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32_t entry = df_vector_entry(&vector, rows->rows[i]);
+
+		if (df_holds_text(type, vector.states[entry]))
+			size += vector.sizes[entry];
+	}
+	return size;
+}
+
+size_t
+df_room_for_packs(const DfTypeId *types, const DfVector *columns, int ncolumns,
+				  const DfSelection *rows)
+{
+	size_t size = (size_t) rows->count *
+				  (sizeof(Header) + (size_t) ncolumns * (1 + MAX_ENTRY_BYTES));
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (choose_flags(types[i], df_states_of_rows(&columns[i], rows)) &
+			HAS_TEXT)
+			size += count_text_bytes(types[i], columns[i], rows);
+	}
+	return size;
 }
 
 static inline const char *

@@ -32,14 +32,14 @@ typedef struct DfPack
 	const char *cursor;
 } DfPack;
 
-/*
- * A pack is made in an empty buffer: begin it, add these rows of each vector,
- * which has no codes, and end it.
- */
-extern void df_begin_pack(DfBuffer *out, int count);
-extern void df_pack_column(DfBuffer *out, DfTypeId type, const DfVector *vector,
-						   const uint16_t *rows, int count);
-extern DfStatus df_end_pack(DfBuffer *out, DfError *err);
+/* Enough for these rows, into however many packs they are divided. */
+extern size_t df_room_for_packs(const DfTypeId *types, const DfVector *columns,
+								int ncolumns, const DfSelection *rows);
+
+/* Make a pack at "to", where there is such room and padding. */
+extern DfString df_pack_rows(const DfTypeId *types, const DfVector *columns,
+							 int ncolumns, const uint32_t *rows, int count,
+							 char *to);
 
 /* Take a pack off the front of a piece. */
 extern DfPack df_take_pack(DfString *piece);
@@ -65,7 +65,7 @@ df_copy_padded(char *to, const char *from, size_t len)
 	return to + len;
 }
 
-static inline void
+static DF_ALWAYS_INLINE void
 df_prefetch(const void *start, size_t size)
 {
 	for (size_t at = 0; at < size; at += 64)

@@ -58,3 +58,15 @@ df_any_states(const uint8_t *states, size_t count)
 	seen |= seen >> 16;
 	return (uint8_t) (seen | seen >> 8);
 }
+
+uint8_t
+df_states_of_rows(const DfVector *vector, const DfSelection *rows)
+{
+	uint8_t states = DF_VALUE;
+
+	if (vector->codes == NULL && df_selection_is_dense(rows))
+		return df_any_states(vector->states, (size_t) rows->count);
+	for (int i = 0; i < rows->count; i++)
+		states |= vector->states[df_vector_entry(vector, rows->rows[i])];
+	return states;
+}

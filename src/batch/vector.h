@@ -150,6 +150,10 @@ extern void df_select_all(DfSelection *selection, int count);
 /* So many states, ORed together: DF_VALUE only if all are. */
 extern uint8_t df_any_states(const uint8_t *states, size_t count);
 
+/* The same for some rows of a vector. */
+extern uint8_t df_states_of_rows(const DfVector *vector,
+								 const DfSelection *rows);
+
 static inline bool
 df_type_is_integer(DfTypeId type)
 {

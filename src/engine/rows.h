@@ -30,10 +30,10 @@ typedef struct DfReject
 	DfOrigin origin;
 } DfReject;
 
-/* Lays rows out as the backend would, to spare it that.  Threads share it. */
+/* Lays rows out as their receiver would, to spare it that.  Threads share it. */
 typedef struct DfPacker
 {
-	/* Given every column's vector.  To decline, leave *packed NULL. */
+	/* Given the output columns' vectors.  To decline, leave *packed NULL. */
 	DfStatus (*pack)(const struct DfPacker *packer,
 					 const DfVector *const *vectors, const DfSelection *rows,
 					 DfArena *arena, void **packed, DfError *err);

@@ -134,8 +134,11 @@ pack_rows(DfSieve *sieve, DfRows **rows, DfError *err)
 	DfBatch *batch = &sieve->batch.base;
 
 	for (int i = 0; i < sieve->query->spec->ncolumns; i++)
-		DF_TRY(batch->column(batch, i, &sieve->selection, &sieve->vectors[i],
-							 err));
+	{
+		if (sieve->query->output[i])
+			DF_TRY(batch->column(batch, i, &sieve->selection,
+								 &sieve->vectors[i], err));
+	}
 	if (batch->any_undecided)
 		return DF_OK;
 	return df_rows_pack(sieve->query->packer, sieve->vectors, &sieve->selection,

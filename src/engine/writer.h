@@ -15,6 +15,7 @@
 #define DF_ENGINE_WRITER_H
 
 #include "engine/rows.h"
+#include "engine/write/shares.h"
 #include "format/write_spec.h"
 #include "store/glob.h"
 #include "store/layout.h"
@@ -28,6 +29,7 @@ typedef struct DfWriterOptions
 	const DfWriteSpec *spec;
 	const DfLayout *layout;
 	const DfField *folder_fields; /* one for each of the layout's columns */
+	const DfTypeId *types;		  /* of the spec's fields, and then of those */
 	const DfGlobs *include;		  /* these two may be NULL */
 	const DfGlobs *exclude;
 	DfStore *store;
@@ -64,9 +66,13 @@ extern DfStatus df_writer_create(const DfWriterOptions *options,
 /* Sets *err if the writer has failed. */
 extern DfWriterState df_writer_state(DfWriter *writer, DfError *err);
 
+/* How to divide rows for this writer. */
+extern DfSharing df_writer_sharing(const DfWriter *writer);
+
 /*
- * Take over some rows.  Their columns are the spec's fields and then the
- * folder fields; nothing else of them matters but their count.
+ * Take over some rows.  Their columns are the spec's fields and then the folder
+ * fields, unless "packed" is their first DfShare.  Nothing else of them matters
+ * but their count.
  */
 extern void df_writer_push(DfWriter *writer, DfRows *rows);
 extern void df_writer_end_rows(DfWriter *writer);

@@ -30,8 +30,8 @@ room_to_rest(void)
 }
 
 /* Every thread can have a segment, and a file has several. */
-static size_t
-segment_size(const DfWriter *writer)
+size_t
+df_segment_size(const DfWriter *writer)
 {
 	size_t size = room_to_move() / ((size_t) writer->options.nthreads + 1);
 
@@ -274,74 +274,53 @@ make_room(DfWriter *writer, DfError *err)
 }
 
 static DfStatus
-spool_share(DfWriter *writer, const DfRows *rows, DfShare share, size_t limit,
-			DfError *err)
+spool_share(DfWriter *writer, const DfShare *share, size_t limit, DfError *err)
 {
-	const DfWriteSpec *spec = writer->options.spec;
-	DfPartition *partition = share.partition;
-	DfBuffer *pack = &writer->pack;
+	DfPartition *partition;
 
-	pack->len = 0;
-	df_begin_pack(pack, share.count);
-	for (int i = 0; i < spec->nfields; i++)
-		df_pack_column(pack, spec->fields[i].type.id, &rows->columns[i],
-					   share.rows, share.count);
-	DF_TRY(df_end_pack(pack, err));
-
-	if (pack->len > limit && share.count > 1)
-	{
-		int half = share.count / 2;
-
-		DF_TRY(spool_share(writer, rows, (DfShare){partition, share.rows, half},
-						   limit, err));
-		return spool_share(
-			writer, rows,
-			(DfShare){partition, share.rows + half, share.count - half}, limit,
-			err);
-	}
-
+	DF_TRY(df_find_partition(&writer->partitions, share, &partition, err));
 	if (partition->nrows > 0 &&
-		(partition->rows.size + pack->len > limit ||
-		 partition->nrows + (size_t) share.count > MAX_SEGMENT_ROWS))
+		(partition->rows.size + share->pack.len > limit ||
+		 partition->nrows + (size_t) share->count > MAX_SEGMENT_ROWS))
 		DF_TRY(seal(writer, partition, false, err));
 	writer->row_memory -= partition->rows.memory;
-	if (!df_spool_append(&partition->rows, df_buffer_string(pack)))
+	if (!df_spool_append(&partition->rows, share->pack))
 		return df_no_memory(err);
 	writer->row_memory += partition->rows.memory;
-	partition->nrows += (size_t) share.count;
+	partition->nrows += (size_t) share->count;
 	return DF_OK;
 }
 
 /* Each share takes a few entries from all over a batch that has gone cold. */
-static void
-prefetch_rows(const DfWriteSpec *spec, const DfRows *rows)
+static DfStatus
+share_cold_rows(const DfSharing *sharing, DfRows *rows, DfShare **first,
+				DfError *err)
 {
 	size_t count = (size_t) rows->count;
+	DfSelection all;
 
-	for (int i = 0; i < spec->nfields; i++)
+	for (int i = 0; sharing->nfolder_fields > 0 && i < sharing->nfields; i++)
 	{
-		const DfVector *vector = &rows->columns[i];
-
-		df_prefetch(vector->values, count * sizeof(DfValue));
-		df_prefetch(vector->states, count);
-		if (spec->fields[i].type.id < DF_TYPE_TEXT)
-			continue;
-		df_prefetch(vector->sizes, count * sizeof(uint32_t));
-		for (size_t row = 0; row < count; row += 2)
-			__builtin_prefetch(vector->values[row].text);
+		df_prefetch(rows->columns[i].values, count * sizeof(DfValue));
+		for (size_t row = 0; sharing->types[i] >= DF_TYPE_TEXT && row < count;
+			 row += 2)
+			__builtin_prefetch(rows->columns[i].values[row].text);
 	}
+	df_select_all(&all, rows->count);
+	return df_share_rows(sharing, rows->columns, &all, &rows->arena, first,
+						 err);
 }
 
 static DfStatus
-spool_rows(DfWriter *writer, const DfRows *rows, DfError *err)
+spool_rows(DfWriter *writer, DfRows *rows, DfError *err)
 {
-	size_t limit = segment_size(writer);
+	size_t limit = df_segment_size(writer);
+	DfShare *share = rows->packed;
 
-	DF_TRY(df_share_rows(&writer->partitions, rows, &writer->shares, err));
-	if (writer->shares.count > 1)
-		prefetch_rows(writer->options.spec, rows);
-	for (int i = 0; i < writer->shares.count; i++)
-		DF_TRY(spool_share(writer, rows, writer->shares.shares[i], limit, err));
+	if (share == NULL)
+		DF_TRY(share_cold_rows(&writer->partitions.sharing, rows, &share, err));
+	for (; share != NULL; share = share->next)
+		DF_TRY(spool_share(writer, share, limit, err));
 	return DF_OK;
 }
 

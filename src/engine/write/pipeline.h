@@ -3,7 +3,7 @@
  * pipeline.h
  *	  The state of a writer.
  *
- * One task, the conductor, owns nearly all of it and needs no lock. It sorts
+ * One task, the conductor, owns nearly all of it and needs no lock. It puts
  * incoming rows into their partitions' spools, makes a job of each full spool,
  * and appends what the jobs encode to the partitions' files, in order. Jobs,
  * requests and the backend only wake it.
@@ -63,9 +63,6 @@ struct DfWriter
 	DfEncodeJob *waiting; /* the first that has not been started */
 	int nstarted;
 	size_t job_memory; /* of those */
-
-	DfShares shares;
-	DfBuffer pack;
 };
 
 /* The next rows, or NULL.  Sets *is_over if there will be no more. */
@@ -76,6 +73,9 @@ extern void df_finish_job(DfEncodeJob *job);
 
 /* This writer's part of dynframe.memory_limit. */
 extern size_t df_writer_memory(void);
+
+/* The bytes of rows that a segment is to have. */
+extern size_t df_segment_size(const DfWriter *writer);
 
 typedef enum DfConductorStep
 {

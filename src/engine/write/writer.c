@@ -130,8 +130,17 @@ df_writer_create(const DfWriterOptions *options, DfWriter **result,
 
 	nwriters++;
 	df_live_scans++;
+	writer->partitions.sharing = (DfSharing){
+		options->types, options->spec->nfields,
+		df_layout_ncolumns(options->layout), df_segment_size(writer)};
 	*result = writer;
 	return DF_OK;
+}
+
+DfSharing
+df_writer_sharing(const DfWriter *writer)
+{
+	return writer->partitions.sharing;
 }
 
 DfWriterState
@@ -206,7 +215,6 @@ df_writer_stop(DfWriter *writer)
 	while ((rows = df_take_input(writer, &is_over)) != NULL)
 		df_rows_free(rows);
 	df_partitions_free(&writer->partitions);
-	df_buffer_free(&writer->pack);
 	df_spill_close(&writer->spill);
 	nwriters--;
 	df_live_scans--;

@@ -144,6 +144,14 @@ choose_finishers(const DfReaderOptions *options)
 	return finishers;
 }
 
+static const DfPacker *
+choose_packer(const DfReaderOptions *options)
+{
+	if (options->taker != NULL)
+		return options->taker->packer;
+	return options->whole_tuples ? df_heap_tuple_packer(options->table) : NULL;
+}
+
 DfReader *
 df_reader_begin(const DfReaderOptions *options)
 {
@@ -154,9 +162,7 @@ df_reader_begin(const DfReaderOptions *options)
 				  .condition = options->filter,
 				  .ranking = options->ranking,
 				  .aggregation = options->aggregation,
-				  .packer = options->whole_tuples ?
-								df_heap_tuple_packer(table) :
-								NULL,
+				  .packer = choose_packer(options),
 				  .finishers = choose_finishers(options),
 				  .sample_size = options->sample_size,
 				  .survey = options->survey,

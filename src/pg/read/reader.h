@@ -20,6 +20,7 @@ typedef struct DfRowsTaker
 {
 	/* Sets *rows to NULL as soon as they are its own. */
 	void (*offer)(struct DfRowsTaker *taker, DfRows **rows);
+	const DfPacker *packer; /* or NULL; it must take all that this packs */
 } DfRowsTaker;
 
 /* Whether the backend has nothing to convert, check or report in these. */

@@ -32,8 +32,9 @@ extern void df_choose_sink_columns(const DfSinkOptions *options,
 
 /* sink.c */
 extern const DfSinkColumns *df_sink_columns(const DfSink *sink);
+extern DfSharing df_sink_sharing(const DfSink *sink);
 
-/* Take over rows that have just those columns, and set *rows to NULL. */
+/* Take over rows that are packed by that, and set *rows to NULL. */
 extern void df_sink_put_rows(DfSink *sink, DfRows **rows);
 
 #endif

@@ -11,8 +11,6 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "batch/packed.h"
-#include "pg/bridge.h"
 #include "pg/fdw/execute.h"
 #include "pg/fdw/fdw.h"
 #include "pg/settings.h"
@@ -21,49 +19,52 @@
 
 #define ALWAYS_NULL (-1)
 
+typedef struct Source
+{
+	int column; /* of the scan's table, or ALWAYS_NULL */
+	bool must_be_set;
+} Source;
+
+/* Workers read the second group, and may outlast the sink. */
 typedef struct Bypass
 {
 	DfRowsTaker base;
 	ModifyTableState *node;
 	DfSink *sink;
-	const DfSinkColumns *columns;
-	const DfTable *source;
-	int sources[FLEXIBLE_ARRAY_MEMBER]; /* a column for each of the sink's */
+
+	DfPacker packer;
+	DfSharing sharing;
+	DfVector nulls;
+	Source sources[FLEXIBLE_ARRAY_MEMBER]; /* for each of the sink's columns */
 } Bypass;
 
-static void
-repeat_scalar(DfRows *rows, DfTypeId type, DfScalar scalar, DfVector *vector)
+/* This runs on a worker.  Rows that the backend must look at are left to it. */
+static DfStatus
+share_rows(const DfPacker *packer, const DfVector *const *vectors,
+		   const DfSelection *rows, DfArena *arena, void **packed, DfError *err)
 {
-	if (!df_allocate_vector(vector, rows->count, &rows->arena))
-		df_check_allocated(NULL);
+	const Bypass *bypass = DF_CONTAINER_OF(Bypass, packer, packer);
+	int ncolumns = bypass->sharing.nfields + bypass->sharing.nfolder_fields;
+	DfVector *columns = df_arena_alloc(arena, ncolumns * sizeof(DfVector));
+	DfShare *first = NULL;
 
-	/* The object's constants go when the scan moves on. */
-	if (df_holds_text(type, scalar.state))
-		scalar.value.text = df_check_allocated(
-			df_arena_copy(&rows->arena, df_scalar_text(scalar)));
-	memset(vector->states, scalar.state, rows->count);
-	for (int row = 0; row < rows->count; row++)
+	if (columns == NULL)
+		return df_no_memory(err);
+	for (int i = 0; i < ncolumns; i++)
 	{
-		vector->values[row] = scalar.value;
-		vector->sizes[row] = scalar.size;
-	}
-}
+		Source source = bypass->sources[i];
+		uint8 states;
 
-static bool
-find_vector(DfRows *rows, int source, DfTypeId type, DfVector *vector)
-{
-	*vector = (DfVector){0};
-	if (source == ALWAYS_NULL)
-		repeat_scalar(rows, type, (DfScalar){.state = DF_NULL}, vector);
-	else
-		*vector = rows->columns[source];
-
-	for (int i = 0; vector->values == NULL && i < rows->nconstants; i++)
-	{
-		if (rows->constants[i].column == source)
-			repeat_scalar(rows, type, rows->constants[i].scalar, vector);
+		columns[i] = source.column == ALWAYS_NULL ? bypass->nulls :
+													*vectors[source.column];
+		states = df_states_of_rows(&columns[i], rows);
+		if (df_state_is_unconverted(states) ||
+			(source.must_be_set && states != DF_VALUE))
+			return DF_OK;
 	}
-	return vector->values != NULL;
+	DF_TRY(df_share_rows(&bypass->sharing, columns, rows, arena, &first, err));
+	*packed = first;
+	return DF_OK;
 }
 
 static void
@@ -71,26 +72,11 @@ take_rows(DfRowsTaker *taker, DfRows **rows)
 {
 	Bypass *bypass = (Bypass *) taker;
 	ModifyTableState *node = bypass->node;
-	TupleDesc target = RelationGetDescr(node->resultRelInfo->ri_RelationDesc);
 	Instrumentation *instrument = outerPlanState(node)->instrument;
 	int count = (*rows)->count;
-	DfVector *vectors;
 
-	if (!df_rows_are_settled(*rows, bypass->source))
+	if ((*rows)->packed == NULL)
 		return;
-	vectors = df_check_allocated(df_arena_alloc(
-		&(*rows)->arena, bypass->columns->count * sizeof(DfVector)));
-	for (int i = 0; i < bypass->columns->count; i++)
-	{
-		const DfSinkColumn *column = &bypass->columns->columns[i];
-
-		if (!find_vector(*rows, bypass->sources[i], column->field->type.id,
-						 &vectors[i]) ||
-			(TupleDescAttr(target, column->index)->attnotnull &&
-			 memchr(vectors[i].states, DF_NULL, count) != NULL))
-			return;
-	}
-	(*rows)->columns = vectors;
 	df_sink_put_rows(bypass->sink, rows);
 
 	if (node->canSetTag)
@@ -128,10 +114,32 @@ takes_values_of(const DfSinkColumns *columns, int index, DfTypeId type)
 	return columns->columns[index].field->type.id == type;
 }
 
+static Bypass *
+create_bypass(ModifyTableState *node, DfSink *sink, int ncolumns)
+{
+	Bypass *bypass =
+		palloc(offsetof(Bypass, sources) + ncolumns * sizeof(Source));
+	size_t size = ncolumns * sizeof(DfTypeId);
+
+	*bypass = (Bypass){.base = {take_rows, &bypass->packer},
+					   .node = node,
+					   .sink = sink,
+					   .packer = {share_rows},
+					   .sharing = df_sink_sharing(sink),
+					   .nulls = {.values = palloc(sizeof(DfValue)),
+								 .sizes = palloc(sizeof(uint32)),
+								 .states = palloc(sizeof(uint8))}};
+	bypass->sharing.types = memcpy(palloc(size), bypass->sharing.types, size);
+	df_make_constant(&bypass->nulls, (DfScalar){.state = DF_NULL},
+					 df_new_dictionary_id());
+	return bypass;
+}
+
 void
 df_bypass_tuples(ModifyTableState *node, ResultRelInfo *target, DfSink *sink)
 {
 	const DfSinkColumns *columns = df_sink_columns(sink);
+	TupleDesc tupdesc = RelationGetDescr(target->ri_RelationDesc);
 	PlanState *outer = outerPlanState(node);
 	DfScanState *scan;
 	Bypass *bypass;
@@ -140,21 +148,22 @@ df_bypass_tuples(ModifyTableState *node, ResultRelInfo *target, DfSink *sink)
 		(scan = df_bare_scan(outer)) == NULL)
 		return;
 
-	bypass = palloc(offsetof(Bypass, sources) + columns->count * sizeof(int));
-	*bypass = (Bypass){{take_rows}, node, sink, columns, scan->table};
+	bypass = create_bypass(node, sink, columns->count);
 	for (int i = 0; i < columns->count; i++)
 	{
+		int index = columns->columns[i].index;
 		const Var *var = df_bare_column(
-			get_tle_by_resno(outer->plan->targetlist,
-							 (AttrNumber) (columns->columns[i].index + 1))
+			get_tle_by_resno(outer->plan->targetlist, (AttrNumber) (index + 1))
 				->expr);
+		int column = var != NULL ? var->varattno - 1 : ALWAYS_NULL;
 
-		bypass->sources[i] = var != NULL ? var->varattno - 1 : ALWAYS_NULL;
 		if (var != NULL &&
-			!takes_values_of(
-				columns, i,
-				scan->table->spec.columns[var->varattno - 1].type.id))
+			(scan->table->metadata[column] == DF_METADATA_ROW_NUMBER ||
+			 !takes_values_of(columns, i,
+							  scan->table->spec.columns[column].type.id)))
 			return;
+		bypass->sources[i] =
+			(Source){column, TupleDescAttr(tupdesc, index)->attnotnull};
 	}
 	scan->taker = &bypass->base;
 }

@@ -101,6 +101,16 @@ make_spill_directory(void)
 	return path;
 }
 
+static DfTypeId *
+list_types(const DfSinkColumns *columns)
+{
+	DfTypeId *types = palloc(columns->count * sizeof(DfTypeId));
+
+	for (int i = 0; i < columns->count; i++)
+		types[i] = columns->columns[i].field->type.id;
+	return types;
+}
+
 static void
 start_writer(DfSink *sink)
 {
@@ -111,6 +121,7 @@ start_writer(DfSink *sink)
 		.spec = spec,
 		.layout = options->table->layout,
 		.folder_fields = spec->fields + spec->nfields,
+		.types = list_types(&sink->columns),
 		.include = df_compile_globs("include", options->table->include, arena),
 		.exclude = df_compile_globs("exclude", options->table->exclude, arena),
 		.store = options->store,
@@ -331,6 +342,12 @@ const DfSinkColumns *
 df_sink_columns(const DfSink *sink)
 {
 	return &sink->columns;
+}
+
+DfSharing
+df_sink_sharing(const DfSink *sink)
+{
+	return df_writer_sharing(sink->writer);
 }
 
 void
