@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/tagged.h"
-#include "batch/digits.h"
+#include "batch/packed.h"
 
 /* Small tables are kept sparse: a collision is a mispredicted branch. */
 #define INITIAL_SLOT_BITS 12
@@ -209,7 +209,7 @@ keys_match(const Cell *a, const Cell *b, int nkeys)
 		if (a[i].high != b[i].high ||
 			(a[i].low.integer != b[i].low.integer &&
 			 (cell_tag(a[i]) != CELL_LONG_TEXT ||
-			  !df_string_equal(long_text(a[i]), long_text(b[i])))))
+			  !df_padded_equal(long_text(a[i]), long_text(b[i])))))
 			return false;
 	}
 	return true;
@@ -227,9 +227,12 @@ new_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 	for (int i = 0; i < groups->aggregation->nkeys; i++)
 	{
 		group->keys[i] = keys[i];
-		if (cell_tag(keys[i]) == CELL_LONG_TEXT &&
-			(group->keys[i].low.text =
-				 df_arena_copy(&groups->arena, long_text(keys[i]))) == NULL)
+		if (cell_tag(keys[i]) != CELL_LONG_TEXT)
+			continue;
+		groups->has_long_text = true;
+		group->keys[i].low.text =
+			df_arena_copy(&groups->arena, long_text(keys[i]));
+		if (group->keys[i].low.text == NULL)
 			return NULL;
 	}
 	groups->count++;
@@ -260,7 +263,10 @@ find_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 	return group;
 }
 
-/* Overlap the cache misses of looking for groups with these hashes. */
+/*
+ * Overlap the cache misses of looking for groups with these hashes.  A group's
+ * long text mostly lies right after it.
+ */
 static void
 prefetch_groups(const DfGroups *groups, const uint64_t *hashes, int count)
 {
@@ -282,6 +288,9 @@ prefetch_groups(const DfGroups *groups, const uint64_t *hashes, int count)
 			continue;
 		__builtin_prefetch(group);
 		__builtin_prefetch((const char *) group + groups->group_size - 1);
+		if (groups->has_long_text)
+			__builtin_prefetch((const char *) group + groups->group_size +
+							   2 * sizeof(Cell) - 1);
 	}
 }
 

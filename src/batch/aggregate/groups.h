@@ -37,6 +37,7 @@ typedef struct DfGroups
 	int hash_shift;	 /* a hash's high bits choose the slot */
 	size_t group_size;
 	size_t *offsets; /* of each aggregate's state */
+	bool has_long_text;
 	DfArena arena;
 } DfGroups;
 
