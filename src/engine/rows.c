@@ -76,8 +76,8 @@ copy_column(const DfRowsRequest *request, int column, DfVector *to,
 	states = copy_entries(*request->vectors[column], selection, *to);
 	if (request->finishers != NULL && request->finishers[column] != NULL)
 	{
-		if (request->finishers[column](to, selection->count, arena, &err) !=
-			DF_OK)
+		if (request->finishers[column](to, selection->count, request->decoder,
+									   arena, &err) != DF_OK)
 			return false;
 		states = df_any_states(to->states, (size_t) selection->count);
 	}

@@ -43,7 +43,8 @@ typedef struct DfPacker
  * Spares the backend the input function of a DF_TYPE_JSON column.  Entries that
  * it makes DF_VALUE point to their datums, in the arena.
  */
-typedef DfStatus (*DfFinisher)(DfVector *vector, int count, DfArena *arena,
+typedef DfStatus (*DfFinisher)(DfVector *vector, int count,
+							   const DfDecoder *decoder, DfArena *arena,
 							   DfError *err);
 
 typedef struct DfRows

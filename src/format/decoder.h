@@ -70,6 +70,9 @@ struct DfDecoder
 {
 	const DfDecoderOps *ops;
 	bool converts; /* "load" leaves nothing for the caller to convert */
+
+	/* Or NULL.  Some of the batch's JSON values may still be on this. */
+	const struct DfJsonTape *tape;
 };
 
 /* Note a bad record.  The message is copied; the hint must be a literal. */

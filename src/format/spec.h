@@ -70,7 +70,8 @@ typedef struct DfReadSpec
 	const char *encoding; /* as iconv names it; NULL for UTF-8 */
 	DfMissingColumns missing_columns;
 	bool ignore_errors;
-	bool is_survey; /* whole records are only counted, in a shape */
+	bool is_survey;	  /* whole records are only counted, in a shape */
+	bool reuses_tape; /* JSON values are walked again: see DfDecoder */
 
 	/* CSV */
 	DfHeaderMode header;

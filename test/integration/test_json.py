@@ -310,3 +310,10 @@ def test_workers_build_the_jsonb_that_postgresql_would(db, lake):
     # *= compares the bytes.
     query = "SELECT count(*) FROM t WHERE ROW(built)::record *= ROW(written::jsonb)::record"
     assert db.value(query) == 1500
+
+    # Whole records, some of which a filter passes over, and some beside a bad line.
+    lines = [f'{{"n": {n}, "v": {random_document(rng, 3)}}}' for n in range(1500)]
+    lake.put("u/a.json", "\n".join([*lines[:700], "{oops", *lines[700:]]))
+    columns = "n int, built jsonb OPTIONS (path '$'), written json OPTIONS (path '$')"
+    lake.table(columns, "u/", name="u", on_error="ignore")
+    assert db.value(query.replace("FROM t", "FROM u") + " AND n % 3 = 0") == 500

@@ -545,6 +545,7 @@ create_decoder(const DfReadSpec *spec, DfDecoder **result, DfError *err)
 	}
 
 	decoder->base.ops = &ops;
+	decoder->base.tape = &decoder->records.tape;
 	decoder->spec = spec;
 	decoder->matcher = matcher;
 	decoder->nspans = (size_t) df_json_span_count(matcher);
@@ -562,6 +563,8 @@ begin_chunk(DfDecoder *base, DfSplitter *splitter, const DfChunk *chunk,
 	df_cursor_begin(&decoder->cursor, chunk, false);
 	df_json_records_begin(&decoder->records, &decoder->object->splitter.route,
 						  chunk);
+	if (decoder->spec->reuses_tape)
+		df_json_records_scan_at_once(&decoder->records);
 	update_survey(decoder);
 	return DF_OK;
 }

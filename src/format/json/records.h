@@ -48,6 +48,14 @@ typedef struct DfJsonRecords
 extern void df_json_records_begin(DfJsonRecords *records,
 								  const DfJsonRoute *route,
 								  const DfChunk *chunk);
+
+/* Have all of the chunk just begun on the tape, unless it has faults. */
+static inline void
+df_json_records_scan_at_once(DfJsonRecords *records)
+{
+	records->window = records->chunk.len;
+}
+
 extern DfStatus df_json_records_next(DfJsonRecords *records, DfJsonFind *found,
 									 DfError *err);
 

@@ -206,6 +206,29 @@ df_json_scan(DfJsonTape *tape, DfString text, bool whole,
 	return DF_OK;
 }
 
+bool
+df_json_find_value(const DfJsonTape *tape, DfString text, uint32_t *token)
+{
+	size_t offset = (uintptr_t) text.data - (uintptr_t) tape->text.data;
+	uint32_t at = *token;
+
+	if (offset >= tape->text.len)
+		return false;
+	for (uint32_t end = tape->nvalid; at < end && tape->offsets[at] != offset;)
+	{
+		uint32_t middle = at + (end - at) / 2;
+
+		if (tape->offsets[middle] > offset)
+			end = middle;
+		else
+			at = DF_MAX(middle, at + 1);
+	}
+	*token = at;
+	return at < tape->nvalid && tape->offsets[at] == offset &&
+		   df_json_skip(tape, at) <= tape->nvalid &&
+		   df_json_text(tape, at).len == text.len;
+}
+
 void
 df_json_tape_free(DfJsonTape *tape)
 {

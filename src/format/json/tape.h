@@ -66,6 +66,13 @@ extern DfStatus df_json_scan(DfJsonTape *tape, DfString text, bool whole,
 							 DfJsonNesting enclosing, DfError *err);
 extern void df_json_tape_free(DfJsonTape *tape);
 
+/*
+ * Whether a text is one whole and valid value of the tape's.  The search begins
+ * at *token, which is set to that value.
+ */
+extern bool df_json_find_value(const DfJsonTape *tape, DfString text,
+							   uint32_t *token);
+
 /* The first half of df_json_scan, which checks each token by itself. */
 extern DfStatus df_json_tokenize(DfJsonTape *tape, DfString text, bool whole,
 								 DfError *err);

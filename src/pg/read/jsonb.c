@@ -12,10 +12,11 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bswap.h"
 #include "utils/jsonb.h"
 
-#include "batch/convert.h"
 #include "batch/packed.h"
+#include "batch/parse_number.h"
 #include "format/json/escape.h"
 #include "format/json/tape.h"
 #include "pg/compat.h"
@@ -28,17 +29,30 @@
 /* The room for longer text would be large. */
 #define MAX_TEXT_BYTES DF_MB
 
-/* A field of an object, or without a key an element of an array. */
-typedef struct Member
-{
-	const char *key;
-	uint32 key_len;
-	uint32 value; /* a token */
-} Member;
+/* So many are sorted fastest by putting each in its place as it comes. */
+#define FEW_FIELDS 24
+
+/*
+ * An element of an array is its token, counted from the container's.  A field
+ * of an object has its key's length and first bytes above that, and so mostly
+ * sorts as a number.
+ */
+typedef uint64 Member;
+
+#define TOKEN_BITS 20
+#define PREFIX_BYTES 3
+#define LENGTH_SHIFT (TOKEN_BITS + 8 * PREFIX_BYTES)
+
+StaticAssertDecl(MAX_TEXT_BYTES <= 1 << TOKEN_BITS, "no room for a token");
 
 typedef struct Builder
 {
-	DfJsonTape tape;
+	const DfJsonTape *tape;			 /* one of the next two */
+	const DfJsonTape *decoders_tape; /* or NULL */
+	DfJsonTape own_tape;
+	uint32 next_token; /* on the decoder's */
+	bool has_escapes;  /* in the value being built */
+
 	DfBuffer output;
 	DfBuffer members; /* of the containers that are being written */
 	DfBuffer keys;	  /* those that had escapes */
@@ -53,17 +67,49 @@ typedef struct Container
 	char *end;
 } Container;
 
-static inline int
-compare_keys(const Member *a, const Member *b)
+/* An object or array on the builder's tape. */
+typedef struct Source
 {
-	if (a->key_len != b->key_len)
-		return a->key_len < b->key_len ? -1 : 1;
-	return memcmp(a->key, b->key, a->key_len);
+	const uint32 *offsets; /* from its opening bracket on */
+	const char *keys;	   /* unescaped, each a byte past its token's offset */
+} Source;
+
+/* The key is padded. */
+static inline Member
+make_field(DfString key, uint32 value)
+{
+	uint64 prefix = df_load_word(key.data) &
+					((UINT64_C(1) << 8 * Min(key.len, PREFIX_BYTES)) - 1);
+
+	return (uint64) key.len << LENGTH_SHIFT |
+		   pg_bswap64(prefix) >> (64 - LENGTH_SHIFT) | value;
 }
 
-#define ST_SORT sort_members
+static inline uint32
+token_of(Member member)
+{
+	return member & ((1 << TOKEN_BITS) - 1);
+}
+
+static inline DfString
+key_of(const Source *object, Member field)
+{
+	return (DfString){object->keys + object->offsets[token_of(field) - 2] + 1,
+					  field >> LENGTH_SHIFT};
+}
+
+static inline int
+compare_keys(Member a, Member b, const Source *object)
+{
+	if (a >> TOKEN_BITS != b >> TOKEN_BITS)
+		return a < b ? -1 : 1;
+	return df_string_compare(key_of(object, a), key_of(object, b));
+}
+
+#define ST_SORT sort_fields
 #define ST_ELEMENT_TYPE Member
-#define ST_COMPARE(a, b) compare_keys(a, b)
+#define ST_COMPARE_ARG_TYPE const Source
+#define ST_COMPARE(a, b, object) compare_keys(*(a), *(b), object)
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
@@ -83,12 +129,15 @@ static char *
 put_number(char *to, DfString text)
 {
 	static const DfType numeric = {DF_TYPE_DECIMAL, .precision = -1};
-	DfScalar number = {{.text = text.data}, (uint32) text.len, DF_RAW};
+	DfNumber number;
+	int64 value;
+	uint32 scale;
 
-	if (!df_convert_scalar(&numeric, &number))
+	if (!df_parse_number(text, '.', &number) ||
+		!df_number_to_decimal(&number, &numeric, &value, &scale))
 		return NULL;
 	to = align(to);
-	df_write_numeric(to, number.value.integer, number.size);
+	df_write_numeric(to, value, scale);
 	return to + VARSIZE(to);
 }
 
@@ -108,7 +157,7 @@ add_entry(Container *container, JEntry type, char *end)
 static inline bool
 add_value(Builder *builder, Container *container, uint32 value, Member *spare)
 {
-	const DfJsonTape *tape = &builder->tape;
+	const DfJsonTape *tape = builder->tape;
 	char kind = tape->kinds[value];
 	char *end = container->end;
 	JEntry type = JENTRY_ISSTRING;
@@ -117,8 +166,8 @@ add_value(Builder *builder, Container *container, uint32 value, Member *spare)
 	{
 		DfString text = df_json_unquote(df_json_text(tape, value));
 
-		end = tape->has_escapes ? end + df_json_unescape(text, end) :
-								  df_copy_padded(end, text.data, text.len);
+		end = builder->has_escapes ? end + df_json_unescape(text, end) :
+									 df_copy_padded(end, text.data, text.len);
 	}
 	else if (df_json_is_open(kind))
 	{
@@ -142,36 +191,45 @@ add_value(Builder *builder, Container *container, uint32 value, Member *spare)
 
 /* List an object's fields in jsonb's order, and return how many. */
 static uint32
-list_fields(Builder *builder, uint32 open, Member *members)
+list_fields(Builder *builder, uint32 open, const Source *object,
+			Member *members)
 {
-	const DfJsonTape *tape = &builder->tape;
+	const DfJsonTape *tape = builder->tape;
 	uint32 count = 0;
 
 	for (uint32 name = open + 1; tape->kinds[name] != '}';
 		 name = df_json_next(tape, name + 2))
 	{
 		DfString key = df_json_unquote(df_json_text(tape, name));
+		Member *place = &members[count++];
+		Member field;
 
-		if (tape->has_escapes)
+		if (builder->has_escapes)
 		{
-			char *plain = builder->keys.data + tape->offsets[name];
+			char *plain = builder->keys.data + tape->offsets[name] + 1;
 
 			key = (DfString){plain, df_json_unescape(key, plain)};
 		}
-		members[count++] = (Member){key.data, (uint32) key.len, name + 2};
+		field = make_field(key, name + 2 - open);
+		for (; count <= FEW_FIELDS && place > members &&
+			   compare_keys(place[-1], field, object) > 0;
+			 place--)
+			*place = place[-1];
+		*place = field;
 	}
 
-	sort_members(members, count);
+	if (count > FEW_FIELDS)
+		sort_fields(members, count, object);
 	return count;
 }
 
 /* That is rare, and the value that is dropped may be one that jsonb refuses. */
 static bool
-repeats_key(const Member *members, uint32 count)
+repeats_key(const Source *object, const Member *fields, uint32 count)
 {
 	for (uint32 i = 1; i < count; i++)
 	{
-		if (compare_keys(&members[i - 1], &members[i]) == 0)
+		if (compare_keys(fields[i - 1], fields[i], object) == 0)
 			return true;
 	}
 	return false;
@@ -184,7 +242,7 @@ list_elements(const DfJsonTape *tape, uint32 open, Member *members)
 
 	for (uint32 value = open + 1; tape->kinds[value] != ']';
 		 value = df_json_next(tape, value))
-		members[count++].value = value;
+		members[count++] = value - open;
 	return count;
 }
 
@@ -192,28 +250,62 @@ list_elements(const DfJsonTape *tape, uint32 open, Member *members)
 static char *
 put_container(Builder *builder, uint32 open, Member *members, char *to)
 {
-	bool is_object = builder->tape.kinds[open] == '{';
-	uint32 count = is_object ? list_fields(builder, open, members) :
-							   list_elements(&builder->tape, open, members);
+	const DfJsonTape *tape = builder->tape;
+	Source source = {tape->offsets + open, builder->has_escapes ?
+											   builder->keys.data :
+											   tape->text.data};
+	bool is_object = tape->kinds[open] == '{';
+	uint32 count = is_object ? list_fields(builder, open, &source, members) :
+							   list_elements(tape, open, members);
 	JsonbContainer *header = (JsonbContainer *) to;
 	Container container = {.entries = header->children};
 
-	if (is_object && repeats_key(members, count))
+	if (is_object && repeats_key(&source, members, count))
 		return NULL;
 	header->header = count | (is_object ? JB_FOBJECT : JB_FARRAY);
 	container.data = container.end =
 		(char *) (container.entries + (size_t) count * (is_object ? 2 : 1));
 
 	for (uint32 i = 0; is_object && i < count; i++)
-		add_entry(
-			&container, JENTRY_ISSTRING,
-			df_copy_padded(container.end, members[i].key, members[i].key_len));
+	{
+		DfString key = key_of(&source, members[i]);
+
+		add_entry(&container, JENTRY_ISSTRING,
+				  df_copy_padded(container.end, key.data, key.len));
+	}
 	for (uint32 i = 0; i < count; i++)
 	{
-		if (!add_value(builder, &container, members[i].value, members + count))
+		if (!add_value(builder, &container, open + token_of(members[i]),
+					   members + count))
 			return NULL;
 	}
 	return container.end;
+}
+
+/* Put the text on a tape, if it is not on one.  If it is not fit, on none. */
+static DfStatus
+choose_tape(Builder *builder, DfString text, uint32 *open, DfError *err)
+{
+	const DfJsonTape *tape = builder->decoders_tape;
+
+	if (tape != NULL && !tape->has_unstorable &&
+		df_json_find_value(tape, text, &builder->next_token))
+	{
+		builder->tape = tape;
+		*open = builder->next_token;
+		builder->next_token = df_json_skip(tape, *open);
+		return DF_OK;
+	}
+
+	tape = &builder->own_tape;
+	DF_TRY(
+		df_json_scan(&builder->own_tape, text, true, (DfJsonNesting){0}, err));
+	builder->tape = tape->fault == DF_JSON_NO_FAULT && !tape->has_unstorable &&
+							df_json_skip(tape, 0) == tape->ntokens ?
+						tape :
+						NULL;
+	*open = 0;
+	return DF_OK;
 }
 
 /* Leaves *datum NULL for text that is left to the backend. */
@@ -221,22 +313,26 @@ static DfStatus
 build(Builder *builder, DfString text, DfArena *arena, const char **datum,
 	  DfError *err)
 {
-	DfJsonTape *tape = &builder->tape;
+	uint32 open;
+	size_t ntokens;
 	char *start;
 	char *end;
 
-	DF_TRY(df_json_scan(tape, text, true, (DfJsonNesting){0}, err));
-	if (tape->fault != DF_JSON_NO_FAULT || tape->has_unstorable ||
-		df_json_skip(tape, 0) != tape->ntokens)
+	DF_TRY(choose_tape(builder, text, &open, err));
+	if (builder->tape == NULL)
 		return DF_OK;
+	builder->has_escapes =
+		builder->tape->has_escapes && memchr(text.data, '\\', text.len) != NULL;
+	ntokens = df_json_skip(builder->tape, open) - open;
 	if (!df_buffer_reserve(&builder->output,
-						   text.len + tape->ntokens * MAX_TOKEN_BYTES) ||
-		!df_buffer_reserve(&builder->members, tape->ntokens * sizeof(Member)) ||
-		!df_buffer_reserve(&builder->keys, text.len))
+						   text.len + ntokens * MAX_TOKEN_BYTES) ||
+		!df_buffer_reserve(&builder->members, ntokens * sizeof(Member)) ||
+		(builder->has_escapes &&
+		 !df_buffer_reserve(&builder->keys, builder->tape->text.len)))
 		return df_no_memory(err);
 
 	start = builder->output.data;
-	end = put_container(builder, 0, DF_ITEMS(&builder->members, Member),
+	end = put_container(builder, open, DF_ITEMS(&builder->members, Member),
 						start + VARHDRSZ);
 	if (end == NULL)
 		return DF_OK;
@@ -246,9 +342,10 @@ build(Builder *builder, DfString text, DfArena *arena, const char **datum,
 }
 
 DfStatus
-df_finish_jsonb(DfVector *vector, int count, DfArena *arena, DfError *err)
+df_finish_jsonb(DfVector *vector, int count, const DfDecoder *decoder,
+				DfArena *arena, DfError *err)
 {
-	Builder builder = {0};
+	Builder builder = {.decoders_tape = decoder->tape};
 	DfStatus status = DF_OK;
 
 	for (int i = 0; i < count && status == DF_OK; i++)
@@ -263,7 +360,7 @@ df_finish_jsonb(DfVector *vector, int count, DfArena *arena, DfError *err)
 		if (datum != NULL)
 			df_vector_set(vector, i, (DfScalar){{.text = datum}, 0, DF_VALUE});
 	}
-	df_json_tape_free(&builder.tape);
+	df_json_tape_free(&builder.own_tape);
 	df_buffer_free(&builder.output);
 	df_buffer_free(&builder.members);
 	df_buffer_free(&builder.keys);

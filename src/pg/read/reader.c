@@ -187,6 +187,10 @@ df_reader_begin(const DfReaderOptions *options)
 	reader->progress = df_progress_begin(table, false);
 	reader->bytes_before = options->store->counts.bytes_read;
 
+	for (int i = 0; i < table->spec.ncolumns; i++)
+		reader->spec.reuses_tape |=
+			scan.query.finishers[i] != NULL && scan.query.output[i];
+
 	df_on_reset(stop_reader, reader);
 	df_check(df_scan_create(&scan, &reader->scan, &err), &err);
 	return reader;
