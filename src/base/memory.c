@@ -21,7 +21,6 @@
 #endif
 
 #define MAX_SIZE (SIZE_MAX / 2)
-#define KEPT_WHEN_IDLE (16 * DF_MB)
 
 typedef struct Block
 {
@@ -144,7 +143,7 @@ df_memory_allows(size_t bytes)
 }
 
 void
-df_memory_trim(void)
+df_memory_trim(size_t kept)
 {
-	df_slabs_shrink(KEPT_WHEN_IDLE);
+	df_slabs_shrink(kept);
 }

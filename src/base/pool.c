@@ -10,9 +10,16 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <time.h>
+
+#include "base/memory.h"
 
 /* Enough for the deepest nesting that base/limits.h allows. */
 #define STACK_SIZE (4 * DF_MB)
+
+/* The next statement would have to fault the same pages in again. */
+#define SECONDS_BEFORE_TRIM 10
+#define KEPT_WHEN_IDLE (16 * DF_MB)
 
 typedef struct Worker
 {
@@ -29,6 +36,7 @@ static DfTask **queue_tail = &queue_head;
 static Worker workers[DF_MAX_THREADS];
 static int nworkers;
 static int wakeup_fd = -1;
+static time_t trim_time; /* or 0 */
 
 static DfStatus
 resource_error(DfError *err, const char *what, int code)
@@ -72,6 +80,24 @@ unlink_task(DfTask *task)
 	task->queued = false;
 }
 
+/* Called with the lock, which it gives up meanwhile. */
+static void
+idle(void)
+{
+	struct timespec due = {.tv_sec = trim_time};
+
+	if (trim_time == 0)
+		pthread_cond_wait(&work_arrived, &lock);
+	else if (pthread_cond_timedwait(&work_arrived, &lock, &due) == ETIMEDOUT &&
+			 trim_time == due.tv_sec)
+	{
+		trim_time = 0;
+		pthread_mutex_unlock(&lock);
+		df_memory_trim(KEPT_WHEN_IDLE);
+		pthread_mutex_lock(&lock);
+	}
+}
+
 static void *
 worker_main(void *argument)
 {
@@ -84,7 +110,7 @@ worker_main(void *argument)
 
 		if (task == NULL)
 		{
-			pthread_cond_wait(&work_arrived, &lock);
+			idle();
 			continue;
 		}
 		unlink_task(task);
@@ -173,6 +199,16 @@ df_pool_cancel(DfTask *task)
 		pthread_cond_wait(&task_finished, &lock);
 	}
 	pthread_mutex_unlock(&lock);
+}
+
+void
+df_pool_trim_memory(void)
+{
+	df_memory_trim(df_memory_limit());
+	pthread_mutex_lock(&lock);
+	trim_time = time(NULL) + SECONDS_BEFORE_TRIM;
+	pthread_mutex_unlock(&lock);
+	pthread_cond_signal(&work_arrived);
 }
 
 void

@@ -42,6 +42,9 @@ extern void df_pool_submit(DfTask *task);
  */
 extern void df_pool_cancel(DfTask *task);
 
+/* Trim memory to the limit now, and to little some seconds after the last call. */
+extern void df_pool_trim_memory(void);
+
 /* Join the workers.  Queued tasks stay queued, and can still be cancelled. */
 extern void df_pool_shutdown(void);
 

@@ -151,8 +151,8 @@ df_scan_free(DfScan *scan)
 	df_totals_destroy(&scan->totals);
 	pthread_mutex_destroy(&scan->lock);
 	df_free(scan);
-	if (--df_live_scans == 0)
-		df_memory_trim();
+	df_live_scans--;
+	df_pool_trim_memory();
 	return counts;
 }
 

@@ -204,3 +204,13 @@ def test_failing_statements_leak_nothing(workload, shortage):
     # Idle connections come and go, each with a block.  Some freed memory is kept for reuse.
     for old, new, slack in zip(before, after, (0, 4, 10 * 1024, 4), strict=True):
         assert new <= old + slack
+
+
+@pytest.mark.unsanitized
+def test_an_idle_session_gives_its_buffers_back(db, lake):
+    table = lake.table("n int, s text", "t/", format="csv", partition_by="n", writable=True)
+    *_, before = resources(db.pid)
+    rows = "SELECT n % 20, repeat('x', 1000) FROM generate_series(1, 100000) n"
+    db.execute(f"INSERT INTO {table} {rows}")
+    assert db.peak_megabytes() > 64
+    wait_until(lambda: resources(db.pid)[2] < before + 32 * 1024)

@@ -239,5 +239,5 @@ df_writer_free(DfWriter *writer)
 	df_outputs_free(&writer->outputs);
 	pthread_mutex_destroy(&writer->lock);
 	df_free(writer);
-	df_memory_trim();
+	df_pool_trim_memory();
 }
