@@ -79,6 +79,14 @@ restore_undecided(const DfBatch *batch, DfSelection *selection)
 	selection->count = count;
 }
 
+/* A row number, for one, is neither in the object nor among its constants. */
+static bool
+has_vector(const DfSieve *sieve, int column)
+{
+	return sieve->query->spec->columns[column].wanted ||
+		   df_lazy_batch_is_constant(&sieve->batch, column);
+}
+
 /*
  * When errors are ignored, every query must reject the same rows.  So all
  * columns are checked, and a row that may be bad reaches the backend whatever
@@ -94,8 +102,7 @@ check_and_filter(DfSieve *sieve, DfError *err)
 	{
 		const DfVector *vector;
 
-		if (!spec->columns[i].wanted &&
-			!df_lazy_batch_is_constant(&sieve->batch, i))
+		if (!has_vector(sieve, i))
 			continue;
 		DF_TRY(batch->column(batch, i, &sieve->selection, &vector, err));
 		df_batch_doubt_unconverted(batch, vector, &sieve->selection);
@@ -135,7 +142,7 @@ pack_rows(DfSieve *sieve, DfRows **rows, DfError *err)
 
 	for (int i = 0; i < sieve->query->spec->ncolumns; i++)
 	{
-		if (sieve->query->output[i])
+		if (sieve->query->output[i] && has_vector(sieve, i))
 			DF_TRY(batch->column(batch, i, &sieve->selection,
 								 &sieve->vectors[i], err));
 	}

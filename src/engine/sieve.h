@@ -27,9 +27,7 @@ typedef struct DfQuery
 	 */
 	const bool *output;
 
-	/*
-	 * Or NULL.  For batches without bad or undecided rows; needs all columns.
-	 */
+	/* Or NULL.  For batches without bad or undecided rows. */
 	const DfPacker *packer;
 	const DfFinisher *finishers; /* see DfRowsRequest */
 

@@ -331,6 +331,8 @@ def test_paths_and_metadata_columns(db, lake, format):
         n bigint OPTIONS (metadata 'row_number')"""
     table = write(db, lake, columns, "VALUES (1, 'ios', 99)", format)
     assert db.rows(f"TABLE {table}") == [(1, "ios", 1)]
+    db.execute(f"INSERT INTO {table} TABLE {table}")
+    assert db.rows(f"TABLE {table}") == [(1, "ios", 1)] * 2
 
 
 def test_whole_json_records_take_a_line_each(db, lake):
