@@ -70,8 +70,7 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def cluster():
     with start_cluster() as cluster:
-        with cluster.connect("template1") as template:
-            template.execute("CREATE EXTENSION dynframe")
+        cluster.add_extension()
         yield cluster
 
 

@@ -22,8 +22,7 @@ def cluster():
     if has_pg_cron():
         settings += "shared_preload_libraries = pg_cron\ncron.host = ''"
     with start_cluster(DYNFRAME_SETTINGS=settings) as cluster:
-        with cluster.connect("template1") as template:
-            template.execute("CREATE EXTENSION dynframe")
+        cluster.add_extension()
         yield cluster
 
 

@@ -14,9 +14,9 @@ SESSIONS = 8
 
 @pytest.fixture(scope="module")
 def cluster():
+    """One of its own, since a restarted server is no longer stopped by its script."""
     with start_cluster() as cluster:
-        with cluster.connect("template1") as template:
-            template.execute("CREATE EXTENSION dynframe")
+        cluster.add_extension()
         yield cluster
         cluster.stop("immediate")
 

@@ -35,8 +35,7 @@ def cluster(minio):
     Without conda, `minio` skips the tests.
     """
     with start_version("15") as cluster:
-        with cluster.connect("template1") as template:
-            template.execute("CREATE EXTENSION dynframe")
+        cluster.add_extension()
         yield cluster
 
 

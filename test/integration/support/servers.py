@@ -84,6 +84,11 @@ class Cluster:
         }
         return Database({**defaults, "dbname": dbname, **parameters})
 
+    def add_extension(self) -> None:
+        """Give dynframe to every database that is created from now on."""
+        with self.connect("template1") as template:
+            template.execute("CREATE EXTENSION dynframe")
+
     def connect_after_recovery(self) -> Database:
         deadline = time.monotonic() + RECOVERY_SECONDS
         while True:
