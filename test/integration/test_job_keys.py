@@ -129,6 +129,37 @@ def test_types_of_keys(job, db, key):
         assert job.new() == ids
 
 
+@pytest.mark.parametrize(
+    ("first", "wider", "other"),
+    [
+        ("smallint", "bigint", "numeric"),
+        ("numeric(5)", "numeric(9,2)", "bigint"),
+        ("char(2)", "char(5)", "text"),
+        ("varchar(2)", "text", 'text COLLATE "C"'),
+    ],
+)
+def test_a_key_of_another_type_repeats_no_row(job, db, first, wider, other):
+    db.execute(f"ALTER TABLE source ALTER id TYPE {first}; ALTER TABLE target ALTER id TYPE text")
+    insert(db, 1, 3)
+    job.new()
+    db.execute(f"ALTER TABLE source ALTER id TYPE {wider}")
+    insert(db, 2)
+    assert job.run().row_count == 1
+    db.execute(f"ALTER TABLE source ALTER id TYPE {other}")
+    assert "has changed" in job.error()
+
+
+def test_the_client_s_encoding_repeats_no_row(job, db):
+    db.execute("ALTER TABLE source ALTER name TYPE name; INSERT INTO source (name) VALUES ('Köln')")
+    job.arguments["bookmark_keys"] = "{name}"
+    assert job.run().row_count == 1
+    db.execute("SET client_encoding = 'LATIN1'")
+    assert (
+        db.value("SELECT row_count FROM dynframe.run_job('job', 'source', 'SELECT', '{name}')") == 0
+    )
+    assert db.value("SELECT name::text FROM source") == "Köln"
+
+
 def test_a_dynframe_table_can_be_tracked_by_keys(db, lake):
     lake.table("id int", "all.csv", name="source")
     db.execute("CREATE TABLE target (id int)")

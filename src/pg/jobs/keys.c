@@ -6,7 +6,8 @@
  * One integer key is its own code.  Any other code is the XXH64 of each key in
  * turn, seeded with the result so far, from zero.  What is hashed is UTF-8 for
  * text, eight big-endian bytes for integers, dates and timestamps, and else the
- * type's binary form.
+ * type's binary form.  Padding and trailing zeros are left out, since they
+ * change when a column is widened.
  *
  *-------------------------------------------------------------------------
  */
@@ -16,6 +17,7 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_operator.h"
 #include "common/jsonapi.h"
+#include "mb/pg_wchar.h"
 #include "port/pg_bswap.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
@@ -43,6 +45,12 @@ static bool
 is_time(Oid type)
 {
 	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+static bool
+is_text(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
 }
 
 static const TypeCacheEntry *
@@ -148,6 +156,19 @@ df_job_keys_create(Relation source, ArrayType *names)
 }
 
 void
+df_describe_key(const DfJobKey *column, StringInfo text)
+{
+	Oid type = is_text(column->type) ? TEXTOID : column->type;
+	Oid collation = column->order.ssup_collation;
+
+	appendStringInfoString(text, column->name);
+	if (!is_integer(type))
+		appendStringInfo(text, " %s", format_type_be_qualified(type));
+	if (collation != get_typcollation(type))
+		appendStringInfo(text, " COLLATE %s", get_collation_name(collation));
+}
+
+void
 df_refuse_null_key(const DfJobKey *column)
 {
 	ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
@@ -180,6 +201,26 @@ to_integer(const DfJobKey *column, Datum value)
 											 DatumGetInt16(value);
 }
 
+/* Any text in it would otherwise be in the client's encoding. */
+static const bytea *
+binary_form(DfJobKey *column, Datum value)
+{
+	int client_encoding = pg_get_client_encoding();
+	const bytea *volatile bytes = NULL;
+
+	(void) SetClientEncoding(GetDatabaseEncoding());
+	PG_TRY();
+	{
+		bytes = SendFunctionCall(&column->send, value);
+	}
+	PG_FINALLY();
+	{
+		(void) SetClientEncoding(client_encoding);
+	}
+	PG_END_TRY();
+	return bytes;
+}
+
 static uint64
 hash_value(DfJobKey *column, Datum value, uint64 seed)
 {
@@ -191,14 +232,18 @@ hash_value(DfJobKey *column, Datum value, uint64 seed)
 
 		return XXH64(&number, sizeof(number), seed);
 	}
-	if (column->type == TEXTOID || column->type == VARCHAROID ||
-		column->type == BPCHAROID)
+	if (column->type == BPCHAROID)
+		value = DirectFunctionCall1(rtrim1, value);
+	else if (column->type == NUMERICOID)
+		value = DirectFunctionCall1(numeric_trim_scale, value);
+
+	if (is_text(column->type) || column->type == BPCHAROID)
 	{
 		const char *utf8 = df_to_utf8(TextDatumGetCString(value));
 
 		return XXH64(utf8, strlen(utf8), seed);
 	}
-	bytes = SendFunctionCall(&column->send, value);
+	bytes = binary_form(column, value);
 	return XXH64(VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ, seed);
 }
 

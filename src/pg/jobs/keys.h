@@ -46,6 +46,9 @@ typedef struct DfMark
 
 extern DfJobKeys *df_job_keys_create(Relation source, ArrayType *names);
 
+/* Append its name, and whatever else its order and its codes depend on. */
+extern void df_describe_key(const DfJobKey *column, StringInfo text);
+
 extern void df_refuse_null_key(const DfJobKey *column);
 
 /* The next three run for every row of a batch. */

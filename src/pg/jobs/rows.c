@@ -74,8 +74,10 @@ origin(const DfRun *run)
 		appendStringInfoChar(&origin, ')');
 	}
 	for (int i = 0; i < keys->count; i++)
-		appendStringInfo(&origin, "%s %s", i == 0 ? " by" : ",",
-						 keys->columns[i].name);
+	{
+		appendStringInfoString(&origin, i == 0 ? " by " : ", ");
+		df_describe_key(&keys->columns[i], &origin);
+	}
 	return origin.data;
 }
 
