@@ -203,6 +203,31 @@ def test_a_trigger_cannot_overlook_the_new_rows(db, local):
     assert "has changed it" in db.error("INSERT INTO t VALUES (4, 4)")
 
 
+@pytest.mark.parametrize("statement", ["PERFORM count(*) FROM t", "DELETE FROM t WHERE d = 4"])
+@pytest.mark.parametrize("rows", ["VALUES (4, 4)", "TABLE scanned"])
+def test_another_table_s_trigger_cannot_overlook_them(db, lake, local, statement, rows):
+    lake.put("scanned/a.csv", "n,d\n4,4\n")
+    lake.table("n int, d int", "scanned/", name="scanned")
+    db.execute(
+        f"""CREATE TABLE audit (); CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql
+          AS 'BEGIN {statement}; RETURN NULL; END';
+        CREATE TRIGGER act AFTER INSERT ON audit EXECUTE FUNCTION act()"""
+    )
+    error = db.error(f"WITH new AS (INSERT INTO t {rows}) INSERT INTO audit DEFAULT VALUES")
+    assert "has changed it" in error or "during an insert" in error
+
+
+def test_a_delete_may_precede_or_accompany_an_insert(db, local):
+    db.execute(
+        """CREATE FUNCTION clear() RETURNS trigger LANGUAGE plpgsql
+          AS 'BEGIN DELETE FROM t WHERE d = 4; RETURN NULL; END';
+        CREATE TRIGGER clear BEFORE INSERT ON t EXECUTE FUNCTION clear();
+        INSERT INTO t VALUES (4, 4), (5, 5)"""
+    )
+    db.execute("WITH gone AS (DELETE FROM t WHERE d = 5) INSERT INTO t VALUES (6, 4), (7, 5)")
+    assert numbers(db, "t WHERE d > 3") == [6, 7]
+
+
 def test_a_snapshot_hides_later_inserts_and_fails_on_later_deletes(db, filled):
     reader = db.connect()
     reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")

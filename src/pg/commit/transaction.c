@@ -415,23 +415,48 @@ df_end_change(DfPendingChange *pending)
 	MemoryContext context = pending->work_context;
 
 	pending->work_context = NULL;
+	pending->sink = NULL;
 	if (context != NULL)
 		MemoryContextDelete(context);
+}
+
+static bool
+is_inserting(const DfPendingChange *pending)
+{
+	return pending->sink != NULL && df_sink_has_rows(pending->sink);
+}
+
+static bool
+has_effect(const DfPendingChange *pending)
+{
+	return is_inserting(pending) || pending->change->steps.first != NULL ||
+		   pending->withdrawn != NIL;
+}
+
+static bool
+any_earlier_change(const char *scope, CommandId command,
+				   bool (*matches)(const DfPendingChange *pending))
+{
+	for (const DfPendingChange *pending = transaction.latest; pending != NULL;
+		 pending = pending->earlier)
+	{
+		if (pending->command < command && matches(pending) &&
+			df_scopes_overlap(pending->change->scope, scope))
+			return true;
+	}
+	return false;
 }
 
 bool
 df_has_changed(const char *scope, CommandId command)
 {
-	for (const DfPendingChange *pending = transaction.latest; pending != NULL;
-		 pending = pending->earlier)
-	{
-		if (pending->command < command &&
-			(pending->has_rows || pending->change->steps.first != NULL ||
-			 pending->withdrawn != NIL) &&
-			df_scopes_overlap(pending->change->scope, scope))
-			return true;
-	}
-	return false;
+	return any_earlier_change(scope, command, has_effect);
+}
+
+bool
+df_is_inserting(const char *scope, CommandId command)
+{
+	return any_earlier_change(scope, command, is_inserting);
 }
 
 const DfPendingChange *

@@ -23,8 +23,8 @@ typedef struct DfPendingChange
 	MemoryContext work_context;
 	struct DfJudge *judge; /* of new files, if they are to be registered */
 
-	/* Its uploads become steps only after its statement's triggers have run. */
-	bool has_rows;
+	/* Of an INSERT, whose uploads become steps only after its triggers. */
+	DfSink *sink;
 
 	/* The DfSteps of earlier changes whose uploads this one removes again. */
 	List *withdrawn;
@@ -54,6 +54,9 @@ extern void df_remove_scratch(DfPendingChange *pending);
 
 /* Whether a command before this one has changed anything in a scope. */
 extern bool df_has_changed(const char *scope, CommandId command);
+
+/* Whether such a command is an INSERT that has rows, but has not yet ended. */
+extern bool df_is_inserting(const char *scope, CommandId command);
 
 /* Or NULL.  The others are its "earlier" ones. */
 extern const DfPendingChange *df_latest_change(void);

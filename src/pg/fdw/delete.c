@@ -130,6 +130,19 @@ withdraw_uploads(DfPendingChange *pending, List *uploads, DfJudge *judge)
 	MemoryContextSwitchTo(old);
 }
 
+/* Its rows are in no upload yet, so they would outlast the removal. */
+static void
+require_no_insertion(const DfTable *table, const char *scope)
+{
+	if (df_is_inserting(scope, GetActiveSnapshot()->curcid))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg(
+				"cannot remove objects of foreign table \"%s\" during an insert into its location",
+				table->name),
+			errhint("Do it in a statement before or after the insert."));
+}
+
 /*
  * Of two overwrites, the second must replace what the first has written.  But a
  * statement that may also copy the rows elsewhere must remove no more than its
@@ -167,6 +180,7 @@ remove_objects(Relation relation, Oid userid, ForeignScanState *node)
 		narrowing = df_prepare_condition(table, clauses, &node->ss.ps);
 	}
 
+	require_no_insertion(table, pending->change->scope);
 	df_lock_scope(pending->change->scope);
 	PushActiveSnapshot(removal_snapshot(node));
 

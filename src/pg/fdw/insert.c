@@ -20,12 +20,6 @@
 #include "store/layout.h"
 #include "store/walk.h"
 
-typedef struct Insertion
-{
-	DfPendingChange *pending;
-	DfSink *sink;
-} Insertion;
-
 int
 df_allowed_commands(Relation relation)
 {
@@ -94,14 +88,13 @@ void
 df_begin_insert(ModifyTableState *node, ResultRelInfo *target)
 {
 	Relation relation = target->ri_RelationDesc;
-	Insertion *insertion = palloc(sizeof(Insertion));
-
-	insertion->pending =
+	DfPendingChange *pending =
 		df_begin_change(df_table_from_relation(relation),
 						df_target_user(target, node->ps.state));
-	df_finish_commits(insertion->pending->change->scope, false);
-	insertion->sink = begin_sink(relation, insertion->pending);
-	target->ri_FdwState = insertion;
+
+	df_finish_commits(pending->change->scope, false);
+	pending->sink = begin_sink(relation, pending);
+	target->ri_FdwState = pending;
 }
 
 void
@@ -111,7 +104,8 @@ df_begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private,
 	if (node->operation != CMD_INSERT || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		return;
 	df_begin_insert(node, target);
-	df_bypass_tuples(node, target, ((Insertion *) target->ri_FdwState)->sink);
+	df_bypass_tuples(node, target,
+					 ((DfPendingChange *) target->ri_FdwState)->sink);
 }
 
 /* The executor leaves these to the wrapper, and the planner trusts them. */
@@ -138,22 +132,21 @@ TupleTableSlot *
 df_insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot,
 			  TupleTableSlot *plan_slot)
 {
-	Insertion *insertion = target->ri_FdwState;
+	DfPendingChange *pending = target->ri_FdwState;
 
 	df_check_constraints(estate, target, slot);
-	df_sink_put(insertion->sink, slot);
-	insertion->pending->has_rows = true;
+	df_sink_put(pending->sink, slot);
 	return slot;
 }
 
 void
 df_end_insert(EState *estate, ResultRelInfo *target)
 {
-	Insertion *insertion = target->ri_FdwState;
+	DfPendingChange *pending = target->ri_FdwState;
 
-	if (insertion == NULL)
+	if (pending == NULL)
 		return;
-	(void) df_finish_files(insertion->pending, insertion->sink);
-	df_end_change(insertion->pending);
+	(void) df_finish_files(pending, pending->sink);
+	df_end_change(pending);
 	target->ri_FdwState = NULL;
 }

@@ -338,6 +338,12 @@ df_sink_put(DfSink *sink, TupleTableSlot *slot)
 		end_batch(sink);
 }
 
+bool
+df_sink_has_rows(const DfSink *sink)
+{
+	return sink->nrows > 0 || sink->rows != NULL;
+}
+
 const DfSinkColumns *
 df_sink_columns(const DfSink *sink)
 {

@@ -49,6 +49,7 @@ extern DfSink *df_sink_begin(const DfSinkOptions *options);
  * error here, or in a later call.
  */
 extern void df_sink_put(DfSink *sink, TupleTableSlot *slot);
+extern bool df_sink_has_rows(const DfSink *sink);
 
 /*
  * Wait for the uploads, which are then the caller's to complete or abort.
