@@ -298,6 +298,22 @@ def test_pandas(ways):
     ways('{"d":1709510400000}', {"d": "date"}).assert_error("to_timestamp", but="inferred read")
 
 
+def test_fields_without_a_name_of_their_own(db, lake, ways):
+    """pandas' index is in only one object, and a join's repeated names have moved."""
+    indexed = {"a": ",id\n0,5\n", "b": "id\n7\n"}
+    found = ways(indexed, {"c1": "int", "id": "int"}, missing_columns="null")
+    found.assert_rows([(0, 5), (None, 7)])
+    joined = ways({"a": "A,A,b\n1,2,3\n", "b": "b,A,A\n4,5,6\n"}, {"a": "int", "a_2": "int"})
+    assert joined.inferred() == joined.read() == [(1, 2), (5, None)]
+    assert "more than one field" in ways("a,a,a\n1,2,3\n", joined.types).results()["declared"]
+
+    long = "n" * 70
+    table = lake.table("", lake.put("once.csv", f",a,a,{long},{long}\n1,2,3,4,5\n"))
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    assert db.rows("TABLE r") == db.rows(f"TABLE {table}") == [(1, 2, 3, 4, 5)]
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == []
+
+
 def spark_folder(*parts, suffix="csv"):
     objects = {"_SUCCESS": "", "._SUCCESS.crc": "crc\0"}
     for number, part in enumerate(parts):

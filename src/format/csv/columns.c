@@ -22,6 +22,7 @@ typedef struct Name
 	DfString text;
 	int field;
 	bool claimed; /* by a column of exactly this name */
+	bool renamed; /* a column reads it by its distinct_key() */
 } Name;
 
 /* A header's names, sorted so that those which match are together. */
@@ -81,8 +82,8 @@ sort_names(const DfString *texts, uint32_t count, Names *names, DfError *err)
 	if (names->sorted == NULL)
 		return df_no_memory(err);
 	for (uint32_t i = 0; i < count; i++)
-		names->sorted[i] =
-			(Name){df_name_hash(texts[i]), texts[i], (int) i, false};
+		names->sorted[i] = (Name){
+			.hash = df_name_hash(texts[i]), .text = texts[i], .field = (int) i};
 	qsort(names->sorted, count, sizeof(Name), compare_names);
 	return DF_OK;
 }
@@ -120,6 +121,8 @@ match_text(const Names *names, DfString text, bool exactly)
 	{
 		Name *name = &names->sorted[i];
 
+		if (name->renamed)
+			continue;
 		if (exactly ? df_string_equal(name->text, text) :
 					  !name->claimed && df_names_match(name->text, text))
 		{
@@ -147,18 +150,32 @@ match_position(const Names *names, int field)
 	return (Match){0};
 }
 
-/* A path names a field as it is written, or by its only step: ['a b'], [2]. */
+static bool
+is_one_step(const DfPath *path, DfPathStepKind kind)
+{
+	return path != NULL && path->nsteps == 1 && path->steps[0].kind == kind;
+}
+
+/* A path names a field as it is written, or by its only step: ['a b']. */
+static Match
+match_name(const Names *names, const DfColumn *column, bool exactly)
+{
+	Match match = match_text(names, df_string(field_name(column)), exactly);
+
+	if (match.count > 0 || !is_one_step(column->path, DF_STEP_FIELD))
+		return match;
+	return match_text(names, column->path->steps[0].names[0], exactly);
+}
+
+/* Failing that, a path such as [2] is the field's place. */
 static Match
 match_column(const Names *names, const DfColumn *column, bool exactly)
 {
-	const DfPath *path = column->path;
-	Match match = match_text(names, df_string(field_name(column)), exactly);
+	Match match = match_name(names, column, exactly);
 
-	if (match.count > 0 || path == NULL || path->nsteps != 1)
+	if (match.count > 0 || !is_one_step(column->path, DF_STEP_INDEX))
 		return match;
-	if (path->steps[0].kind == DF_STEP_INDEX)
-		return match_position(names, path->steps[0].index);
-	return match_text(names, path->steps[0].names[0], exactly);
+	return match_position(names, column->path->steps[0].index);
 }
 
 DfStatus
@@ -210,13 +227,6 @@ bind_matches(DfCsvLayout *layout, const Names *names, bool exactly,
 }
 
 static DfStatus
-bind_by_name(DfCsvLayout *layout, const Names *names, DfError *err)
-{
-	DF_TRY(bind_matches(layout, names, true, err));
-	return bind_matches(layout, names, false, err);
-}
-
-static DfStatus
 check_absent_columns(const DfCsvLayout *layout, bool by_name, DfError *err)
 {
 	for (int i = 0; i < layout->spec->ncolumns; i++)
@@ -263,6 +273,17 @@ may_have_name(const Names *names, DfString text)
 	return at < names->count && names->sorted[at].hash == probe.hash;
 }
 
+/* False if the name at this position is empty, or an earlier field has it. */
+static bool
+is_own_key(const Names *names, uint32_t at)
+{
+	const Name *name = &names->sorted[at];
+	DfString text = df_string_trim(name->text);
+
+	return text.len > 0 &&
+		   (at == 0 || !df_string_equal(text, df_string_trim(name[-1].text)));
+}
+
 /*
  * The key of the name at this position.  So that no value is lost, a repeated
  * or empty name takes the field's number, and then differs from all the others.
@@ -273,8 +294,7 @@ distinct_key(const Names *names, uint32_t at, DfBuffer *scratch)
 	const Name *name = &names->sorted[at];
 	DfString text = df_string_trim(name->text);
 
-	if (text.len > 0 &&
-		(at == 0 || !df_string_equal(text, df_string_trim(name[-1].text))))
+	if (is_own_key(names, at))
 		return text;
 
 	scratch->len = 0;
@@ -284,6 +304,70 @@ distinct_key(const Names *names, uint32_t at, DfBuffer *scratch)
 	while (!scratch->failed && may_have_name(names, df_buffer_string(scratch)))
 		df_buffer_append_char(scratch, '_');
 	return df_buffer_string(scratch);
+}
+
+/* The keys that had to be made up.  Each one's "field" is its place in "names". */
+static DfStatus
+sort_made_up_keys(const Names *names, Names *keys, DfArena *arena, DfError *err)
+{
+	DfBuffer scratch = {0};
+	bool ok;
+
+	*keys = (Names){df_arena_alloc(arena, names->count * sizeof(Name)), 0};
+	ok = keys->sorted != NULL;
+	for (uint32_t i = 0; ok && i < names->count; i++)
+	{
+		DfString key;
+
+		if (is_own_key(names, i))
+			continue;
+		key = distinct_key(names, i, &scratch);
+		keys->sorted[keys->count++] =
+			(Name){.hash = df_name_hash(key),
+				   .text = {df_arena_copy(arena, key), key.len},
+				   .field = (int) i};
+		ok = !scratch.failed && keys->sorted[keys->count - 1].text.data != NULL;
+	}
+	df_buffer_free(&scratch);
+	if (!ok)
+		return df_no_memory(err);
+	qsort(keys->sorted, keys->count, sizeof(Name), compare_names);
+	return DF_OK;
+}
+
+/* A field that a column reads as a_2 no longer makes the name a ambiguous. */
+static DfStatus
+bind_made_up_keys(DfCsvLayout *layout, const Names *names, DfError *err)
+{
+	DfArena arena = {0};
+	Names keys;
+	DfStatus status = sort_made_up_keys(names, &keys, &arena, err);
+
+	for (int i = 0; status == DF_OK && i < layout->spec->ncolumns; i++)
+	{
+		Match match;
+
+		if (!reads_one_field(layout, i))
+			continue;
+		match = match_name(&keys, &layout->spec->columns[i], true);
+		if (match.count == 0)
+			match = match_name(&keys, &layout->spec->columns[i], false);
+		if (match.count > 0)
+		{
+			layout->fields[i] = names->sorted[match.name->field].field;
+			names->sorted[match.name->field].renamed = true;
+		}
+	}
+	df_arena_free(&arena);
+	return status;
+}
+
+static DfStatus
+bind_by_name(DfCsvLayout *layout, const Names *names, DfError *err)
+{
+	DF_TRY(bind_made_up_keys(layout, names, err));
+	DF_TRY(bind_matches(layout, names, true, err));
+	return bind_matches(layout, names, false, err);
 }
 
 /* Names that match are neighbours. */

@@ -129,7 +129,7 @@ df_inferred_option(Oid type)
 }
 
 static DfNewColumn *
-new_column(const DfFindings *findings, const DfFoundField *field)
+new_column(const DfFoundField *field)
 {
 	DfNewColumn *column = palloc0(sizeof(DfNewColumn));
 
@@ -145,8 +145,6 @@ new_column(const DfFindings *findings, const DfFoundField *field)
 		column->inferred = "folder";
 	if (field->place == DF_WHOLE_RECORD)
 		column->path = "$";
-	else if (field->seen.position > 0 && !findings->positional)
-		column->path = psprintf("[%d]", field->seen.position - 1);
 	return column;
 }
 
@@ -164,7 +162,7 @@ df_name_columns(const DfFindings *findings, List *fields, TupleDesc existing)
 	/* No name is made up until all the real ones are given out. */
 	foreach (cell, fields)
 	{
-		DfNewColumn *column = new_column(findings, lfirst(cell));
+		DfNewColumn *column = new_column(lfirst(cell));
 		char *name = natural_name(findings, column->field);
 
 		if (is_free(taken, name) && (column->field->rival == NULL ||
