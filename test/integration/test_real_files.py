@@ -406,6 +406,24 @@ def test_commas_in_values_do_not_divide_the_format_text(db, lake, delimiter):
     assert db.rows(f"TABLE {table}") == [(1, "{7,8,9}"), (2, "{4,5,6}")]
 
 
+def test_commas_in_values_do_not_divide_rows_without_a_header(ways):
+    texts = {"a": "text", "b": "text"}
+    for delimiter, values in [
+        ("|", ["Doe, Jane", "Roe, Rich"]),
+        ("|", ["Doe, Jane, Dr", "Roe, Rich, Mr"]),
+        ("\t", ["a,b", "c,d"]),
+        (";", ["2,5%", "3,5%"]),
+        (",", ["x;y", "x;z"]),
+        (",", ["x|y", "x|z"]),
+        (", ", ["Bonn", "Ulm"]),
+    ]:
+        data = "".join(f"{i}{delimiter}{value}\n" for i, value in enumerate(values))
+        expected = [(str(i), delimiter[1:] + value) for i, value in enumerate(values)]
+        ways(data, texts, header=False).assert_rows(expected)
+    readings = ways("1;21,5\n2;21,25\n", ID | {"n": "float8"})
+    assert readings.inferred() == [(1, 21.5), (2, 21.25)]
+
+
 def unloaded(*parts, suffix=""):
     objects = {f"t_{number:04}_part_00{suffix}": part for number, part in enumerate(parts)}
     entries = [{"url": f"s3://bucket/{key}"} for key in objects]

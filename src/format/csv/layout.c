@@ -61,6 +61,7 @@ typedef struct Fit
 {
 	int nrows;
 	int nfitting;
+	bool in_doubt; /* the delimiter may cut the values of them all */
 } Fit;
 
 typedef struct Search
@@ -304,10 +305,22 @@ check_rows_below(Search *search, const Line *header, bool *agree)
 }
 
 /*
+ * Values seldom have tabs, as they do commas.  So a delimiter is likely wrong
+ * if it leaves a tab, or is the comma of "1|Doe, Jane" or of "1;2,5".
+ */
+static bool
+may_cut_values(const Line *line)
+{
+	return line->has_bare_tab ||
+		   (line->delimiter == ',' &&
+			(line->spaced || df_count_byte(line->first_field, ';') > 0));
+}
+
+/*
  * With no names to go by: a header has several fields, as its first row has.
  * Right below a lone cell it might be a row of a single column, so there it
  * must also be all words, and its first row not, unless more speaks for it.
- * The most fields win, but values seldom have tabs, as they do commas.
+ * The most fields win.
  */
 static DfStatus
 score_shape(Search *search, const Reading *reading, int *score)
@@ -327,7 +340,7 @@ score_shape(Search *search, const Reading *reading, int *score)
 		DF_TRY(check_rows_below(search, line, &set_off));
 	if (set_off &&
 		(below.nfields == line->nfields || (first && below.nfields == 0)))
-		*score = line->has_bare_tab ? 1 : (int) line->nfields;
+		*score = may_cut_values(line) ? 1 : (int) line->nfields;
 	return DF_OK;
 }
 
@@ -434,13 +447,14 @@ count_fields(Search *search, Line line, Fit *fit)
 	uint32_t most = 0;
 	bool all_trail = true;
 
-	for (*fit = (Fit){0}; fit->nrows < SAMPLE_ROWS; fit->nrows++)
+	for (*fit = (Fit){.in_doubt = true}; fit->nrows < SAMPLE_ROWS; fit->nrows++)
 	{
 		DF_TRY(next_line(search, &line));
 		if (line.nfields == 0)
 			break;
 		most = DF_MAX(most, line.nfields);
 		fit->nfitting += fits_columns(search, &line);
+		fit->in_doubt &= may_cut_values(&line);
 		all_trail &= line.nfields == ncolumns + 1 && line.ends_empty;
 	}
 
@@ -466,12 +480,16 @@ find_row_delimiter(Search *search, Line *first)
 	*first = search->readings[0].line;
 	for (size_t i = 0; can_tell && i < search->nreadings; i++)
 	{
+		int score;
+
 		DF_TRY(count_fields(search, search->readings[i].line, &fit));
-		if (fit.nfitting > most)
-			*first = search->readings[i].line;
-		if (fit.nfitting > most && fit.nfitting == fit.nrows)
+		score = 2 * fit.nfitting - fit.in_doubt;
+		if (score <= most)
+			continue;
+		*first = search->readings[i].line;
+		if (fit.nfitting == fit.nrows && !fit.in_doubt)
 			return DF_OK;
-		most = DF_MAX(most, fit.nfitting);
+		most = score;
 	}
 	return count_fields(search, *first, &fit);
 }
