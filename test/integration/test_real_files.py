@@ -120,6 +120,23 @@ def test_a_title_right_above_words(db, ways):
         assert '"delimiter"' in db.notices[-2].hint
 
 
+def test_a_first_row_of_codes_is_no_header(ways):
+    texts = {"a": "text", "b": "text"}
+    for first, second in [
+        ("00501", "10115"),
+        ("+4930123", "+49891234"),
+        ("3/4/2024", "12/15/2024"),
+        ("ORD-999", "ORD-1000"),
+        ("2024-03-04 10:00:00.123456789", "2024-03-04 10:00:01.5"),
+        ("a3f1c2d4-07be-4c11-8f3a-5d20e9b7c641", "1b9e77f0-c2aa-49d3-b016-fe4a0c3d82e5"),
+    ]:
+        found = ways(f"{first},Bonn\n{second},Ulm\n", texts)
+        assert found.inferred() == [(first, "Bonn"), (second, "Ulm")]
+        found.assert_error('"header"', but="inferred")
+    for header, row in [("q1,q2", "7,8"), ("2024-01,2024-02", "7,8"), ("line1,line2", "A 1,B 2")]:
+        assert len(ways(f"{header}\n{row}\n", texts).read()) == 1
+
+
 def test_objects_of_one_table(ways):
     members = gzip.compress(b"id\n1\n2") + gzip.compress(b"3\n4\n")
     ways({"a.csv.gz": members}, ID).assert_rows([(1,), (23,), (4,)])

@@ -494,19 +494,46 @@ find_row_delimiter(Search *search, Line *first)
 	return count_fields(search, *first, &fit);
 }
 
+/* Count the fields of the line just read that are spelt like those above. */
+static size_t
+count_codes(const Search *search, const DfBuffer *above)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < DF_COUNT(above, DfString) &&
+					   i < DF_COUNT(&search->names, DfString);
+		 i++)
+		count += df_is_code_like(DF_ITEMS(above, DfString)[i],
+								 DF_ITEMS(&search->names, DfString)[i]);
+	return count;
+}
+
 /* Where no column vouches for a header, it must not look like the next line. */
 static DfStatus
 doubt_header(Search *search, Line line)
 {
-	size_t ntyped;
+	DfCsvLayout *layout = search->layout;
+	DfBuffer names;
+	DfArena arena;
+	size_t nvalues;
+	DfStatus status;
 
 	DF_TRY(read_line(search, line.delimiter, line.text.data, &line));
-	if ((ntyped = count_typed_fields(search)) == 0)
-		return DF_OK;
-	DF_TRY(next_line(search, &line));
+	nvalues = count_typed_fields(search);
+	names = search->names;
+	arena = search->arena;
+	search->names = (DfBuffer){0};
+	search->arena = (DfArena){0};
+	status = next_line(search, &line);
+	layout->ncodes = (uint32_t) count_codes(search, &names);
+	nvalues += layout->ncodes;
 	search->header_in_doubt =
-		line.nfields == 0 || count_typed_fields(search) <= 2 * ntyped;
-	return DF_OK;
+		layout->spec->header_is_assumed && nvalues > 0 &&
+		(line.nfields == 0 ||
+		 count_typed_fields(search) + layout->ncodes <= 2 * nvalues);
+	df_buffer_free(&names);
+	df_arena_free(&arena);
+	return status;
 }
 
 /* Find the first line, and set the number of fields. */
@@ -525,7 +552,7 @@ search_lines(Search *search, Line *first, int *score)
 						   mode == DF_HEADER_BY_NAME ? max_title_lines : 0,
 						   first, score));
 		search->layout->nfields = first->nfields;
-		if (search->ncolumns == 0 && search->layout->spec->header_is_assumed &&
+		if (search->ncolumns == 0 && mode == DF_HEADER_BY_NAME &&
 			first->nfields > 0)
 			return doubt_header(search, *first);
 		return DF_OK;

@@ -37,6 +37,9 @@ typedef struct DfCsvLayout
 	bool trailing_delimiter; /* the last of them must be empty */
 	bool spaced; /* a space after a delimiter belongs to the delimiter */
 
+	/* The header's fields that are df_is_code_like(), if no column has a name. */
+	uint32_t ncodes;
+
 	int *fields;	/* for each column of the spec */
 	DfCsvKey *keys; /* for each field, if the whole record is wanted */
 	uint32_t batch_rows;

@@ -20,6 +20,9 @@
 
 #define MICRO_DIGITS 6
 
+/* Of an MD5 hash, or a UUID without its hyphens. */
+#define MIN_HASH_BYTES 32
+
 static size_t
 skip_digits(DfString text, size_t offset)
 {
@@ -220,6 +223,43 @@ df_kind_of_field(DfString text)
 	if (kind == DF_KIND_TEXT)
 		kind = kind_of_worded_time(text);
 	return kind == DF_KIND_TEXT ? kind_of_other(text) : kind;
+}
+
+/* Take off any number at the start, and say if there was one. */
+static bool
+take_number(DfString *text, bool is_hex)
+{
+	size_t len = 0;
+
+	while (len < text->len &&
+		   (df_is_digit(text->data[len]) ||
+			(is_hex && df_ascii_lower(text->data[len]) >= 'a' &&
+			 df_ascii_lower(text->data[len]) <= 'f')))
+		len++;
+	df_string_advance(text, len);
+	return len > 0;
+}
+
+bool
+df_is_code_like(DfString text, DfString below)
+{
+	bool is_hex = text.len >= MIN_HASH_BYTES && text.len == below.len;
+	bool has_number = false;
+
+	if (!df_may_be_name(df_kind_of_field(text)))
+		return false;
+	for (;;)
+	{
+		bool at_number = take_number(&text, is_hex);
+
+		if (at_number != take_number(&below, is_hex))
+			return false;
+		has_number |= at_number;
+		if (text.len == 0 || below.len == 0 || text.data[0] != below.data[0])
+			return has_number && text.len == 0 && below.len == 0;
+		df_string_advance(&text, 1);
+		df_string_advance(&below, 1);
+	}
 }
 
 DfInferredType

@@ -94,6 +94,12 @@ df_may_be_name(DfKind kind)
 		   (kind >= DF_KIND_EMPTY && kind <= DF_KIND_NOT_FINITE);
 }
 
+/*
+ * Whether a field that could be a name is rather a value, since it differs from
+ * the one below only in its numbers: 00501, 03/04/2024, A-17 or a UUID.
+ */
+extern bool df_is_code_like(DfString text, DfString below);
+
 /* As df_kind_of_field() for one that is not empty, where all but numbers are text. */
 extern DfKind df_kind_of_numeral(DfString text);
 

@@ -182,6 +182,7 @@ survey_header(Reading *reading, DfError *err)
 	}
 
 	/* In doubt it is a row, since that loses nothing. */
+	votes[0] += (int) layout->ncodes;
 	reading->facts->header_votes =
 		votes[0] > 0 && votes[0] >= votes[2] ? -1 : votes[2] > 0;
 	reading->facts->nfields = layout->nfields;
