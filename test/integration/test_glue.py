@@ -1,6 +1,7 @@
 """The Glue Catalog: registering what is written, and reading what is registered."""
 
 import json
+import random
 from datetime import date
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ import pytest
 
 from support.account import Account
 from support.glue import glue_error, on
+from support.mangle import mangle
 from support.proxy import reply, reset, stall
 
 HIVE = "org.apache.hadoop.hive."
@@ -242,6 +244,35 @@ def test_types_must_read_back(db, s3, glue, registered):
             db.execute(sync)
         else:
             assert f'"n" has type {theirs},' in db.error(f"INSERT INTO {t} VALUES (1)").detail
+
+
+def test_mangled_types(db, glue, registered, catalogued):
+    """A table is written only if they fit, and read whatever they are."""
+    rng = random.Random(1)
+    sound = ["array<struct<a:decimal(9,3),b:array<bigint>>>", "array<map<string,double>>"]
+    mangled = [mangle(rng, sound) for _ in range(100)]
+    mangled += [sound[0][:length] for length in range(1, len(sound[0]), 2)]
+    mangled += ["array<" * 10_000, "array<struct<a:decimal(" + "9" * 30 + ",-1),b:>>", ">,<", "é("]
+    db.execute("CREATE TYPE pair AS (a numeric(5,2), b int[])")
+    t = registered("n pair[], p int")
+    sync = f"SELECT dynframe.sync_catalog('{t}')"
+    db.execute(sync)
+    table = glue.table("t")
+    refused = 0
+    for text in mangled:
+        table["StorageDescriptor"]["Columns"][0]["Type"] = text
+        glue.call("UpdateTable", TableInput=table)
+        if error := db.attempt(sync):
+            assert error.detail.startswith('Its column "n" has type'), (text, error)
+            refused += 1
+    assert 0 < refused < len(mangled)
+
+    mangled += [mangle(rng, ["decimal(12,2)", "array<decimal(38,0)>"]) for _ in range(100)]
+    columns = [{"Name": f"n{i}", "Type": text} for i, text in enumerate(mangled)]
+    define(glue, "wide", table["StorageDescriptor"] | {"Columns": columns})
+    assert len(db.execute(f"SELECT * FROM {catalogued('wide')} LIMIT 0").description) == len(
+        mangled
+    )
 
 
 def test_hive_has_no_struct_without_fields(db, glue, registered):

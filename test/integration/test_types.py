@@ -9,6 +9,8 @@ import struct
 
 import pytest
 
+from support.mangle import mangle
+
 REFUSED = "refused"
 
 # What an expression over the text $1 gives, as text.
@@ -236,16 +238,6 @@ def test_every_family_of_types(db, lake):
         "datemultirange": ["{}", "{ [2024-01-01,2024-02-01] , empty,(2024-01-15,) }", "{,}", "{"],
     }.items():
         check_against_input(lake, column_type, texts)
-
-
-def mangle(rng, texts):
-    """One of the texts, with up to three stretches replaced by pieces of any."""
-    text = rng.choice(texts)
-    for _ in range(rng.randint(1, 3)):
-        donor, at = rng.choice(texts), rng.randint(0, len(text))
-        piece = donor[rng.randrange(len(donor)) :][: rng.randint(0, 3)]
-        text = text[:at] + piece + text[at + rng.randint(0, 2) :]
-    return text or " "
 
 
 MANGLED = {
