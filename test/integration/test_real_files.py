@@ -402,6 +402,14 @@ def test_mysql(db, ways):
     assert '"format" to "text"' in db.notices[-2].hint
 
 
+def test_hive(db, ways):
+    data = '1\x01dir\\\x01\\N\n2\x01"a b\x013\n'
+    assert ways(data).inferred_types() == ["text"]
+    assert "E'\\001'" in db.notices[-2].hint
+    found = ways(data, NOTES, header=False, quote="", null="\\N", delimiter="\x01")
+    found.assert_rows([(1, "dir\\", None), (2, '"a b', 3)])
+
+
 def test_copy(db, lake, ways):
     db.execute("CREATE TABLE t (id int, note text, n int)")
     db.connection.cursor().executemany("INSERT INTO t VALUES (%s, %s, %s)", NOTE_ROWS)

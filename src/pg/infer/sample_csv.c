@@ -108,6 +108,13 @@ report_doubts(const DfSampling *sampling)
 			NOTICE, errmsg("each line is read as one field"),
 			errhint(
 				"If the first is a title, make the table again with the option \"delimiter\"."));
+	if (sampling->nfields == 1 && some_head_has(sampling, "\001"))
+		ereport(
+			NOTICE,
+			errmsg(
+				"each line is read as one field, though it has Hive's delimiter"),
+			errhint(
+				"Make the table again with the options header 'false', quote '', null '\\N' and delimiter E'\\001'."));
 }
 
 void
