@@ -37,6 +37,7 @@ def run(source: LargeObject | SmallObjects, limit: str | None, bench: Bench) -> 
 
 def cases(scale: float) -> Iterator[Case]:
     sources: dict[str, LargeObject | SmallObjects] = {
+        "500mb-object": LargeObject("csv", scaled(10, scale)),
         "5gb-object": LargeObject("csv", scaled(100, scale)),
         "100k-objects": SmallObjects("csv", scaled(100, scale), 1000, rows_an_object=10),
     }
