@@ -50,6 +50,13 @@ def test_a_header_that_looks_like_a_row(db, lake, records):
     assert records("a,b,2023\n1,2,3\n") == [{"a": "1", "b": "2", "2023": "3"}]
 
 
+def test_hints_name_less_usual_causes(db, lake, error):
+    assert "MySQL" in error(FILE.replace("2024-03-04", "0000-00-00")).hint
+    for data in ("[id],[city]\n1,Bonn\n", "{id},{city}\n1,Bonn\n"):
+        read = "SELECT dynframe.read('lake', %s)"
+        assert '"format"' in db.error(read, [lake.put("a", data)]).hint
+
+
 def test_decimal_comma_is_never_guessed(rows, error):
     data = "id;city;price;day\n1;Köln;2,5;2024-03-04\n"
     assert "decimal_separator" in error(data)

@@ -232,7 +232,10 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 						 format_type_be(reader->typid));
 
 	/* This also replaces PostgreSQL's hint about DateStyle. */
-	if (reader->typid == DATEOID)
+	if (strncmp(text, "0000-00-00", 10) == 0)
+		failure->hint =
+			"This is MySQL's mark for no date. Read the column as text, and use nullif().";
+	else if (reader->typid == DATEOID)
 		failure->hint =
 			"Set the option \"date_format\" to the spelling of the dates, such as dd/MM/yyyy or MM/dd/yyyy.";
 	else if (!time_only)
