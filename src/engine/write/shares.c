@@ -89,7 +89,7 @@ find_groups(Division *division, const DfSelection *rows, uint16_t *homes)
 	const DfSharing sharing = *division->sharing;
 	Group *groups = division->groups;
 	uint16_t slots[NSLOTS] = {0}; /* a group's number plus one */
-	DfScalar key[DF_MAX_PARTITION_COLUMNS];
+	DfScalar key[DF_MAX_PARTITION_COLUMNS] = {0};
 
 	for (int i = 0; i < rows->count; i++)
 	{
