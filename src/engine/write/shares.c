@@ -171,8 +171,8 @@ df_share_rows(const DfSharing *sharing, const DfVector *columns,
 			  const DfSelection *rows, DfArena *arena, DfShare **first,
 			  DfError *err)
 {
-	size_t room = DF_PADDING + df_room_for_packs(sharing->types, columns,
-												 sharing->nfields, rows);
+	size_t room = 2 * DF_PADDING + df_room_for_packs(sharing->types, columns,
+													 sharing->nfields, rows);
 	Division division; /* too large to zero */
 
 	division.sharing = sharing;
@@ -185,7 +185,8 @@ df_share_rows(const DfSharing *sharing, const DfVector *columns,
 											sizeof(DfShare)))
 		return df_no_memory(err);
 
-	division.next_pack = df_arena_alloc(arena, room);
+	/* Wide copies overshoot, also from text that lies just before in the arena. */
+	division.next_pack = (char *) df_arena_alloc(arena, room) + DF_PADDING;
 	for (int i = 0; i < division.ngroups; i++)
 	{
 		const Group *group = &division.groups[i];
