@@ -7,8 +7,15 @@
  */
 #include "engine/write/outputs.h"
 
+#include <unistd.h>
+
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "format/encoder.h"
+
+/* How long a stop may wait for the ids of uploads, and in what steps. */
+#define PATIENCE_MICROS 300000
+#define NAP_MICROS 500
 
 /* A part, or else the beginning of an upload. */
 typedef struct DfSending
@@ -252,14 +259,38 @@ df_outputs_spill_tails(DfOutputs *outputs, DfError *err)
 	return df_spill_flush(outputs->spill, err);
 }
 
+/*
+ * An upload whose id never came must be searched for, to be aborted.  But the
+ * search could overtake the request that begins it.
+ */
+static void
+drop_requests(DfOutputs *outputs)
+{
+	int64_t deadline = df_clock_micros() + PATIENCE_MICROS;
+	DfError ignored;
+
+	for (DfSending **link = &outputs->requests; *link != NULL;)
+	{
+		if ((*link)->bytes != NULL || !(*link)->sent)
+			(void) remove_sending(outputs, link, &ignored);
+		else
+			link = &(*link)->next;
+	}
+	while (outputs->requests != NULL)
+	{
+		if (outputs->requests->answered || df_clock_micros() > deadline)
+			(void) remove_sending(outputs, &outputs->requests, &ignored);
+		else
+			(void) usleep(NAP_MICROS);
+	}
+}
+
 void
 df_outputs_stop(DfOutputs *outputs)
 {
-	DfError ignored;
 	size_t nbegun = 0;
 
-	while (outputs->requests != NULL)
-		(void) remove_sending(outputs, &outputs->requests, &ignored);
+	drop_requests(outputs);
 	for (size_t i = 0; i < DF_COUNT(&outputs->all, DfOutput *); i++)
 	{
 		DfOutput *output = output_at(outputs, i);
