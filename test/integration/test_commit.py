@@ -78,9 +78,12 @@ def blocked(db, statement):
 
 
 def leave_unpublished(db, proxy):
+    """A second completion at a time could still be on its way when the fault is lifted."""
     proxy.inject(s3_error(403, "AccessDenied"), completes, times=None)
+    db.set(max_requests=1)
     db.execute(OVERWRITE)
     assert "not yet published" in db.notices[-1]
+    db.execute("RESET dynframe.max_requests")
     proxy.clear()
 
 
@@ -473,6 +476,7 @@ def test_a_caller_cannot_undo_what_a_function_writes_as_its_owner(db, s3, faults
     assert "has written" in ann.error("CALL overwrite(); DELETE FROM t")
 
     faults.inject(s3_error(403, "AccessDenied"), completes, times=None)
+    ann.set(max_requests=1)
     ann.execute("CALL overwrite()")
     faults.clear()
     assert ann.execute("DELETE FROM dynframe.unpublished_commits").rowcount == 0
