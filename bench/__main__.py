@@ -92,6 +92,7 @@ def report(bench: Bench, sections: Mapping[str, list[Case]]) -> dict[str, list[F
             except (WrongAnswer, psycopg.Error) as error:
                 if bench.db.connection.closed:
                     sys.exit(f"{case.name} lost its session:\n{bench.cluster.log()}")
+                print(error, file=sys.stderr)
                 rows.append({"Case": case.name, "Failure": str(error).partition("\n")[0]})
         print(f"\n## {title}\n\n{markdown_table(rows)}", flush=True)
     return tables
