@@ -141,9 +141,3 @@ df_memory_allows(size_t bytes)
 
 	return df_memory_used() + bytes <= limit - limit / 8;
 }
-
-void
-df_memory_trim(size_t kept)
-{
-	df_slabs_shrink(kept);
-}

@@ -31,7 +31,4 @@ extern void df_memory_set_limit(size_t limit);
 /* Whether so many more bytes would leave some of the limit for surprises. */
 extern bool df_memory_allows(size_t bytes);
 
-/* Give free blocks back to the system, until about so much is held in all. */
-extern void df_memory_trim(size_t kept);
-
 #endif

@@ -13,6 +13,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/slabs.h"
 
 /* Enough for the deepest nesting that base/limits.h allows. */
 #define STACK_SIZE (4 * DF_MB)
@@ -93,7 +94,7 @@ idle(void)
 	{
 		trim_time = 0;
 		pthread_mutex_unlock(&lock);
-		df_memory_trim(KEPT_WHEN_IDLE);
+		df_slabs_shrink(KEPT_WHEN_IDLE);
 		pthread_mutex_lock(&lock);
 	}
 }
@@ -204,7 +205,7 @@ df_pool_cancel(DfTask *task)
 void
 df_pool_trim_memory(void)
 {
-	df_memory_trim(df_memory_limit());
+	df_slabs_shrink(df_memory_limit());
 	pthread_mutex_lock(&lock);
 	trim_time = time(NULL) + SECONDS_BEFORE_TRIM;
 	pthread_mutex_unlock(&lock);

@@ -11,20 +11,11 @@
 static bool
 may_be_unconverted(const DfVector *vector, const DfSelection *rows)
 {
-	uint8_t seen = 0;
-
-	if (vector->codes == NULL && df_selection_is_dense(rows))
-		seen = df_any_states(vector->states, (size_t) rows->count);
-	else if (vector->codes == NULL)
-	{
-		for (int i = 0; i < rows->count; i++)
-			seen |= vector->states[rows->rows[i]];
-	}
-	else if (vector->nentries <= (uint32_t) rows->count)
-		seen = df_any_states(vector->states, vector->nentries);
-	else
-		return true;
-	return df_state_is_unconverted(seen);
+	if (vector->codes == NULL)
+		return df_state_is_unconverted(df_states_of_rows(vector, rows));
+	return vector->nentries > (uint32_t) rows->count ||
+		   df_state_is_unconverted(
+			   df_any_states(vector->states, vector->nentries));
 }
 
 void

@@ -208,11 +208,10 @@ static DF_ALWAYS_INLINE bool
 encode_values(Builder *builder, bool is_bytes)
 {
 	size_t nvalues = builder->leaf->nvalues;
+	bool is_sampled = nvalues >= MIN_SAMPLED_VALUES;
 
-	if (nvalues < MIN_SAMPLED_VALUES ?
-			!resize(builder, MIN_SLOTS) :
-			!resize(builder, MAX_SPARSE_SLOTS) ||
-				!sample_is_promising(builder, is_bytes))
+	if (!resize(builder, is_sampled ? MAX_SPARSE_SLOTS : MIN_SLOTS) ||
+		(is_sampled && !sample_is_promising(builder, is_bytes)))
 		return false;
 	for (size_t first = 0; first < nvalues; first += VALUES_AT_ONCE)
 	{
