@@ -220,7 +220,10 @@ end_transfer(DfHttpTransfer *transfer, CURLcode code)
 	df_transfer_conclude(transfer, code);
 	call = enter_callback(transfer, true);
 	if (call != NULL)
+	{
+		call->broke = transfer->reply.outcome == DF_HTTP_BROKEN;
 		call->finish(call, &transfer->reply);
+	}
 	leave_callback();
 
 	curl_multi_remove_handle(multi, transfer->curl);
@@ -290,7 +293,7 @@ start_call(DfHttpCall *call)
 		call->finish(call, &no_memory);
 	else
 		ready = call->prepare(call, &transfer->request) &&
-				df_transfer_configure(transfer);
+				df_transfer_configure(transfer, call->broke);
 	leave_callback();
 
 	if (transfer != NULL &&

@@ -76,6 +76,7 @@ typedef struct DfHttpCall
 	struct DfHttpQueue *queue;
 	struct DfHttpTransfer *transfer;
 	int64_t due_ms;
+	bool broke; /* its last transfer did */
 } DfHttpCall;
 
 /*

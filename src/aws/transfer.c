@@ -19,6 +19,9 @@
 #define MAX_HEADER_BYTES (64 * DF_KB)
 #define MAX_CONNECT_MS 10000
 
+/* Services and gateways drop idle connections, and some do not say so. */
+#define MAX_IDLE_SECONDS 20L
+
 /* Large enough to need few reads, small enough to stay in the cache. */
 #define MIN_RECEIVE_BUFFER (16 * DF_KB)
 #define MAX_RECEIVE_BUFFER (128 * DF_KB)
@@ -163,8 +166,8 @@ set_lasting_options(DfHttpTransfer *transfer, curl_write_callback receive,
 	return SET(PRIVATE, transfer) && SET(ERRORBUFFER, transfer->problem) &&
 		   SET(NOSIGNAL, 1L) && SET(PATH_AS_IS, 1L) && SET(TCP_KEEPALIVE, 1L) &&
 		   SET(HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1) &&
-		   SET(USERAGENT, "dynframe") && SET(NOPROXY, no_proxy) &&
-		   SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
+		   SET(MAXAGE_CONN, MAX_IDLE_SECONDS) && SET(USERAGENT, "dynframe") &&
+		   SET(NOPROXY, no_proxy) && SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
 		   SET(OPENSOCKETFUNCTION, open_socket) &&
 		   SET(HEADERFUNCTION, receive_header) && SET(HEADERDATA, transfer) &&
 		   SET(WRITEFUNCTION, receive) && SET(WRITEDATA, transfer) &&
@@ -265,7 +268,7 @@ set_trust(DfHttpTransfer *transfer)
 }
 
 bool
-df_transfer_configure(DfHttpTransfer *transfer)
+df_transfer_configure(DfHttpTransfer *transfer, bool reconnect)
 {
 	DfHttpRequest *request = &transfer->request;
 	const char *url = df_buffer_cstring(&request->url);
@@ -281,6 +284,7 @@ df_transfer_configure(DfHttpTransfer *transfer)
 
 	return SET(URL, url) && SET(PROXY, request->direct ? "" : proxy) &&
 		   SET(BUFFERSIZE, (long) buffer_size) &&
+		   SET(FRESH_CONNECT, (long) reconnect) &&
 		   SET(CONNECTTIMEOUT_MS, (long) MAX_CONNECT_MS) &&
 		   set_headers(transfer) && set_method_and_body(transfer) &&
 		   (!secure || set_trust(transfer));

@@ -39,8 +39,12 @@ extern void df_transfer_destroy(DfHttpTransfer *transfer);
 /* Empty the request and the reply. */
 extern void df_transfer_reset(DfHttpTransfer *transfer);
 
-/* Have the handle send the request.  False if memory is lacking. */
-extern bool df_transfer_configure(DfHttpTransfer *transfer);
+/*
+ * Have the handle send the request.  False if memory is lacking.  A request
+ * that broke off should "reconnect": whatever killed its connection may have
+ * killed all the idle ones, which shows only as each is used.
+ */
+extern bool df_transfer_configure(DfHttpTransfer *transfer, bool reconnect);
 
 /* Complete the reply, given libcurl's verdict. */
 extern void df_transfer_conclude(DfHttpTransfer *transfer, CURLcode code);

@@ -367,6 +367,23 @@ def test_connections_are_reused_and_limited(db, s3, proxy):
     assert len({request.connection for request in proxy.requests}) in (2, 3)
 
 
+@pytest.mark.parametrize("fault", [reset(), stall()], ids=["reset", "stall"])
+def test_connections_that_died_while_idle(db, s3, proxy, fault):
+    """As when a NAT gateway has forgotten them all, which shows only as each is used."""
+    for n in range(64):
+        s3.put(f"t/{n}.csv", f"n\n{n}\n")
+    query = f"SELECT sum(n) FROM {s3.table('n int', 't/', format='csv')}"
+    proxy.latency = 0.2
+    assert db.value(query) == sum(range(64))
+    idle = {request.connection for request in proxy.requests}
+    assert len(idle) > 20
+
+    proxy.latency = 0
+    proxy.inject(fault, lambda request: request.connection in idle, times=None)
+    db.execute("SET dynframe.max_attempts = 2; SET dynframe.stall_timeout = '1s'")
+    assert db.value(query) == sum(range(64))
+
+
 def test_virtual_style(db, s3):
     with Proxy() as mock:
         mock.inject(s3_error(404, "NoSuchBucket"), times=None)
