@@ -209,4 +209,5 @@ df_fetch_free(DfFetchQueue *queue, DfSourceInput *input)
 	df_buffer_free(&input->wishes);
 	df_range_list_free(&queue->issued);
 	df_buffer_free(&queue->wishes);
+	queue->next_wish = 0;
 }

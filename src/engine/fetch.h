@@ -41,6 +41,7 @@ typedef struct DfSourceInput
 	DfRangeList arrived; /* in the order in which they were wanted */
 	int needed;			 /* the next turn waits until so many have arrived */
 	bool serial;		 /* one thread is all that this object can keep busy */
+	bool rewindable;	 /* see DfSourceOps */
 	DfBuffer wishes;
 } DfSourceInput;
 
@@ -118,7 +119,7 @@ extern DfStatus df_fetch_lend(DfFetchQueue *queue, DfSourceInput *input,
 extern DfStatus df_fetch_collect(DfFetchQueue *queue, DfSourceInput *input,
 								 DfError *err);
 
-/* Free both halves.  The scan's lock must not be held. */
+/* Empty both halves.  The scan's lock must not be held. */
 extern void df_fetch_free(DfFetchQueue *queue, DfSourceInput *input);
 
 #endif

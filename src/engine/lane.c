@@ -158,6 +158,7 @@ decode_batch(DfLane *lane)
 	if (rows != NULL)
 		queue_rows(lane, rows);
 	lane->piece->nrecords += nrecords;
+	lane->piece->ndecoded += nrecords;
 	scan->counts.records += (uint64_t) nrecords;
 
 	if (status != DF_OK || nrecords == 0)
@@ -208,4 +209,13 @@ df_run_lane(DfTask *task)
 	lane->active = false;
 	df_schedule(scan);
 	pthread_mutex_unlock(&scan->lock);
+}
+
+void
+df_empty_lane(DfLane *lane)
+{
+	df_workspace_free(&lane->workspace);
+	if (lane->sieve != NULL)
+		df_sieve_free(lane->sieve);
+	lane->sieve = NULL;
 }

@@ -189,27 +189,6 @@ choose_step(const ParquetSource *source, size_t first)
 	return step;
 }
 
-static DfStatus
-plan_steps(ParquetSource *source, DfSourceInput *input, DfError *err)
-{
-	size_t nslices = DF_COUNT(&source->plan.slices, DfPlannedSlice);
-
-	source->input_bytes =
-		DF_MIN(DF_MIN(df_memory_limit() / INPUTS_IN_LIMIT,
-					  DF_MAX(source->context->memory_share / INPUTS_IN_SHARE,
-							 MIN_TAIL_BYTES)),
-			   source->context->chunk_size * CHUNKS_PER_INPUT);
-	for (size_t first = 0; first < nslices;)
-	{
-		Step step = choose_step(source, first);
-
-		for (; step.round < step.nrounds; step.round++)
-			DF_TRY(add_step(source, step, input, err));
-		first += step.nslices;
-	}
-	return DF_OK;
-}
-
 static void
 await_step(ParquetSource *source, DfSourceInput *input, DfTurn *turn)
 {
@@ -220,6 +199,32 @@ await_step(ParquetSource *source, DfSourceInput *input, DfTurn *turn)
 	if (!turn->exhausted)
 		input->needed =
 			DF_ITEMS(&source->steps, Step)[source->next_step].nranges;
+}
+
+static DfStatus
+plan_steps(ParquetSource *source, DfSourceInput *input, DfTurn *turn,
+		   DfError *err)
+{
+	size_t nslices = DF_COUNT(&source->plan.slices, DfPlannedSlice);
+
+	source->input_bytes =
+		DF_MIN(DF_MIN(df_memory_limit() / INPUTS_IN_LIMIT,
+					  DF_MAX(source->context->memory_share / INPUTS_IN_SHARE,
+							 MIN_TAIL_BYTES)),
+			   source->context->chunk_size * CHUNKS_PER_INPUT);
+	source->steps.len = 0;
+	source->next_step = 0;
+	for (size_t first = 0; first < nslices;)
+	{
+		Step step = choose_step(source, first);
+
+		for (; step.round < step.nrounds; step.round++)
+			DF_TRY(add_step(source, step, input, err));
+		first += step.nslices;
+	}
+	input->rewindable = true;
+	await_step(source, input, turn);
+	return DF_OK;
 }
 
 static DfStatus
@@ -240,9 +245,7 @@ make_plan(ParquetSource *source, DfSourceInput *input, DfTurn *turn,
 	if (!source->is_whole)
 		df_range_list_free(&source->held);
 	turn->skipped_row_groups = source->plan.skipped_groups;
-	DF_TRY(plan_steps(source, input, err));
-	await_step(source, input, turn);
-	return DF_OK;
+	return plan_steps(source, input, turn, err);
 }
 
 /* False if the file has no rows, and so need not have any of the columns. */
@@ -420,6 +423,19 @@ parquet_advance(DfSource *base, DfSourceInput *input, DfWorkspace *workspace,
 }
 
 static DfStatus
+parquet_rewind(DfSource *base, int64_t record, DfSourceInput *input,
+			   DfTurn *turn, DfError *err)
+{
+	ParquetSource *source = (ParquetSource *) base;
+
+	df_cutter_free(source->cutter);
+	source->cutter = NULL;
+	source->next_row = record;
+	df_parquet_plan_drop_rows(&source->plan, record);
+	return plan_steps(source, input, turn, err);
+}
+
+static DfStatus
 parquet_finish(DfSource *base, DfError *err)
 {
 	return DF_OK;
@@ -457,8 +473,8 @@ DfStatus
 df_parquet_source_open(const DfSourceContext *context, DfSourceInput *input,
 					   DfSource **result, DfError *err)
 {
-	static const DfSourceOps ops = {parquet_advance, parquet_finish,
-									parquet_close};
+	static const DfSourceOps ops = {parquet_advance, parquet_rewind,
+									parquet_finish, parquet_close};
 	ParquetSource *source = df_alloc_zero(sizeof(ParquetSource));
 	uint64_t size = context->object->size;
 	uint64_t tail = tail_size(context);

@@ -11,8 +11,6 @@
 static const DfError out_of_memory = {.status = DF_NO_MEMORY,
 									  .message = "out of memory"};
 
-static DfScan *newest_scan;
-
 const DfError *
 df_keep_error(const DfError *err)
 {
@@ -39,23 +37,6 @@ range_arrived(DfFetcher *fetcher, DfFetchedRange *range)
 	pthread_mutex_unlock(&scan->lock);
 }
 
-/* Earlier scans have read ahead by shares that were larger then. */
-static void
-make_room_for_scan(void)
-{
-	for (DfScan *scan = newest_scan;
-		 scan != NULL && !df_memory_allows(df_memory_limit() / 4);
-		 scan = scan->older)
-	{
-		DfRangeList ranges = {0};
-
-		pthread_mutex_lock(&scan->lock);
-		df_shed_read_ahead(scan, &ranges);
-		pthread_mutex_unlock(&scan->lock);
-		df_range_list_free(&ranges);
-	}
-}
-
 DfStatus
 df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 {
@@ -76,17 +57,15 @@ df_scan_create(const DfScanOptions *options, DfScan **scan, DfError *err)
 	for (int i = 0; i < nlanes; i++)
 		result->lanes[i] = (DfLane){.task.run = df_run_lane, .scan = result};
 
-	df_live_scans++;
-	make_room_for_scan();
-	result->older = newest_scan;
-	*scan = newest_scan = result;
+	df_enroll_scan(result);
+	*scan = result;
 	return DF_OK;
 }
 
-static void
-free_first_piece(DfScanJob *job)
+DfScanPiece *
+df_free_piece(DfScanPiece *piece)
 {
-	DfScanPiece *piece = job->first_piece;
+	DfScanPiece *next = piece->next;
 
 	while (piece->first_rows != NULL)
 	{
@@ -95,9 +74,9 @@ free_first_piece(DfScanJob *job)
 		piece->first_rows = rows->next;
 		df_rows_free(rows);
 	}
-	job->first_piece = piece->next;
 	free_error(piece->error);
 	df_free(piece);
+	return next;
 }
 
 /* No lane may be using the job, and the lock must not be held. */
@@ -107,7 +86,7 @@ free_job(DfScanJob *job)
 	DfArena arena;
 
 	while (job->first_piece != NULL)
-		free_first_piece(job);
+		job->first_piece = df_free_piece(job->first_piece);
 	if (job->source != NULL)
 		job->source->ops->close(job->source);
 	df_fetch_free(&job->fetch, &job->input);
@@ -120,12 +99,7 @@ free_job(DfScanJob *job)
 DfScanCounts
 df_scan_free(DfScan *scan)
 {
-	DfScan **link = &newest_scan;
 	DfScanCounts counts;
-
-	while (*link != scan)
-		link = &(*link)->older;
-	*link = scan->older;
 
 	pthread_mutex_lock(&scan->lock);
 	scan->stopping = true;
@@ -134,11 +108,7 @@ df_scan_free(DfScan *scan)
 	for (int i = 0; i < scan->nlanes; i++)
 		df_pool_cancel(&scan->lanes[i].task);
 	for (int i = 0; i < scan->nlanes; i++)
-	{
-		df_workspace_free(&scan->lanes[i].workspace);
-		if (scan->lanes[i].sieve != NULL)
-			df_sieve_free(scan->lanes[i].sieve);
-	}
+		df_empty_lane(&scan->lanes[i]);
 	while (scan->first_job != NULL)
 	{
 		DfScanJob *job = scan->first_job;
@@ -150,8 +120,8 @@ df_scan_free(DfScan *scan)
 	counts = scan->counts;
 	df_totals_destroy(&scan->totals);
 	pthread_mutex_destroy(&scan->lock);
+	df_dismiss_scan(scan);
 	df_free(scan);
-	df_live_scans--;
 	df_pool_trim_memory();
 	return counts;
 }
@@ -303,7 +273,7 @@ next_of_job(DfScan *scan, DfScanJob *job, DfScanResult *result)
 			return DF_SCAN_FAILED;
 
 		job->records_before += piece->nrecords;
-		free_first_piece(job);
+		job->first_piece = df_free_piece(job->first_piece);
 		scan->steps_taken++;
 	}
 
@@ -377,7 +347,11 @@ df_scan_next(DfScan *scan, DfScanResult *result)
 		step = next_after_jobs(scan, result);
 
 	scan->backend_waiting = step == DF_SCAN_WAIT;
+	scan->suspended = false;
 	df_schedule(scan);
 	pthread_mutex_unlock(&scan->lock);
+
+	if (step == DF_SCAN_WAIT)
+		df_reclaim_for(scan);
 	return step;
 }

@@ -15,6 +15,8 @@
 #ifndef DF_ENGINE_SCAN_INTERNAL_H
 #define DF_ENGINE_SCAN_INTERNAL_H
 
+#include <sys/queue.h>
+
 #include "base/pool.h"
 #include "engine/scan.h"
 #include "engine/source.h"
@@ -33,6 +35,7 @@ typedef struct DfScanPiece
 	DfRows *last_rows;
 	size_t queued_bytes;
 	int64_t nrecords;
+	int64_t ndecoded; /* those of them that were not skipped */
 	bool done;
 	const DfError *error; /* that ended it */
 } DfScanPiece;
@@ -80,10 +83,12 @@ typedef struct DfLane
 struct DfScan
 {
 	DfScanOptions options;
-	DfScan *older; /* in the backend's list of open scans */
+	TAILQ_ENTRY(DfScan) link; /* in the backend's list of open scans */
 	pthread_mutex_t lock;
 	DfFetcher fetcher;
 	bool stopping;
+	bool suspended;	  /* until the backend asks for rows again */
+	bool was_rewound; /* ever */
 
 	DfScanJob *first_job;
 	DfScanJob *last_job;
@@ -120,9 +125,6 @@ extern void df_schedule(DfScan *scan);
 extern DfScanJob *df_choose_job(const DfScan *scan, const DfLane *lane);
 extern bool df_piece_may_continue(const DfScan *scan, const DfLane *lane);
 
-/* If the scan has fetched more than its share, give up what it can. */
-extern void df_shed_read_ahead(DfScan *scan, DfRangeList *to_free);
-
 /* How many ranges may be outstanding. */
 extern int df_request_allowance(const DfScan *scan);
 
@@ -133,7 +135,22 @@ extern void df_wake_backend(DfScan *scan);
 /* In lane.c */
 extern void df_run_lane(DfTask *task);
 
-/* In scan.c.  Keeping never fails: it may keep "out of memory" instead. */
+/* Free what a lane keeps from piece to piece.  Not with the lock. */
+extern void df_empty_lane(DfLane *lane);
+
+/* In reclaim.c.  For the backend, which must hold no scan's lock. */
+extern void df_enroll_scan(DfScan *scan);
+extern void df_dismiss_scan(DfScan *scan);
+
+/* The backend waits for this scan: take memory from the others, if need be. */
+extern void df_reclaim_for(DfScan *scan);
+
+/* In scan.c */
+
+/* Never fails: it may keep "out of memory" instead. */
 extern const DfError *df_keep_error(const DfError *err);
+
+/* Free the piece, with its rows, and return the next. */
+extern DfScanPiece *df_free_piece(DfScanPiece *piece);
 
 #endif

@@ -119,9 +119,13 @@ job_has_room(const DfScan *scan, const DfScanJob *job)
 bool
 df_piece_may_continue(const DfScan *scan, const DfLane *lane)
 {
+	/* Pages that had to be fetched again should at least yield many rows. */
+	size_t exempt =
+		DF_MAX(EXEMPT_BYTES, scan->was_rewound ? df_memory_share() / 4 : 0);
+
 	return job_has_room(scan, lane->job) ||
 		   (lane->piece == scan->first_job->first_piece &&
-			lane->piece->queued_bytes < EXEMPT_BYTES);
+			lane->piece->queued_bytes < exempt);
 }
 
 /*
@@ -240,15 +244,6 @@ read_ahead(DfScan *scan, DfScanJob *job)
 	return true;
 }
 
-void
-df_shed_read_ahead(DfScan *scan, DfRangeList *to_free)
-{
-	if (scan->fetcher.bytes <= df_memory_share() / 2)
-		return;
-	for (DfScanJob *job = scan->first_job; job != NULL; job = job->next)
-		df_fetch_withdraw(&job->fetch, to_free);
-}
-
 static void
 activate(DfLane *lane)
 {
@@ -294,7 +289,7 @@ df_schedule(DfScan *scan)
 	DfScanJob *job;
 
 	/* A scan that is stopping frees its jobs without the lock. */
-	if (scan->stopping || (job = scan->first_job) == NULL)
+	if (scan->stopping || scan->suspended || (job = scan->first_job) == NULL)
 		return;
 	scan->fetcher.stream_range_size = stream_range_size(scan);
 	while (job != NULL && read_ahead(scan, job))

@@ -138,6 +138,15 @@ sniffer_advance(DfSource *base, DfSourceInput *input, DfWorkspace *workspace,
 }
 
 static DfStatus
+sniffer_rewind(DfSource *base, int64_t record, DfSourceInput *input,
+			   DfTurn *turn, DfError *err)
+{
+	DfSource *source = ((Sniffer *) base)->source;
+
+	return source->ops->rewind(source, record, input, turn, err);
+}
+
+static DfStatus
 sniffer_finish(DfSource *base, DfError *err)
 {
 	DfSource *source = ((Sniffer *) base)->source;
@@ -159,8 +168,8 @@ static DfStatus
 sniffer_open(const DfSourceContext *context, DfSourceInput *input,
 			 DfSource **source, DfError *err)
 {
-	static const DfSourceOps ops = {sniffer_advance, sniffer_finish,
-									sniffer_close};
+	static const DfSourceOps ops = {sniffer_advance, sniffer_rewind,
+									sniffer_finish, sniffer_close};
 	Sniffer *sniffer = df_alloc(sizeof(Sniffer));
 	uint64_t size = context->object->size;
 
@@ -206,4 +215,5 @@ df_workspace_free(DfWorkspace *workspace)
 	df_range_list_free(&workspace->ranges);
 	df_arena_free(&workspace->arena);
 	df_buffer_free(&workspace->text);
+	*workspace = (DfWorkspace){0};
 }

@@ -56,6 +56,14 @@ typedef struct DfSourceOps
 	DfStatus (*advance)(DfSource *source, DfSourceInput *input,
 						DfWorkspace *workspace, DfTurn *turn, DfError *err);
 
+	/*
+	 * Drop the pages in hand, and want whatever it takes to go on from this
+	 * record, which is no earlier than the last time.  "input" is empty.  Only
+	 * called while the input says that the source is rewindable.
+	 */
+	DfStatus (*rewind)(DfSource *source, int64_t record, DfSourceInput *input,
+					   DfTurn *turn, DfError *err);
+
 	/* Once every piece is decoded, report what only the whole object shows. */
 	DfStatus (*finish)(DfSource *source, DfError *err);
 	void (*close)(DfSource *source);

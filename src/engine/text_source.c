@@ -229,7 +229,8 @@ DfStatus
 df_text_source_open(const DfSourceContext *context, DfFormat format,
 					DfSourceInput *input, DfSource **source, DfError *err)
 {
-	static const DfSourceOps ops = {text_advance, text_finish, text_close};
+	static const DfSourceOps ops = {
+		.advance = text_advance, .finish = text_finish, .close = text_close};
 	TextSource *text = df_alloc(sizeof(TextSource));
 	uint64_t head = df_input_head_size(input);
 

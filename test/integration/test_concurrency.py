@@ -1,12 +1,15 @@
 """Many sessions at once, and many scans in one query."""
 
 import gzip
+import io
 import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.workload import FULL_LENGTH, Workload, digest
@@ -83,6 +86,79 @@ def test_scans_fetch_again_what_they_gave_up_for_later_ones(db, s3, format):
         db.execute(f"DECLARE c{i} NO SCROLL CURSOR FOR TABLE {table}; MOVE 10 c{i}")
     for i in range(6):
         assert db.rows(f"FETCH ALL c{i}") == expected[10:]
+
+
+def put_parquet(lake, key, table, **options):
+    pq.write_table(table, data := io.BytesIO(), **options)
+    lake.put(key, data.getvalue())
+
+
+@pytest.mark.unsanitized
+def test_scans_left_open_by_limits_give_back_large_pages(db, lake):
+    """A page is a whole column chunk, as DuckDB writes it.  Each scan needs 16 MB of them."""
+    chance = random.Random(1)
+    texts = [chance.randbytes(40).hex() for _ in range(100_000)]
+    pages = {"data_page_size": 1 << 30, "max_rows_per_page": 1 << 30, "use_dictionary": False}
+    put_parquet(lake, "t/a.parquet", pa.table({"s": texts}), compression="zstd", **pages)
+    table = lake.table("s text", "t/")
+    session = db.connect()
+    session.execute(f"TABLE {table} LIMIT 1")
+    before = session.peak_megabytes()
+
+    query = " UNION ALL ".join(f"(TABLE {table} OFFSET {i} LIMIT 1)" for i in range(50))
+    assert session.column(query) == texts[:50]
+    assert session.peak_megabytes() - before < 256
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_suspended_scans_go_on_where_they_were(db, s3, seed):
+    """Cursors take turns with too little memory, over row groups that are small or that have to
+    be cut, and with rows and pages that a condition skips."""
+    chance, count = random.Random(seed), 40_000
+    for file in range(2):
+        numbers = range(file * count, (file + 1) * count)
+        columns = {
+            "n": numbers,
+            "s": [chance.randbytes(20).hex() if n % 7 else None for n in numbers],
+            "l": [[n] * (n % 3) for n in numbers],
+        }
+        put_parquet(
+            s3,
+            f"t/{file}" + chance.choice(["", ".parquet"]),
+            pa.table(columns),
+            row_group_size=chance.choice([3000, 25_000, count]),
+            data_page_size=chance.choice([1 << 10, 1 << 20]),
+            use_dictionary=chance.random() < 0.5,
+            write_page_index=chance.random() < 0.5,
+        )
+    table = s3.table("n int, s text, l int[], r bigint OPTIONS (metadata 'row_number')", "t/")
+    conditions = ["true", "n % 5 = 1", "n BETWEEN 9000 AND 17000 OR n BETWEEN 21000 AND 60000"]
+    queries = [f"SELECT * FROM {table} WHERE {condition}" for condition in conditions]
+    expected = [db.rows(query) for query in queries]
+    db.set(memory_limit=chance.choice(["1MB", "4MB"]), chunk_size="64kB", threads=3)
+
+    def read(turns):
+        """Gives the rows that were counted, and the bytes that it took."""
+        before = db.rows("SELECT rows_read, bytes_read FROM dynframe.stats()")[0]
+        db.execute("BEGIN; SET LOCAL cursor_tuple_fraction = 1")
+        found = [[] for _ in queries]
+        for i, query in enumerate(queries):
+            db.execute(f"DECLARE c{i} NO SCROLL CURSOR FOR {query}")
+        while found != expected:
+            i = chance.randrange(len(queries))
+            more = db.rows(f"FETCH {turns()} c{i}")
+            assert more == expected[i][len(found[i]) :][: len(more) or 1]
+            found[i] += more
+        for i in range(len(queries)):
+            assert db.rows(f"FETCH c{i}") == []
+        db.execute("COMMIT")
+        after = db.rows("SELECT rows_read, bytes_read FROM dynframe.stats()")[0]
+        return after[0] - before[0], after[1] - before[1]
+
+    rows_at_once, bytes_at_once = read(lambda: "ALL")
+    rows_in_turn, bytes_in_turn = read(lambda: chance.randint(1, 9000))
+    assert rows_in_turn == rows_at_once
+    assert bytes_in_turn > bytes_at_once
 
 
 def test_empty_pieces_hold_up_no_scan(db, lake):

@@ -272,6 +272,28 @@ df_parquet_plan(const DfParquetFile *file, const DfProjection *projection,
 }
 
 void
+df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row)
+{
+	DfPlannedSlice *slices = DF_ITEMS(&plan->slices, DfPlannedSlice);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < DF_COUNT(&plan->slices, DfPlannedSlice); i++)
+	{
+		DfSlice *slice = &slices[i].slice;
+		int64_t in_group = row - slice->group_row;
+
+		for (; slice->nspans > 0 && slice->spans->end <= in_group;
+			 slice->nspans--)
+			slice->spans++;
+		if (slice->nspans == 0)
+			continue;
+		slice->spans->begin = DF_MAX(slice->spans->begin, in_group);
+		slices[kept++] = slices[i];
+	}
+	plan->slices.len = kept * sizeof(DfPlannedSlice);
+}
+
+void
 df_parquet_plan_free(DfParquetPlan *plan)
 {
 	df_buffer_free(&plan->slices);

@@ -46,6 +46,9 @@ extern DfStatus df_parquet_plan(const DfParquetFile *file,
 								const DfBuffer *at_hand, DfParquetPlan *plan,
 								DfError *err);
 
+/* Leave out the rows of the file before this one. */
+extern void df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row);
+
 /* Leaves the plan empty. */
 extern void df_parquet_plan_free(DfParquetPlan *plan);
 

@@ -25,7 +25,7 @@ typedef struct DfSlice
 	int64_t group_row; /* the group's first, within the file */
 	int batch_rows;	   /* fewer than usual if rows are large */
 	size_t nspans;
-	const DfRowSpan *spans; /* ascending, and none empty */
+	DfRowSpan *spans; /* ascending, and none empty */
 	DfChunkPages *inputs;
 } DfSlice;
 
