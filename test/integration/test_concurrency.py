@@ -138,8 +138,8 @@ def test_suspended_scans_go_on_where_they_were(db, s3, seed):
     db.set(memory_limit=chance.choice(["1MB", "4MB"]), chunk_size="64kB", threads=3)
 
     def read(turns):
-        """Gives the rows that were counted, and the bytes that it took."""
-        before = db.rows("SELECT rows_read, bytes_read FROM dynframe.stats()")[0]
+        """Gives the rows that were counted."""
+        before = db.value("SELECT rows_read FROM dynframe.stats()")
         db.execute("BEGIN; SET LOCAL cursor_tuple_fraction = 1")
         found = [[] for _ in queries]
         for i, query in enumerate(queries):
@@ -152,12 +152,43 @@ def test_suspended_scans_go_on_where_they_were(db, s3, seed):
         for i in range(len(queries)):
             assert db.rows(f"FETCH c{i}") == []
         db.execute("COMMIT")
-        after = db.rows("SELECT rows_read, bytes_read FROM dynframe.stats()")[0]
-        return after[0] - before[0], after[1] - before[1]
+        return db.value("SELECT rows_read FROM dynframe.stats()") - before
 
-    rows_at_once, bytes_at_once = read(lambda: "ALL")
-    rows_in_turn, bytes_in_turn = read(lambda: chance.randint(1, 9000))
-    assert rows_in_turn == rows_at_once
+    assert read(lambda: chance.randint(1, 9000)) == read(lambda: "ALL")
+
+
+@pytest.mark.parametrize(("on_error", "bad_every"), [("stop", 40_000), ("ignore", 200)])
+def test_a_suspended_scan_meets_the_same_bad_rows(db, lake, s3, proxy, on_error, bad_every):
+    """With one thread, the cursor's work is over once another scan has had its turn.  The scan
+    after that has to wait for the proxy, and so suspends the cursor."""
+    chance, count = random.Random(1), 40_000
+    columns = {
+        "n": ["bad" if n % bad_every == 0 else str(n) for n in range(1, count + 1)],
+        "s": [chance.randbytes(20).hex() for _ in range(count)],
+    }
+    put_parquet(lake, "t/a.parquet", pa.table(columns), use_dictionary=False)
+    table = lake.table("n int, s text", "t/", on_error=on_error)
+    s3.put("other/a.csv", "n\n1\n")
+    other = s3.table("n int", "other/", format="csv")
+    proxy.latency = 0.05
+    db.set(memory_limit="1MB", threads=1)
+    bytes_read = f"""SELECT coalesce(sum(bytes_read), 0) FROM dynframe.stats()
+                     WHERE table_name = '{table}'::regclass"""
+
+    def read(interruption):
+        """Gives all that the reader can see, and the bytes that it took."""
+        before = db.value(bytes_read)
+        db.notices.clear()
+        db.execute(f"BEGIN; DECLARE c NO SCROLL CURSOR FOR TABLE {table}")
+        rows = db.rows("FETCH 100 c")
+        db.execute(interruption)
+        rest = (db.error if on_error == "stop" else db.rows)("FETCH ALL c")
+        db.execute("END")
+        return (rows, rest, list(db.notices)), db.value(bytes_read) - before
+
+    seen_at_once, bytes_at_once = read("SELECT")
+    seen_in_turn, bytes_in_turn = read(f"TABLE {other}; TABLE {other}")
+    assert seen_in_turn == seen_at_once
     assert bytes_in_turn > bytes_at_once
 
 
