@@ -130,6 +130,21 @@ def test_more_groups_than_fit_in_memory(db, lake, memory_limit):
     assert subtotals == 50000 if memory_limit == "256MB" else subtotals > 50000
 
 
+@pytest.mark.parametrize("memory_limit", ["2MB", "16MB", "256MB"])
+def test_threads_that_share_many_groups_equal_a_heap_table(db, lake, memory_limit):
+    rng = random.Random(memory_limit)
+    # Half of the rows have one key, so that the threads meet at its shard.
+    keys = [rng.choice([0, rng.randrange(30000)]) for _ in range(120000)]
+    lines = (f"{k},{'x' * (k % 25)}{k},{k % 3 or ''},{rng.randrange(99)}\n" for k in keys)
+    lake.put("t/a.csv", "k,s,m,n\n" + "".join(lines))
+    lake.table("k int, s text, m int, n int", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    db.set(memory_limit=memory_limit, threads=6, chunk_size="32kB")
+    for by in "k", "s, m", "m, k, s":
+        query = f"SELECT {by}, count(*), sum(n), avg(n), min(n) FROM {{}} GROUP BY {by}"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap"))
+
+
 @pytest.mark.parametrize("threads", [1, 4])
 def test_of_equal_extremes_the_last_is_kept(db, lake, threads):
     lake.put("t/a.csv", "n,x\n" + "1,0\n1.000,0\n" * 3000 + "1.00,-0\n")

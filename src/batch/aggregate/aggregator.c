@@ -18,7 +18,8 @@ struct DfAggregator
 {
 	DfTotals *totals;
 	DfGroups *groups;
-	size_t totals_bytes; /* when this thread last added to them; or 0 */
+	bool has_flushed;
+	DfGroupKeys *encoded;
 	DfSelection decided;
 	DfGroup *found[DF_BATCH_ROWS]; /* parallel to the rows being consumed */
 
@@ -35,36 +36,6 @@ struct DfAggregator
 		const DfVector *vector;
 	} arguments[];
 };
-
-void
-df_totals_init(DfTotals *totals, const DfAggregation *aggregation)
-{
-	totals->aggregation = aggregation;
-	totals->groups = NULL;
-	pthread_mutex_init(&totals->lock, NULL);
-}
-
-void
-df_totals_destroy(DfTotals *totals)
-{
-	df_groups_free(totals->groups);
-	pthread_mutex_destroy(&totals->lock);
-}
-
-DfGroups *
-df_totals_take(DfTotals *totals, size_t more_than)
-{
-	DfGroups *groups = NULL;
-
-	pthread_mutex_lock(&totals->lock);
-	if (totals->groups != NULL && df_groups_bytes(totals->groups) > more_than)
-	{
-		groups = totals->groups;
-		totals->groups = NULL;
-	}
-	pthread_mutex_unlock(&totals->lock);
-	return groups;
-}
 
 static DfStatus
 init_aggregator(DfAggregator *aggregator, DfError *err)
@@ -86,7 +57,12 @@ init_aggregator(DfAggregator *aggregator, DfError *err)
 									 df_calculator_create(argument)) == NULL)
 			return df_no_memory(err);
 	}
-	return df_groups_create(aggregation, &aggregator->groups, err);
+	aggregator->encoded =
+		df_group_keys_create(aggregation->keys, aggregation->nkeys);
+	aggregator->groups = df_groups_create(aggregation, false);
+	return aggregator->encoded != NULL && aggregator->groups != NULL ?
+			   DF_OK :
+			   df_no_memory(err);
 }
 
 DfStatus
@@ -119,6 +95,7 @@ df_aggregator_free(DfAggregator *aggregator)
 	for (int i = 0; i < aggregation->naggregates; i++)
 		df_calculator_free(aggregator->arguments[i].calculator);
 	df_groups_free(aggregator->groups);
+	df_free(aggregator->encoded);
 	df_free(aggregator->by_combination);
 	df_free(aggregator);
 }
@@ -204,34 +181,61 @@ prepare_combinations(DfAggregator *aggregator, size_t count)
 	return true;
 }
 
+/* A row's combination is major[row] * radix + minor[row]. */
+typedef struct Combinations
+{
+	const uint32_t *major;
+	const uint32_t *minor;
+	uint32_t radix;
+} Combinations;
+
+/* Up to two keys need no pass over the rows.  More are folded into "room". */
+static Combinations
+combine_codes(const DfAggregator *aggregator, const DfSelection *rows,
+			  uint32_t *room)
+{
+	static const uint32_t zeros[DF_BATCH_ROWS];
+	Combinations so_far = {zeros, zeros, 1};
+
+	for (int k = 0; k < aggregator->totals->aggregation->nkeys; k++)
+	{
+		const DfVector *key = aggregator->keys[k];
+
+		if (key->nentries == 1)
+			continue;
+		for (int i = 0; so_far.major != zeros && i < rows->count; i++)
+		{
+			int row = rows->rows[i];
+
+			room[row] = so_far.major[row] * so_far.radix + so_far.minor[row];
+		}
+		so_far = (Combinations){so_far.major != zeros ? room : so_far.minor,
+								key->codes, key->nentries};
+	}
+	return so_far;
+}
+
 static DfStatus
 find_by_codes(DfAggregator *aggregator, const DfSelection *rows,
 			  uint64_t position, DfError *err)
 {
 	DfGroup **by_combination = aggregator->by_combination;
-	uint32_t combinations[DF_BATCH_ROWS];
+	uint32_t room[DF_BATCH_ROWS];
+	Combinations codes = combine_codes(aggregator, rows, room);
 	DfSelection one;
-	int count = rows->count;
-
-	memset(combinations, 0, (size_t) count * sizeof(uint32_t));
-	for (int k = 0; k < aggregator->totals->aggregation->nkeys; k++)
-	{
-		const uint32_t *codes = aggregator->keys[k]->codes;
-		uint32_t nentries = aggregator->keys[k]->nentries;
-
-		for (int i = 0; nentries > 1 && i < count; i++)
-			combinations[i] = combinations[i] * nentries + codes[rows->rows[i]];
-	}
 
 	one.count = 1;
-	for (int i = 0; i < count; i++)
+	for (int i = 0, count = rows->count; i < count; i++)
 	{
-		DfGroup **group = &by_combination[combinations[i]];
+		uint16_t row = rows->rows[i];
+		DfGroup **group =
+			&by_combination[codes.major[row] * codes.radix + codes.minor[row]];
 
 		if (DF_UNLIKELY(*group == NULL))
 		{
-			one.rows[0] = rows->rows[i];
-			DF_TRY(df_groups_find(aggregator->groups, aggregator->keys, &one,
+			one.rows[0] = row;
+			df_group_keys_encode(aggregator->encoded, aggregator->keys, &one);
+			DF_TRY(df_groups_find(aggregator->groups, aggregator->encoded, &one,
 								  position, group, err));
 		}
 		aggregator->found[i] = *group;
@@ -258,28 +262,67 @@ static DfStatus
 hash_rows(DfAggregator *aggregator, DfGroups *groups, const DfSelection *rows,
 		  uint64_t position, DfError *err)
 {
-	DF_TRY(df_groups_find(groups, aggregator->keys, rows, position,
+	DF_TRY(df_groups_find(groups, aggregator->encoded, rows, position,
 						  aggregator->found, err));
 	return update_groups(aggregator, groups, rows, position, err);
 }
 
-/* The caller holds the lock. */
-static DfStatus
-prepare_totals(DfTotals *totals, DfError *err)
+/* Order the rows by shard, so that each shard's end where the next one's start. */
+static void
+divide_rows(const DfGroupKeys *keys, const DfSelection *rows, uint16_t *divided,
+			int starts[DF_NSHARDS + 1])
 {
-	return totals->groups != NULL ?
-			   DF_OK :
-			   df_groups_create(totals->aggregation, &totals->groups, err);
+	memset(starts, 0, (DF_NSHARDS + 1) * sizeof(int));
+	for (int i = 0; i < rows->count; i++)
+		starts[df_shard_of(keys->hashes[rows->rows[i]])]++;
+	for (int shard = 1; shard <= DF_NSHARDS; shard++)
+		starts[shard] += starts[shard - 1];
+	for (int i = rows->count; i-- > 0;)
+		divided[--starts[df_shard_of(keys->hashes[rows->rows[i]])]] =
+			rows->rows[i];
 }
 
-static void
-unlock_totals(DfAggregator *aggregator)
+static DfStatus
+hash_into_shard(DfAggregator *aggregator, int shard, const DfSelection *rows,
+				uint64_t position, DfError *err)
 {
-	DfTotals *totals = aggregator->totals;
+	DfGroups *groups = df_totals_groups(aggregator->totals, shard);
+	DfStatus status = groups != NULL ?
+						  hash_rows(aggregator, groups, rows, position, err) :
+						  df_no_memory(err);
 
-	if (totals->groups != NULL)
-		aggregator->totals_bytes = df_groups_bytes(totals->groups);
-	pthread_mutex_unlock(&totals->lock);
+	df_totals_unlock(aggregator->totals, shard);
+	return status;
+}
+
+/* A shard that is locked is tried once more, after the others. */
+static DfStatus
+hash_into_totals(DfAggregator *aggregator, const DfSelection *rows,
+				 uint64_t position, DfError *err)
+{
+	uint16_t divided[DF_BATCH_ROWS];
+	int starts[DF_NSHARDS + 1];
+	bool done[DF_NSHARDS] = {0};
+	DfSelection some;
+
+	divide_rows(aggregator->encoded, rows, divided, starts);
+	for (int turn = 0; turn < 2 * DF_NSHARDS; turn++)
+	{
+		int shard = turn % DF_NSHARDS;
+
+		some.count = starts[shard + 1] - starts[shard];
+		if (done[shard] || some.count == 0)
+			continue;
+		memcpy(some.rows, divided + starts[shard],
+			   (size_t) some.count * sizeof(uint16_t));
+		done[shard] = df_totals_try_lock(aggregator->totals, shard);
+		if (done[shard])
+			DF_TRY(hash_into_shard(aggregator, shard, &some, position, err));
+		else if (turn >= DF_NSHARDS)
+			DF_TRY(hash_rows(aggregator, aggregator->groups, &some, position,
+							 err));
+	}
+	return DF_OK;
 }
 
 static DfStatus
@@ -287,8 +330,6 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 			   uint64_t position, DfError *err)
 {
 	size_t ncombinations = count_combinations(aggregator);
-	DfTotals *totals = aggregator->totals;
-	DfStatus status;
 
 	if (ncombinations > 0)
 	{
@@ -299,14 +340,10 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 							 err);
 	}
 
-	if (aggregator->totals_bytes == 0 ||
-		pthread_mutex_trylock(&totals->lock) != 0)
-		return hash_rows(aggregator, aggregator->groups, rows, position, err);
-	status = prepare_totals(totals, err);
-	if (status == DF_OK)
-		status = hash_rows(aggregator, totals->groups, rows, position, err);
-	unlock_totals(aggregator);
-	return status;
+	df_group_keys_encode(aggregator->encoded, aggregator->keys, rows);
+	if (aggregator->has_flushed)
+		return hash_into_totals(aggregator, rows, position, err);
+	return hash_rows(aggregator, aggregator->groups, rows, position, err);
 }
 
 DfStatus
@@ -341,7 +378,7 @@ df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 bool
 df_aggregator_is_full(const DfAggregator *aggregator, size_t totals_room)
 {
-	return aggregator->totals_bytes > totals_room ||
+	return aggregator->totals->bytes > totals_room ||
 		   df_groups_bytes(aggregator->groups) >
 			   DF_MIN(MAX_OWN_BYTES, df_memory_limit() / 32);
 }
@@ -349,16 +386,7 @@ df_aggregator_is_full(const DfAggregator *aggregator, size_t totals_room)
 DfStatus
 df_aggregator_flush(DfAggregator *aggregator, DfError *err)
 {
-	DfTotals *totals = aggregator->totals;
-	DfStatus status;
-
-	pthread_mutex_lock(&totals->lock);
-	status = prepare_totals(totals, err);
-	if (status == DF_OK)
-		status = df_groups_merge(totals->groups, aggregator->groups, err);
-	unlock_totals(aggregator);
-
-	df_groups_reset(aggregator->groups);
+	aggregator->has_flushed = true;
 	aggregator->combinations_valid = false;
-	return status;
+	return df_totals_absorb(aggregator->totals, aggregator->groups, err);
 }

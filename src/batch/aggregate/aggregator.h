@@ -6,34 +6,15 @@
  * Each thread folds its batches into a table small enough for its cache, and
  * empties that into the totals when it fills.  So a million groups are held
  * once, not once for each thread.  With so many the small table merges few rows,
- * so from then on a thread uses it only while another has the totals.
+ * so from then on a thread uses it only for the shards that others have locked.
  *
  *-------------------------------------------------------------------------
  */
 #ifndef DF_BATCH_AGGREGATE_AGGREGATOR_H
 #define DF_BATCH_AGGREGATE_AGGREGATOR_H
 
-#include <pthread.h>
-
-#include "batch/aggregate/groups.h"
+#include "batch/aggregate/totals.h"
 #include "batch/batch.h"
-
-/* What the threads of a scan share.  Any of them may call. */
-typedef struct DfTotals
-{
-	const DfAggregation *aggregation;
-	pthread_mutex_t lock;
-	DfGroups *groups; /* or NULL */
-} DfTotals;
-
-extern void df_totals_init(DfTotals *totals, const DfAggregation *aggregation);
-extern void df_totals_destroy(DfTotals *totals);
-
-/*
- * If the totals take more than so many bytes, hand them over and start afresh.
- * Otherwise NULL.
- */
-extern DfGroups *df_totals_take(DfTotals *totals, size_t more_than);
 
 /* One thread's working state. */
 typedef struct DfAggregator DfAggregator;
@@ -51,7 +32,7 @@ extern DfStatus df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 									  DfSelection *rows, uint64_t position,
 									  DfError *err);
 
-/* Whether it is time to flush, or the totals may have outgrown this room. */
+/* Whether it is time to flush, or the totals have outgrown this room. */
 extern bool df_aggregator_is_full(const DfAggregator *aggregator,
 								  size_t totals_room);
 

@@ -7,48 +7,26 @@
  */
 #include "batch/aggregate/groups.h"
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/tagged.h"
-#include "batch/packed.h"
 
 /* Small tables are kept sparse: a collision is a mispredicted branch. */
 #define INITIAL_SLOT_BITS 12
+#define INITIAL_SHARD_SLOT_BITS 4
 
 /* Larger tables are taken not to fit in the cache. */
 #define MAX_CACHED_GROUPS 16384
 
+/* Groups that are prefetched, and then looked for. */
+#define STRIDE 256
+
 #define RADIX_BITS 11
-
-/* Keys are encoded a column at a time, in strides that fit the stack. */
-#define CELLS_AT_ONCE 256
-
-/*
- * A key's value in sixteen bytes.  The last one is a tag, so that short text
- * lies at the front, in order.
- */
-typedef struct Cell
-{
-	DfValue low;
-	uint64_t high;
-} Cell;
-
-#define CELL_TAG_SHIFT 56
-#define MAX_INLINE_TEXT 15
-
-enum
-{
-	CELL_NULL,
-	CELL_NUMBER,	 /* the scale of a decimal is in "high" */
-	CELL_LONG_TEXT,	 /* "low" points to it; the length is in "high" */
-	CELL_INLINE_TEXT /* plus the length */
-};
 
 struct DfGroup
 {
 	uint64_t hash;
 	uint64_t position; /* of its first row: see DfStateUpdate */
-	Cell keys[];	   /* the states follow */
+	DfKeyCell keys[];  /* the states follow */
 };
 
 static size_t
@@ -57,34 +35,32 @@ slot_count(const DfGroups *groups)
 	return (size_t) 1 << (64 - groups->hash_shift);
 }
 
-DfStatus
-df_groups_create(const DfAggregation *aggregation, DfGroups **groups,
-				 DfError *err)
+DfGroups *
+df_groups_create(const DfAggregation *aggregation, bool is_shard)
 {
 	DfGroups *result = df_alloc_zero(
 		sizeof(DfGroups) + (size_t) aggregation->naggregates * sizeof(size_t));
 
 	if (result == NULL)
-		return df_no_memory(err);
+		return NULL;
 	result->aggregation = aggregation;
+	result->max_cached = is_shard ? 0 : MAX_CACHED_GROUPS;
 	result->offsets = (size_t *) (result + 1);
 	result->group_size =
-		sizeof(DfGroup) + (size_t) aggregation->nkeys * sizeof(Cell);
+		sizeof(DfGroup) + (size_t) aggregation->nkeys * sizeof(DfKeyCell);
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{
 		result->offsets[i] = result->group_size;
 		result->group_size += df_state_size(&aggregation->aggregates[i]);
 	}
 
-	result->hash_shift = 64 - INITIAL_SLOT_BITS;
+	result->hash_shift =
+		64 - (is_shard ? INITIAL_SHARD_SLOT_BITS : INITIAL_SLOT_BITS);
 	result->slots = df_alloc_zero(slot_count(result) * sizeof(uint64_t));
-	if (result->slots == NULL)
-	{
-		df_free(result);
-		return df_no_memory(err);
-	}
-	*groups = result;
-	return DF_OK;
+	if (result->slots != NULL)
+		return result;
+	df_free(result);
+	return NULL;
 }
 
 void
@@ -92,6 +68,7 @@ df_groups_free(DfGroups *groups)
 {
 	if (groups == NULL)
 		return;
+	df_groups_free(groups->joined);
 	df_arena_free(&groups->arena);
 	df_free(groups->slots);
 	df_free(groups);
@@ -100,7 +77,11 @@ df_groups_free(DfGroups *groups)
 size_t
 df_groups_bytes(const DfGroups *groups)
 {
-	return groups->arena.size + slot_count(groups) * sizeof(uint64_t);
+	size_t bytes = 0;
+
+	for (; groups != NULL; groups = groups->joined)
+		bytes += groups->arena.size + slot_count(groups) * sizeof(uint64_t);
+	return bytes;
 }
 
 void
@@ -149,74 +130,20 @@ make_room(DfGroups *groups, size_t more)
 	return true;
 }
 
-static inline unsigned
-cell_tag(Cell cell)
-{
-	return (unsigned) (le64toh(cell.high) >> CELL_TAG_SHIFT);
-}
-
-static inline DfString
-long_text(Cell cell)
-{
-	return (DfString){cell.low.text, (uint32_t) le64toh(cell.high)};
-}
-
-static inline Cell
-tagged_cell(uint64_t tag, DfValue low, uint64_t high)
-{
-	return (Cell){low, htole64(high | tag << CELL_TAG_SHIFT)};
-}
-
-static inline Cell
-make_cell(DfTypeId type, const DfVector *vector, uint32_t entry)
-{
-	static const char mask[2 * sizeof(Cell)] =
-		"\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377";
-	DfValue value = vector->values[entry];
-	uint32_t size = vector->sizes[entry];
-	const char *keep;
-
-	if (vector->states[entry] == DF_NULL)
-		return (Cell){0};
-	if (type != DF_TYPE_TEXT)
-		return tagged_cell(CELL_NUMBER, value,
-						   type == DF_TYPE_DECIMAL ? size : 0);
-	if (size > MAX_INLINE_TEXT)
-		return tagged_cell(CELL_LONG_TEXT, value, size);
-
-	keep = mask + sizeof(Cell) - size;
-	return tagged_cell(
-		CELL_INLINE_TEXT + size,
-		(DfValue){.integer = (int64_t) htole64(df_load_word(value.text) &
-											   df_load_word(keep))},
-		df_load_word(value.text + 8) & df_load_word(keep + 8));
-}
-
-static inline uint64_t
-hash_cell(Cell cell, uint64_t seed)
-{
-	if (cell_tag(cell) == CELL_LONG_TEXT)
-		return df_hash_bytes(long_text(cell), seed);
-	return df_hash_integer((uint64_t) cell.low.integer,
-						   seed + cell.high * UINT64_C(0x9E3779B97F4A7C15));
-}
-
-static inline bool
-keys_match(const Cell *a, const Cell *b, int nkeys)
+static DF_ALWAYS_INLINE bool
+keys_match(const DfKeyCell *a, const DfKeyCell *b, int nkeys)
 {
 	for (int i = 0; i < nkeys; i++)
 	{
-		if (a[i].high != b[i].high ||
-			(a[i].low.integer != b[i].low.integer &&
-			 (cell_tag(a[i]) != CELL_LONG_TEXT ||
-			  !df_padded_equal(long_text(a[i]), long_text(b[i])))))
+		if (!df_key_cells_equal(a[i], b[i]))
 			return false;
 	}
 	return true;
 }
 
 static DfGroup *
-new_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
+new_group(DfGroups *groups, const DfKeyCell *keys, uint64_t hash,
+		  uint64_t position)
 {
 	DfGroup *group = df_arena_alloc_zero(&groups->arena, groups->group_size);
 
@@ -227,11 +154,11 @@ new_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 	for (int i = 0; i < groups->aggregation->nkeys; i++)
 	{
 		group->keys[i] = keys[i];
-		if (cell_tag(keys[i]) != CELL_LONG_TEXT)
+		if (df_key_cell_tag(keys[i]) != DF_KEY_LONG_TEXT)
 			continue;
 		groups->has_long_text = true;
 		group->keys[i].low.text =
-			df_arena_copy(&groups->arena, long_text(keys[i]));
+			df_arena_copy(&groups->arena, df_key_cell_long_text(keys[i]));
 		if (group->keys[i].low.text == NULL)
 			return NULL;
 	}
@@ -240,8 +167,9 @@ new_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 }
 
 /* The table must have room.  NULL if there is no memory. */
-static inline DfGroup *
-find_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
+static DF_ALWAYS_INLINE DfGroup *
+find_group(DfGroups *groups, const DfKeyCell *keys, int nkeys, uint64_t hash,
+		   uint64_t position)
 {
 	size_t mask = slot_count(groups) - 1;
 	size_t slot = hash >> groups->hash_shift;
@@ -251,7 +179,7 @@ find_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 	{
 		group = df_tagged_entry(groups->slots[slot]);
 		if (df_tag_matches(groups->slots[slot], hash) &&
-			keys_match(group->keys, keys, groups->aggregation->nkeys))
+			keys_match(group->keys, keys, nkeys))
 		{
 			if (DF_UNLIKELY(position < group->position))
 				group->position = position;
@@ -263,17 +191,12 @@ find_group(DfGroups *groups, const Cell *keys, uint64_t hash, uint64_t position)
 	return group;
 }
 
-/*
- * Overlap the cache misses of looking for groups with these hashes.  A group's
- * long text mostly lies right after it.
- */
+/* Overlap the cache misses of looking for groups with these hashes. */
 static void
 prefetch_groups(const DfGroups *groups, const uint64_t *hashes, int count)
 {
 	size_t mask = slot_count(groups) - 1;
 
-	if (groups->count <= MAX_CACHED_GROUPS)
-		return;
 	for (int i = 0; i < count; i++)
 		__builtin_prefetch(&groups->slots[hashes[i] >> groups->hash_shift]);
 	for (int i = 0; i < count; i++)
@@ -284,44 +207,20 @@ prefetch_groups(const DfGroups *groups, const uint64_t *hashes, int count)
 		while (groups->slots[slot] != 0 &&
 			   !df_tag_matches(groups->slots[slot], hashes[i]))
 			slot = (slot + 1) & mask;
-		if ((group = df_tagged_entry(groups->slots[slot])) == NULL)
-			continue;
-		__builtin_prefetch(group);
-		__builtin_prefetch((const char *) group + groups->group_size - 1);
-		if (groups->has_long_text)
-			__builtin_prefetch((const char *) group + groups->group_size +
-							   2 * sizeof(Cell) - 1);
+		if ((group = df_tagged_entry(groups->slots[slot])) != NULL)
+			df_group_prefetch(groups, group);
 	}
 }
 
-static bool
-find_some(DfGroups *groups, const DfVector *const *keys, const uint16_t *rows,
-		  int count, uint64_t position, DfGroup **found)
+/* Inlined for the common numbers of keys. */
+static DF_ALWAYS_INLINE bool
+find_some(DfGroups *groups, const DfGroupKeys *keys, int nkeys,
+		  const uint16_t *rows, int count, uint64_t position, DfGroup **found)
 {
-	int nkeys = groups->aggregation->nkeys;
-	Cell cells[CELLS_AT_ONCE];
-	uint64_t hashes[CELLS_AT_ONCE];
-
-	memset(hashes, 0, (size_t) count * sizeof(uint64_t));
-	for (int k = 0; k < nkeys; k++)
-	{
-		const DfVector vector = *keys[k];
-		DfTypeId type = groups->aggregation->keys[k]->type.id;
-
-		for (int i = 0; i < count; i++)
-		{
-			Cell cell =
-				make_cell(type, &vector, df_vector_entry(&vector, rows[i]));
-
-			cells[i * nkeys + k] = cell;
-			hashes[i] = hash_cell(cell, hashes[i]);
-		}
-	}
-	prefetch_groups(groups, hashes, count);
 	for (int i = 0; i < count; i++)
 	{
-		found[i] = find_group(groups, cells + (ptrdiff_t) i * nkeys, hashes[i],
-							  position + rows[i]);
+		found[i] = find_group(groups, keys->cells + (ptrdiff_t) rows[i] * nkeys,
+							  nkeys, keys->hashes[rows[i]], position + rows[i]);
 		if (found[i] == NULL)
 			return false;
 	}
@@ -329,19 +228,30 @@ find_some(DfGroups *groups, const DfVector *const *keys, const uint16_t *rows,
 }
 
 DfStatus
-df_groups_find(DfGroups *groups, const DfVector *const *keys,
+df_groups_find(DfGroups *groups, const DfGroupKeys *keys,
 			   const DfSelection *rows, uint64_t position, DfGroup **found,
 			   DfError *err)
 {
-	int stride = CELLS_AT_ONCE / DF_MAX(groups->aggregation->nkeys, 1);
-
-	for (int done = 0; done < rows->count; done += stride)
+	for (int done = 0; done < rows->count; done += STRIDE, found += STRIDE)
 	{
-		int count = DF_MIN(stride, rows->count - done);
+		int count = DF_MIN(STRIDE, rows->count - done);
+		const uint16_t *some = rows->rows + done;
+		uint64_t hashes[STRIDE];
 
-		if (!make_room(groups, (size_t) count) ||
-			!find_some(groups, keys, rows->rows + done, count, position,
-					   found + done))
+		if (!make_room(groups, (size_t) count))
+			return df_no_memory(err);
+		if (groups->count > groups->max_cached)
+		{
+			for (int i = 0; i < count; i++)
+				hashes[i] = keys->hashes[some[i]];
+			prefetch_groups(groups, hashes, count);
+		}
+		if (!(keys->nkeys == 1 ?
+				  find_some(groups, keys, 1, some, count, position, found) :
+			  keys->nkeys == 2 ?
+				  find_some(groups, keys, 2, some, count, position, found) :
+				  find_some(groups, keys, keys->nkeys, some, count, position,
+							found)))
 			return df_no_memory(err);
 	}
 	return DF_OK;
@@ -352,6 +262,7 @@ df_groups_update(DfGroups *groups, int aggregate, DfStateUpdate update,
 				 DfError *err)
 {
 	update.offset = groups->offsets[aggregate];
+	update.one_group = groups->count == 1;
 	return df_states_update(&groups->aggregation->aggregates[aggregate],
 							&update, &groups->arena, err);
 }
@@ -360,7 +271,8 @@ static DfStatus
 merge_group(DfGroups *groups, const DfGroup *from, DfError *err)
 {
 	const DfAggregation *aggregation = groups->aggregation;
-	DfGroup *into = find_group(groups, from->keys, from->hash, from->position);
+	DfGroup *into = find_group(groups, from->keys, aggregation->nkeys,
+							   from->hash, from->position);
 
 	if (into == NULL)
 		return df_no_memory(err);
@@ -372,24 +284,17 @@ merge_group(DfGroups *groups, const DfGroup *from, DfError *err)
 }
 
 DfStatus
-df_groups_merge(DfGroups *into, const DfGroups *from, DfError *err)
+df_groups_merge(DfGroups *into, DfGroupList from, DfError *err)
 {
-	size_t nslots = slot_count(from);
-
-	if (!make_room(into, from->count))
+	if (!make_room(into, from.count))
 		return df_no_memory(err);
 
-	for (size_t next = 0; next < nslots;)
+	for (size_t done = 0; done < from.count; done += STRIDE)
 	{
-		const DfGroup *some[CELLS_AT_ONCE];
-		uint64_t hashes[CELLS_AT_ONCE];
-		int count = 0;
+		int count = (int) DF_MIN(STRIDE, from.count - done);
+		const DfGroup **some = from.groups + done;
+		uint64_t hashes[STRIDE];
 
-		for (; next < nslots && count < CELLS_AT_ONCE; next++)
-		{
-			some[count] = df_tagged_entry(from->slots[next]);
-			count += some[count] != NULL;
-		}
 		for (int i = 0; i < count; i++)
 			hashes[i] = some[i]->hash;
 		prefetch_groups(into, hashes, count);
@@ -397,6 +302,51 @@ df_groups_merge(DfGroups *into, const DfGroups *from, DfError *err)
 			DF_TRY(merge_group(into, some[i], err));
 	}
 	return DF_OK;
+}
+
+/* Move the slots that are in use to the front, and return their number. */
+static size_t
+pack_slots(DfGroups *groups)
+{
+	uint64_t *slots = groups->slots;
+	size_t count = 0;
+
+	for (size_t i = 0, nslots = slot_count(groups); i < nslots; i++)
+	{
+		slots[count] = slots[i];
+		count += slots[i] != 0;
+	}
+	return count;
+}
+
+void
+df_groups_divide(DfGroups *groups, DfGroupList shards[DF_NSHARDS])
+{
+	const uint64_t *slots = groups->slots;
+	size_t count = pack_slots(groups);
+	size_t sizes[DF_NSHARDS] = {0};
+
+	/* The table is at most half full, so the lists fit in the rest of it. */
+	const DfGroup **room = (const DfGroup **) (groups->slots + count);
+
+	for (size_t i = 0; i < count; i++)
+		sizes[df_shard_of(slots[i] >> DF_ADDRESS_BITS)]++;
+	for (int shard = 0; shard < DF_NSHARDS; room += sizes[shard++])
+		shards[shard] = (DfGroupList){room, 0};
+	for (size_t i = 0; i < count; i++)
+	{
+		DfGroupList *list = &shards[df_shard_of(slots[i] >> DF_ADDRESS_BITS)];
+
+		list->groups[list->count++] = df_tagged_entry(slots[i]);
+	}
+}
+
+DfGroups *
+df_groups_join(DfGroups *shard, DfGroups *others)
+{
+	shard->joined = others;
+	shard->count += others != NULL ? others->count : 0;
+	return shard;
 }
 
 /* One stable pass of a radix sort. */
@@ -415,33 +365,44 @@ sort_by_digit(const DfPlacedGroup *from, DfPlacedGroup *to, size_t count,
 		to[starts[from[i].position >> shift & mask]++] = from[i];
 }
 
-const DfPlacedGroup *
-df_groups_sort(DfGroups *groups)
+/* List a table's own groups, free its slots, and return the end of the list. */
+static DfPlacedGroup *
+place_groups(DfGroups *groups, DfPlacedGroup *list)
 {
-	uint64_t *slots = groups->slots;
-	size_t count = 0;
-	uint64_t varying = 0;
+	const uint64_t *slots = groups->slots;
+	size_t count = pack_slots(groups);
 
-	/* The table is at most half full, so the result fits in it. */
-	DfPlacedGroup *sorted = (DfPlacedGroup *) slots;
-	DfPlacedGroup *spare =
-		df_arena_alloc(&groups->arena, groups->count * sizeof(DfPlacedGroup));
-
-	if (spare == NULL)
-		return NULL;
-	for (size_t i = 0, nslots = slot_count(groups); i < nslots; i++)
-	{
-		slots[count] = slots[i];
-		count += slots[i] != 0;
-	}
-	for (size_t i = count; i-- > 0;)
+	for (size_t i = 0; i < count; i++)
 	{
 		const DfGroup *group = df_tagged_entry(slots[i]);
 
-		__builtin_prefetch(df_tagged_entry(slots[i - DF_MIN(i, 32)]));
-		sorted[i] = (DfPlacedGroup){group, group->position};
-		varying |= group->position ^ sorted[count - 1].position;
+		__builtin_prefetch(df_tagged_entry(slots[DF_MIN(i + 32, count)]));
+		list[i] = (DfPlacedGroup){group, group->position};
 	}
+	df_free(groups->slots);
+	groups->slots = NULL;
+	return list + count;
+}
+
+const DfPlacedGroup *
+df_groups_sort(DfGroups *groups)
+{
+	size_t count = groups->count;
+	DfPlacedGroup *sorted =
+		df_arena_alloc(&groups->arena, count * sizeof(DfPlacedGroup));
+	DfPlacedGroup *end = sorted;
+	DfPlacedGroup *spare;
+	uint64_t varying = 0;
+
+	if (sorted == NULL)
+		return NULL;
+	for (DfGroups *shard = groups; shard != NULL; shard = shard->joined)
+		end = place_groups(shard, end);
+	if ((spare = df_arena_alloc(&groups->arena,
+								count * sizeof(DfPlacedGroup))) == NULL)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		varying |= sorted[i].position ^ sorted[0].position;
 
 	while (varying != 0)
 	{
@@ -459,14 +420,7 @@ df_groups_sort(DfGroups *groups)
 DfScalar
 df_group_key(const DfGroup *group, int key)
 {
-	const Cell *cell = &group->keys[key];
-	unsigned tag = cell_tag(*cell);
-
-	if (tag >= CELL_INLINE_TEXT)
-		return (DfScalar){
-			{.text = (const char *) cell}, tag - CELL_INLINE_TEXT, DF_VALUE};
-	return (DfScalar){cell->low, (uint32_t) le64toh(cell->high),
-					  tag == CELL_NULL ? DF_NULL : DF_VALUE};
+	return df_key_cell_scalar(&group->keys[key]);
 }
 
 DfSubtotal

@@ -12,9 +12,13 @@
 #ifndef DF_BATCH_AGGREGATE_GROUPS_H
 #define DF_BATCH_AGGREGATE_GROUPS_H
 
+#include "batch/aggregate/group_keys.h"
 #include "batch/aggregate/subtotal.h"
 
 #define DF_MAX_GROUP_KEYS 64
+
+/* Many groups are divided among so many tables, by their hashes. */
+#define DF_NSHARDS 32
 
 /* What to compute.  Immutable: threads share it. */
 typedef struct DfAggregation
@@ -36,24 +40,24 @@ typedef struct DfGroups
 	uint64_t *slots; /* see tagged.h */
 	int hash_shift;	 /* a hash's high bits choose the slot */
 	size_t group_size;
-	size_t *offsets; /* of each aggregate's state */
+	size_t *offsets;   /* of each aggregate's state */
+	size_t max_cached; /* with more groups, they are prefetched */
 	bool has_long_text;
 	DfArena arena;
+	struct DfGroups *joined; /* see df_groups_join() */
 } DfGroups;
 
-extern DfStatus df_groups_create(const DfAggregation *aggregation,
-								 DfGroups **groups, DfError *err);
+/* A shard starts smaller.  NULL if there is no memory. */
+extern DfGroups *df_groups_create(const DfAggregation *aggregation,
+								  bool is_shard);
 extern void df_groups_free(DfGroups *groups);
 extern size_t df_groups_bytes(const DfGroups *groups);
 
 /* Forget all groups. */
 extern void df_groups_reset(DfGroups *groups);
 
-/*
- * Find or add the groups of these rows, given the vector of each key.  "found"
- * is parallel to rows->rows.
- */
-extern DfStatus df_groups_find(DfGroups *groups, const DfVector *const *keys,
+/* Find or add the groups of these rows.  "found" is parallel to rows->rows. */
+extern DfStatus df_groups_find(DfGroups *groups, const DfGroupKeys *keys,
 							   const DfSelection *rows, uint64_t position,
 							   DfGroup **found, DfError *err);
 
@@ -61,8 +65,23 @@ extern DfStatus df_groups_find(DfGroups *groups, const DfVector *const *keys,
 extern DfStatus df_groups_update(DfGroups *groups, int aggregate,
 								 DfStateUpdate update, DfError *err);
 
-extern DfStatus df_groups_merge(DfGroups *into, const DfGroups *from,
-								DfError *err);
+/* Some groups of a table. */
+typedef struct DfGroupList
+{
+	const DfGroup **groups;
+	size_t count;
+} DfGroupList;
+
+/* List the groups of each shard.  The table must be reset before it is used again. */
+extern void df_groups_divide(DfGroups *groups, DfGroupList shards[DF_NSHARDS]);
+
+extern DfStatus df_groups_merge(DfGroups *into, DfGroupList from, DfError *err);
+
+/*
+ * Make one table of a shard and others, which may be NULL.  It can then only
+ * be sorted and freed.
+ */
+extern DfGroups *df_groups_join(DfGroups *shard, DfGroups *others);
 
 typedef struct DfPlacedGroup
 {
@@ -79,5 +98,24 @@ extern const DfPlacedGroup *df_groups_sort(DfGroups *groups);
 extern DfScalar df_group_key(const DfGroup *group, int key);
 extern DfSubtotal df_group_subtotal(const DfGroups *groups,
 									const DfGroup *group, int aggregate);
+
+/* A group's long text mostly lies right after it. */
+static DF_ALWAYS_INLINE void
+df_group_prefetch(const DfGroups *groups, const DfGroup *group)
+{
+	const char *last = (const char *) group + groups->group_size - 1;
+
+	__builtin_prefetch(group);
+	__builtin_prefetch(last);
+	if (groups->has_long_text)
+		__builtin_prefetch(last + 2 * sizeof(DfKeyCell));
+}
+
+/* A slot of a table has these bits too. */
+static inline int
+df_shard_of(uint64_t hash)
+{
+	return (int) (hash % DF_NSHARDS);
+}
 
 #endif

@@ -28,6 +28,7 @@ typedef enum StateKind
 	STATE_FIXED_SUM, /* of integers, or decimals of one scale */
 	STATE_MIXED_SUM, /* of decimals of any scale */
 	STATE_REAL_SUM,
+	STATE_FIXED_EXTREME, /* of values that compare as their integers do */
 	STATE_EXTREME
 } StateKind;
 
@@ -59,34 +60,44 @@ typedef struct Extreme
 	uint32_t capacity; /* of text */
 } Extreme;
 
+typedef union State
+{
+	int64_t count;
+	FixedSum fixed;
+	MixedSum mixed;
+	RealSum real;
+	Extreme extreme;
+} State;
+
+static const size_t state_sizes[] = {[STATE_COUNT] = sizeof(int64_t),
+									 [STATE_FIXED_SUM] = sizeof(FixedSum),
+									 [STATE_MIXED_SUM] = sizeof(MixedSum),
+									 [STATE_REAL_SUM] = sizeof(RealSum),
+									 [STATE_FIXED_EXTREME] = sizeof(Extreme),
+									 [STATE_EXTREME] = sizeof(Extreme)};
+
 static StateKind
 kind_of(const DfAggregate *aggregate)
 {
 	const DfType *type = &aggregate->type;
+	bool is_fixed = type->id == DF_TYPE_DECIMAL ?
+						type->precision >= 0 && type->scale >= 0 &&
+							type->scale <= FRACTION_DIGITS :
+						type->id < DF_TYPE_FLOAT32;
 
 	if (aggregate->function == DF_MINIMUM || aggregate->function == DF_MAXIMUM)
-		return STATE_EXTREME;
+		return is_fixed ? STATE_FIXED_EXTREME : STATE_EXTREME;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
 	if (df_type_is_float(type->id))
 		return STATE_REAL_SUM;
-	return type->id != DF_TYPE_DECIMAL ||
-				   (type->precision >= 0 && type->scale >= 0 &&
-					type->scale <= FRACTION_DIGITS) ?
-			   STATE_FIXED_SUM :
-			   STATE_MIXED_SUM;
+	return is_fixed ? STATE_FIXED_SUM : STATE_MIXED_SUM;
 }
 
 size_t
 df_state_size(const DfAggregate *aggregate)
 {
-	static const size_t sizes[] = {[STATE_COUNT] = sizeof(int64_t),
-								   [STATE_FIXED_SUM] = sizeof(FixedSum),
-								   [STATE_MIXED_SUM] = sizeof(MixedSum),
-								   [STATE_REAL_SUM] = sizeof(RealSum),
-								   [STATE_EXTREME] = sizeof(Extreme)};
-
-	return sizes[kind_of(aggregate)];
+	return state_sizes[kind_of(aggregate)];
 }
 
 bool
@@ -95,6 +106,7 @@ df_state_is_choosy(const DfAggregate *aggregate)
 	StateKind kind = kind_of(aggregate);
 
 	return kind != STATE_COUNT && kind != STATE_FIXED_SUM &&
+		   kind != STATE_FIXED_EXTREME &&
 		   (df_type_is_float(aggregate->type.id) ||
 			aggregate->type.id == DF_TYPE_DECIMAL);
 }
@@ -172,21 +184,21 @@ keep_text(Extreme *state, const Extreme *candidate, DfArena *arena)
 }
 
 /* False if there is no memory. */
-static inline bool
-offer_extreme(const DfAggregate *aggregate, Extreme *state,
+static DF_ALWAYS_INLINE bool
+offer_extreme(DfFunction function, DfTypeId type, Extreme *state,
 			  const Extreme *candidate, DfArena *arena)
 {
 	if (state->position != 0)
 	{
-		int order = compare_extremes(aggregate->type.id, candidate, state);
+		int order = compare_extremes(type, candidate, state);
 
 		/* Of 1.0 and 1.00, or 0 and -0, PostgreSQL keeps the later. */
-		if (order == 0 ? candidate->position < state->position :
-						 (order < 0) != (aggregate->function == DF_MINIMUM))
+		if (DF_LIKELY(function == DF_MINIMUM ? order > 0 : order < 0) ||
+			(order == 0 && candidate->position < state->position))
 			return true;
 	}
 
-	if (aggregate->type.id != DF_TYPE_TEXT)
+	if (type != DF_TYPE_TEXT)
 		state->value = candidate->value;
 	else if (!keep_text(state, candidate, arena))
 		return false;
@@ -195,20 +207,18 @@ offer_extreme(const DfAggregate *aggregate, Extreme *state,
 	return true;
 }
 
-/* Inlined for each kind, so that no loop branches on it. */
+/* "only" is the state of all the rows, or NULL if each has its group's. */
 static DF_ALWAYS_INLINE bool
-update_states(StateKind kind, const DfAggregate *aggregate,
-			  const DfStateUpdate *update, DfArena *arena)
+fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
+		  void *only, DfArena *arena)
 {
-	const DfVector vector = *update->vector;
-	const uint16_t *rows = update->rows->rows;
-	char *const *groups = update->groups;
-	size_t offset = update->offset;
+	const DfVector vector = *update.vector;
+	const uint16_t *rows = update.rows->rows;
 
-	for (int i = 0, count = update->rows->count; i < count; i++)
+	for (int i = 0, count = update.rows->count; i < count; i++)
 	{
 		uint32_t entry = df_vector_entry(&vector, rows[i]);
-		void *state = groups[i] + offset;
+		void *state = only != NULL ? only : update.groups[i] + update.offset;
 
 		if (vector.states[entry] == DF_NULL)
 			continue;
@@ -225,8 +235,11 @@ update_states(StateKind kind, const DfAggregate *aggregate,
 		else if (kind == STATE_REAL_SUM)
 			add_to_real_sum(state, 1, vector.values[entry].real);
 		else if (!offer_extreme(
-					 aggregate, state,
-					 &(Extreme){.position = update->position + rows[i],
+					 aggregate.function,
+					 kind == STATE_FIXED_EXTREME ? DF_TYPE_INT64 :
+												   aggregate.type.id,
+					 state,
+					 &(Extreme){.position = update.position + rows[i],
 								.value = vector.values[entry],
 								.size = vector.sizes[entry]},
 					 arena))
@@ -235,14 +248,30 @@ update_states(StateKind kind, const DfAggregate *aggregate,
 	return true;
 }
 
-static void
-count_rows(const DfStateUpdate *update)
+/* Inlined for each kind, so that no loop branches on it. */
+static DF_ALWAYS_INLINE bool
+update_states(StateKind kind, const DfAggregate *aggregate,
+			  const DfStateUpdate *update, DfArena *arena)
 {
-	char *const *groups = update->groups;
-	size_t offset = update->offset;
+	State copy; /* which can stay in registers */
+	bool ok;
 
-	for (int i = 0, count = update->rows->count; i < count; i++)
-		++*(int64_t *) (groups[i] + offset);
+	if (!update->one_group || update->rows->count == 0)
+		return fold_rows(kind, *aggregate, *update, NULL, arena);
+	memcpy(&copy, update->groups[0] + update->offset, state_sizes[kind]);
+	ok = fold_rows(kind, *aggregate, *update, &copy, arena);
+	memcpy(update->groups[0] + update->offset, &copy, state_sizes[kind]);
+	return ok;
+}
+
+static void
+count_rows(DfStateUpdate update)
+{
+	int count = update.rows->count;
+	int each = update.one_group ? count : 1;
+
+	for (int i = 0; i < count; i += each)
+		*(int64_t *) (update.groups[i] + update.offset) += each;
 }
 
 DfStatus
@@ -255,7 +284,7 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 	{
 		case STATE_COUNT:
 			if (aggregate->function == DF_COUNT_ROWS)
-				count_rows(update);
+				count_rows(*update);
 			else
 				ok = update_states(STATE_COUNT, aggregate, update, arena);
 			break;
@@ -267,6 +296,9 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 			break;
 		case STATE_REAL_SUM:
 			ok = update_states(STATE_REAL_SUM, aggregate, update, arena);
+			break;
+		case STATE_FIXED_EXTREME:
+			ok = update_states(STATE_FIXED_EXTREME, aggregate, update, arena);
 			break;
 		case STATE_EXTREME:
 			ok = update_states(STATE_EXTREME, aggregate, update, arena);
@@ -309,8 +341,10 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 		case STATE_REAL_SUM:
 			add_to_real_sum(into, count, ((const RealSum *) from)->sum);
 			break;
+		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
-			if (!offer_extreme(aggregate, into, from, arena))
+			if (!offer_extreme(aggregate->function, aggregate->type.id, into,
+							   from, arena))
 				return df_no_memory(err);
 			break;
 	}
@@ -364,6 +398,7 @@ df_state_subtotal(const DfAggregate *aggregate, const void *state)
 			return mixed_subtotal(state);
 		case STATE_REAL_SUM:
 			return (DfSubtotal){.count = real->count, .real = real->sum};
+		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
 			return (DfSubtotal){
 				.extreme = {extreme->value, extreme->size,

@@ -54,6 +54,7 @@ typedef struct DfStateUpdate
 	const DfSelection *rows;
 	char *const *groups; /* parallel to rows->rows */
 	size_t offset;		 /* of the state within a group */
+	bool one_group;		 /* they are all the same */
 	const DfVector *vector;
 
 	/* Plus the row, this orders the rows of a scan.  It is never zero. */

@@ -21,7 +21,9 @@
 struct DfSubtotals
 {
 	DfAggregation aggregation;
+	int npushed;
 	DfPushedAggregate *pushed;
+	int *sources; /* for each of those, its aggregate in the core */
 	int key_places[DF_MAX_GROUP_KEYS]; /* in the scan tuple */
 	int first_computed;
 	int first_partial;
@@ -34,6 +36,26 @@ struct DfSubtotals
 	const DfPlacedGroup *sorted;
 	size_t next;
 };
+
+/* sum(x) and avg(x), for instance, need only one state. */
+static void
+add_pushed(DfSubtotals *state, DfAggregate *aggregates)
+{
+	int index = state->npushed++;
+	const DfPushedAggregate *pushed = &state->pushed[index];
+
+	for (int i = 0; i < index; i++)
+	{
+		if (state->pushed[i].aggregate.function == pushed->aggregate.function &&
+			equal(state->pushed[i].argument, pushed->argument))
+		{
+			state->sources[index] = state->sources[i];
+			return;
+		}
+	}
+	state->sources[index] = state->aggregation.naggregates++;
+	aggregates[state->sources[index]] = pushed->aggregate;
+}
 
 DfSubtotals *
 df_subtotals_create(const DfTable *table, const Bitmapset *keys,
@@ -49,6 +71,7 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 		(const DfFormula **) palloc(DF_MAX_GROUP_KEYS * sizeof(DfFormula *));
 	aggregation->aggregates = aggregates;
 	state->pushed = palloc(length * sizeof(DfPushedAggregate));
+	state->sources = palloc(length * sizeof(int));
 	state->inputs = (ExprState **) palloc(length * sizeof(ExprState *));
 	state->first_computed = table->spec.ncolumns;
 	state->econtext = node->ss.ps.ps_ExprContext;
@@ -59,12 +82,11 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 
 		if (IsA(input, Aggref))
 		{
-			DfPushedAggregate *pushed =
-				&state->pushed[aggregation->naggregates];
+			DfPushedAggregate *pushed = &state->pushed[state->npushed];
 
 			if (!df_push_aggregate(table, (Aggref *) input, pushed))
 				elog(ERROR, "planned aggregate cannot be pushed down");
-			aggregates[aggregation->naggregates++] = pushed->aggregate;
+			add_pushed(state, aggregates);
 			input = pushed->argument;
 		}
 		else if (bms_is_member(place, keys))
@@ -76,7 +98,7 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 		if (place >= state->first_computed)
 			state->inputs[place] = ExecInitExpr(input, &node->ss.ps);
 	}
-	state->first_partial = length - aggregation->naggregates;
+	state->first_partial = length - state->npushed;
 	return state;
 }
 
@@ -143,8 +165,8 @@ store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 	if (state->next == state->groups->count)
 		return false;
 	if (state->next + PREFETCH_DISTANCE < state->groups->count)
-		__builtin_prefetch(
-			state->sorted[state->next + PREFETCH_DISTANCE].group);
+		df_group_prefetch(state->groups,
+						  state->sorted[state->next + PREFETCH_DISTANCE].group);
 	group = state->sorted[state->next++].group;
 
 	for (int i = 0; i < aggregation->nkeys; i++)
@@ -155,9 +177,10 @@ store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 		values[state->key_places[i]] = key.value;
 		nulls[state->key_places[i]] = key.isnull;
 	}
-	for (int i = 0; i < aggregation->naggregates; i++)
+	for (int i = 0; i < state->npushed; i++)
 	{
-		DfSubtotal subtotal = df_group_subtotal(state->groups, group, i);
+		DfSubtotal subtotal =
+			df_group_subtotal(state->groups, group, state->sources[i]);
 		NullableDatum result =
 			is_final ? df_result_of_subtotal(&state->pushed[i], &subtotal) :
 					   df_partial_of_subtotal(&state->pushed[i], &subtotal);
