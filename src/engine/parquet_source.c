@@ -332,6 +332,17 @@ point_at_bytes(const ParquetSource *source, DfPlannedSlice *planned)
 	}
 }
 
+/* So that a rewind need not go back to the start of a large slice. */
+static DfStatus
+remember_cut(ParquetSource *source, DfError *err)
+{
+	DfSliceRest rest;
+
+	DF_TRY(df_cutter_rest(source->cutter, &source->plan.arena, &rest, err));
+	df_buffer_append(&source->plan.rests, &rest, sizeof(rest));
+	return df_buffer_check(&source->plan.rests, err);
+}
+
 static DfStatus
 cut_round(ParquetSource *source, const Step *step, DfArena *arena,
 		  DfSlice *slice, DfError *err)
@@ -339,7 +350,7 @@ cut_round(ParquetSource *source, const Step *step, DfArena *arena,
 	const DfPlannedSlice *planned = slice_at(source, step->first_slice);
 
 	if (step->round == 0 && (source->cutter = df_cutter_create(
-								 &source->projection, &planned->slice)) == NULL)
+								 &source->projection, planned)) == NULL)
 		return df_no_memory(err);
 
 	for (int i = 0; i < source->projection.ninputs; i++)
@@ -357,11 +368,10 @@ cut_round(ParquetSource *source, const Step *step, DfArena *arena,
 	}
 	DF_TRY(df_cutter_cut(source->cutter, arena, slice, err));
 
-	if (step->round == step->nrounds - 1)
-	{
-		df_cutter_free(source->cutter);
-		source->cutter = NULL;
-	}
+	if (step->round < step->nrounds - 1)
+		return remember_cut(source, err);
+	df_cutter_free(source->cutter);
+	source->cutter = NULL;
 	return DF_OK;
 }
 

@@ -192,6 +192,29 @@ def test_a_suspended_scan_meets_the_same_bad_rows(db, lake, s3, proxy, on_error,
     assert bytes_in_turn > bytes_at_once
 
 
+@pytest.mark.parametrize("use_dictionary", [False, ["d"]])
+def test_suspended_scans_do_not_go_back_to_the_start_of_a_row_group(db, lake, use_dictionary):
+    chance, count = random.Random(1), 200_000
+    rows = [(chance.randbytes(40).hex(), f"d{n % 1000}") for n in range(count)]
+    columns = dict(zip("sd", zip(*rows, strict=True), strict=True))
+    options = {"data_page_size": 1 << 14, "compression": "none", "use_dictionary": use_dictionary}
+    put_parquet(lake, "t/a.parquet", pa.table(columns), **options)
+    table = lake.table("s text, d text", "t/")
+    db.set(memory_limit="2MB", threads=2)
+
+    db.execute("BEGIN; SET LOCAL cursor_tuple_fraction = 1")
+    for cursor in "ab":
+        db.execute(f"DECLARE {cursor} NO SCROLL CURSOR FOR TABLE {table}")
+    for last in range(3999, count, 4000):
+        for cursor in "ab":
+            assert db.rows(f"FETCH RELATIVE 4000 {cursor}") == [rows[last]]
+    db.execute("COMMIT")
+
+    # Going back to the start each time would read the file 25 times for each cursor.
+    size = (lake.path / "t/a.parquet").stat().st_size
+    assert db.value("SELECT bytes_read FROM dynframe.stats()") < 2 * 8 * size
+
+
 def test_empty_pieces_hold_up_no_scan(db, lake):
     """Without memory, only the piece that the backend needs next is decoded, so it must be woken
     to go past the empty one before.  Here a piece has about as many batches as a thread's task."""

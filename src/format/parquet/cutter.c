@@ -29,6 +29,7 @@ typedef struct Feed
 	DfBuffer carried;
 	DfString fresh;
 	int64_t first_row; /* that starts in them */
+	uint64_t ndropped; /* bytes before them, the dictionary's included */
 	DfBuffer dictionary;
 	int64_t nslots;
 	bool ended;
@@ -40,7 +41,7 @@ typedef struct Feed
 struct DfCutter
 {
 	const DfProjection *projection;
-	const DfSlice *group;
+	const DfPlannedSlice *planned;
 	size_t next_span;
 	int64_t next_row;
 
@@ -50,15 +51,16 @@ struct DfCutter
 };
 
 DfCutter *
-df_cutter_create(const DfProjection *projection, const DfSlice *group)
+df_cutter_create(const DfProjection *projection, const DfPlannedSlice *planned)
 {
+	const DfSlice *group = &planned->slice;
 	DfCutter *cutter = df_alloc_zero(
 		sizeof(DfCutter) + (size_t) projection->ninputs * sizeof(Feed));
 
 	if (cutter == NULL)
 		return NULL;
 	cutter->projection = projection;
-	cutter->group = group;
+	cutter->planned = planned;
 	for (int i = 0; i < projection->ninputs; i++)
 	{
 		cutter->feeds[i].first_row = group->inputs[i].first_row;
@@ -93,8 +95,8 @@ mark_page(DfCutter *cutter, int input, const DfParquetPage *page, DfError *err)
 	DF_TRY(df_tally_slots(page, leaf, &feed->nslots, err));
 	if (nrows < 0)
 	{
-		df_leaf_begin(&cutter->counter, leaf, &cutter->group->inputs[input],
-					  &cutter->codecs);
+		df_leaf_begin(&cutter->counter, leaf,
+					  &cutter->planned->slice.inputs[input], &cutter->codecs);
 		DF_TRY(df_leaf_count_rows(&cutter->counter, page, &nrows, err));
 	}
 	feed->scanned.end_row += nrows;
@@ -120,6 +122,7 @@ drop_bytes(Feed *feed, size_t len)
 		memmove(carried->data, carried->data + of_carried, carried->len);
 	df_string_advance(&feed->fresh, len - of_carried);
 	feed->scanned.end -= len;
+	feed->ndropped += len;
 }
 
 /* Take the page at the front of "bytes", and cut them down to it. */
@@ -182,7 +185,8 @@ df_cutter_feed(DfCutter *cutter, int input, DfString bytes, bool last,
 	while (find_page(feed, &page, &bytes))
 	{
 		feed->scanned.end += bytes.len;
-		if (page.header.type != DF_DICTIONARY_PAGE || feed->marks.len > 0)
+		if (page.header.type != DF_DICTIONARY_PAGE || feed->marks.len > 0 ||
+			feed->ndropped > 0)
 		{
 			DF_TRY(mark_page(cutter, input, &page, err));
 			continue;
@@ -270,7 +274,7 @@ hand_over(const Feed *feed, int64_t end, DfArena *arena, DfChunkPages *pages)
 static size_t
 take_spans(DfCutter *cutter, int64_t end, DfRowSpan *spans)
 {
-	const DfSlice *group = cutter->group;
+	const DfSlice *group = &cutter->planned->slice;
 	size_t count = 0;
 
 	for (; cutter->next_span < group->nspans; cutter->next_span++)
@@ -291,7 +295,7 @@ take_spans(DfCutter *cutter, int64_t end, DfRowSpan *spans)
 DfStatus
 df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice, DfError *err)
 {
-	const DfSlice *group = cutter->group;
+	const DfSlice *group = &cutter->planned->slice;
 	int ninputs = cutter->projection->ninputs;
 	int64_t end = complete_rows(cutter);
 	DfRowSpan *spans = df_arena_alloc(arena, group->nspans * sizeof(DfRowSpan));
@@ -315,6 +319,44 @@ df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice, DfError *err)
 		drop_pages(feed, end);
 		carry(feed, feed->fresh.len);
 		DF_TRY(df_buffer_check(&feed->carried, err));
+	}
+	return DF_OK;
+}
+
+static DfChunkExtents
+extents_left(const Feed *feed, DfChunkExtents all)
+{
+	uint64_t of_pages =
+		feed->ndropped - DF_MIN(feed->ndropped, all.dictionary.len);
+
+	if (all.dictionary.len == 0)
+		all.dictionary = (DfExtent){all.pages.offset, feed->dictionary.len};
+	all.pages =
+		(DfExtent){all.pages.offset + of_pages, all.pages.len - of_pages};
+	return all;
+}
+
+DfStatus
+df_cutter_rest(const DfCutter *cutter, DfArena *arena, DfSliceRest *rest,
+			   DfError *err)
+{
+	const DfPlannedSlice *all = cutter->planned;
+	size_t ninputs = (size_t) cutter->projection->ninputs;
+	DfPlannedSlice *left = &rest->planned;
+
+	*rest = (DfSliceRest){cutter->next_row, {.slice = all->slice}};
+	left->slice.inputs = df_arena_alloc(arena, ninputs * sizeof(DfChunkPages));
+	left->extents = df_arena_alloc(arena, ninputs * sizeof(DfChunkExtents));
+	if (left->slice.inputs == NULL || left->extents == NULL)
+		return df_no_memory(err);
+	for (size_t i = 0; i < ninputs; i++)
+	{
+		left->slice.inputs[i] =
+			(DfChunkPages){.codec = all->slice.inputs[i].codec,
+						   .first_row = cutter->feeds[i].first_row};
+		left->extents[i] = extents_left(&cutter->feeds[i], all->extents[i]);
+		left->size +=
+			left->extents[i].dictionary.len + left->extents[i].pages.len;
 	}
 	return DF_OK;
 }

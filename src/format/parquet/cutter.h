@@ -11,16 +11,13 @@
 #ifndef DF_FORMAT_PARQUET_CUTTER_H
 #define DF_FORMAT_PARQUET_CUTTER_H
 
-#include "format/parquet/reader.h"
+#include "format/parquet/plan.h"
 
 typedef struct DfCutter DfCutter;
 
-/*
- * "group" has the spans to read, and for each input the codec and the first row
- * of the bytes to come; it must outlive the cutter.  Returns NULL on failure.
- */
+/* The slice must outlive the cutter.  Returns NULL on failure. */
 extern DfCutter *df_cutter_create(const DfProjection *projection,
-								  const DfSlice *group);
+								  const DfPlannedSlice *planned);
 extern void df_cutter_free(DfCutter *cutter);
 
 /* Add an input's next bytes, which are padded, and its last ones if "last". */
@@ -33,5 +30,9 @@ extern DfStatus df_cutter_feed(DfCutter *cutter, int input, DfString bytes,
  */
 extern DfStatus df_cutter_cut(DfCutter *cutter, DfArena *arena, DfSlice *slice,
 							  DfError *err);
+
+/* What the last cut left.  Its arrays, but for the spans, are in the arena. */
+extern DfStatus df_cutter_rest(const DfCutter *cutter, DfArena *arena,
+							   DfSliceRest *rest, DfError *err);
 
 #endif

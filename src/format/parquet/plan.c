@@ -271,6 +271,20 @@ df_parquet_plan(const DfParquetFile *file, const DfProjection *projection,
 	return status;
 }
 
+/* Start a slice at the last cut that is not past this row of its group. */
+static void
+skip_to_cut(const DfBuffer *rests, DfPlannedSlice *planned, int64_t row)
+{
+	for (size_t i = 0; i < DF_COUNT(rests, DfSliceRest); i++)
+	{
+		const DfSliceRest *rest = &DF_ITEMS(rests, DfSliceRest)[i];
+
+		if (rest->planned.slice.spans == planned->slice.spans &&
+			rest->row <= row)
+			*planned = rest->planned;
+	}
+}
+
 void
 df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row)
 {
@@ -282,6 +296,8 @@ df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row)
 		DfSlice *slice = &slices[i].slice;
 		int64_t in_group = row - slice->group_row;
 
+		if (kept == 0 && slice->spans[slice->nspans - 1].end > in_group)
+			skip_to_cut(&plan->rests, &slices[i], in_group);
 		for (; slice->nspans > 0 && slice->spans->end <= in_group;
 			 slice->nspans--)
 			slice->spans++;
@@ -291,12 +307,14 @@ df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row)
 		slices[kept++] = slices[i];
 	}
 	plan->slices.len = kept * sizeof(DfPlannedSlice);
+	plan->rests.len = 0;
 }
 
 void
 df_parquet_plan_free(DfParquetPlan *plan)
 {
 	df_buffer_free(&plan->slices);
+	df_buffer_free(&plan->rests);
 	df_buffer_free(&plan->probes);
 	df_arena_free(&plan->arena);
 	plan->skipped_groups = 0;

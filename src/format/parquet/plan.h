@@ -24,11 +24,19 @@ typedef struct DfPlannedSlice
 	uint64_t size;			 /* of all those */
 } DfPlannedSlice;
 
+/* A slice with only the bytes for the group's rows from this one on. */
+typedef struct DfSliceRest
+{
+	int64_t row;
+	DfPlannedSlice planned;
+} DfSliceRest;
+
 /* Zeroed, it is empty. */
 typedef struct DfParquetPlan
 {
 	DfBuffer slices; /* of DfPlannedSlice, in the file's order */
 	uint64_t skipped_groups;
+	DfBuffer rests; /* of DfSliceRest: where large slices have been cut */
 
 	/* Of DfExtent: evidence that is worth fetching, to plan again with it. */
 	DfBuffer probes;
@@ -46,7 +54,7 @@ extern DfStatus df_parquet_plan(const DfParquetFile *file,
 								const DfBuffer *at_hand, DfParquetPlan *plan,
 								DfError *err);
 
-/* Leave out the rows of the file before this one. */
+/* Leave out the rows of the file before this one, and what bytes it can. */
 extern void df_parquet_plan_drop_rows(DfParquetPlan *plan, int64_t row);
 
 /* Leaves the plan empty. */
