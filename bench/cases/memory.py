@@ -17,6 +17,8 @@ def peak_megabytes(pid: int) -> int:
 
 
 def run(source: LargeObject | SmallObjects, limit: str | None, bench: Bench) -> Figures:
+    # A scan reads further ahead in a slower store, so all sizes must start from MinIO's cache.
+    bench.db.rows(f"SELECT count(*) FROM {source.name}")
     with bench.cluster.connect() as db:
         db.execute("LOAD 'dynframe'")
         if limit:
