@@ -8,8 +8,6 @@
 #ifndef DF_BATCH_ORDER_H
 #define DF_BATCH_ORDER_H
 
-#include <math.h>
-
 #include "batch/vector.h"
 
 /* Whether df_ordinal() applies. */
@@ -23,10 +21,11 @@ df_type_has_ordinals(DfTypeId type)
 static inline int64_t
 df_float_ordinal(DfValue value)
 {
+	const int64_t infinity = INT64_C(0x7FF) << 52;
 	int64_t magnitude = value.integer & INT64_MAX;
 	int64_t ordinal = value.integer < 0 ? -magnitude : magnitude;
 
-	return isnan(value.real) ? INT64_MAX : ordinal;
+	return magnitude > infinity ? INT64_MAX : ordinal;
 }
 
 /* An integer that sorts as the value does. */

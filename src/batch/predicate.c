@@ -11,17 +11,16 @@
 #include "batch/predicate.h"
 
 #include "base/buffer.h"
-#include "base/cpu.h"
+#include "base/lanes.h"
 #include "batch/keyset.h"
 #include "batch/like.h"
 #include "batch/order.h"
 
-#ifdef DF_HAVE_X86_SIMD
-#include <immintrin.h>
-#endif
-
 /* Bits that a DfState has only if it is unconverted. */
 #define UNCONVERTED_BITS (~(unsigned) DF_NULL)
+
+/* Rows that vector code takes at a time. */
+#define STRIDE 32
 
 #define HEAD_WORDS 2
 #define HEAD_BYTES (HEAD_WORDS * sizeof(uint64_t))
@@ -72,16 +71,17 @@ struct DfPredicate
 	bool any_doubtful; /* among them */
 };
 
-/* "guarded" keeps the test from what is no value, at the price of a branch. */
+/*
+ * Narrow the selection from place "first" on; "kept" of those before it stay.
+ * "guarded" keeps the test from what is no value, at the price of a branch.
+ */
 static DF_ALWAYS_INLINE bool
-keep_rows(Operand operand, DfVector vector, DfSelection *rows, Test test,
-		  bool guarded)
+keep_rows(Operand operand, DfVector vector, DfSelection *rows, int first,
+		  int kept, Test test, bool guarded)
 {
-	int count = rows->count;
-	int kept = 0;
 	unsigned seen = 0;
 
-	for (int i = 0; i < count; i++)
+	for (int i = first, count = rows->count; i < count; i++)
 	{
 		uint16_t row = rows->rows[i];
 		uint8_t state = vector.states[row];
@@ -107,7 +107,116 @@ keep_rows(Operand operand, DfVector vector, DfSelection *rows, Test test,
 	static bool keep_##name(const Operand *operand, const DfVector *vector, \
 							DfSelection *rows) \
 	{ \
-		return keep_rows(*operand, *vector, rows, test_##name, (guarded)); \
+		return keep_rows(*operand, *vector, rows, 0, 0, test_##name, \
+						 (guarded)); \
+	}
+
+/* Store the rows from "first" on that have bits, and return their new count. */
+typedef int (*Append)(uint16_t *rows, int count, int first, uint32_t bits);
+
+#ifdef DF_HAVE_LANES
+
+static DF_TARGET_LANES DF_ALWAYS_INLINE int
+append_lanes(uint16_t *rows, int count, int first, uint32_t bits)
+{
+	typedef uint16_t Four __attribute__((vector_size(8)));
+	static const Four places[16] = {{0},	{0},	   {1},		  {0, 1},
+									{2},	{0, 2},	   {1, 2},	  {0, 1, 2},
+									{3},	{0, 3},	   {1, 3},	  {0, 1, 3},
+									{2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+	Four base = (Four){0} + (uint16_t) first;
+
+#pragma GCC unroll 8
+	for (int i = 0; i < STRIDE; i += 4, bits >>= 4, base += 4)
+	{
+		Four some = base + places[bits & 15];
+
+		memcpy(rows + count, &some, sizeof(some));
+		count += __builtin_popcount(bits & 15);
+	}
+	return count;
+}
+
+/* For a dense selection, and a test that the compiler can vectorize. */
+static DF_ALWAYS_INLINE bool
+keep_dense_rows(Operand operand, DfVector vector, DfSelection *rows, Test test,
+				Append append)
+{
+	int whole = rows->count & ~(STRIDE - 1);
+	int kept = 0;
+	uint8_t seen = 0;
+
+	for (int first = 0; first < whole; first += STRIDE)
+	{
+		char stays[STRIDE];
+
+		for (int i = 0; i < STRIDE; i++)
+		{
+			uint8_t state = vector.states[first + i];
+			bool passes =
+				test(&operand, vector.values[first + i], 0, first + i);
+
+			stays[i] = (char) -((passes & (state == DF_VALUE)) |
+								df_state_is_unconverted(state));
+			seen |= state;
+		}
+		kept = append(rows->rows, kept, first,
+					  lane_bits(load_lane(stays)) |
+						  lane_bits(load_lane(stays + sizeof(Lane)))
+							  << sizeof(Lane));
+	}
+	return keep_rows(operand, vector, rows, whole, kept, test, false) ||
+		   (seen & UNCONVERTED_BITS) != 0;
+}
+
+#define VECTOR_FORM(name, form, target) \
+	static target bool keep_##name##_##form( \
+		const Operand *operand, const DfVector *vector, DfSelection *rows) \
+	{ \
+		return keep_dense_rows(*operand, *vector, rows, test_##name, \
+							   append_##form); \
+	}
+#endif
+
+#if defined(DF_HAVE_X86_SIMD)
+
+/* The store ends before the rows that the next call loads. */
+static DF_TARGET_AVX512 DF_ALWAYS_INLINE int
+append_avx512(uint16_t *rows, int count, int first, uint32_t bits)
+{
+	_mm512_storeu_si512(
+		rows + count,
+		_mm512_maskz_compress_epi16(bits, _mm512_loadu_si512(rows + first)));
+	return count + __builtin_popcount(bits);
+}
+
+#define VECTOR_FORMS(name) \
+	VECTOR_FORM(name, lanes, DF_TARGET_LANES) \
+	VECTOR_FORM(name, avx512, DF_TARGET_AVX512)
+#define FORMS(name) keep_##name, keep_##name##_lanes, keep_##name##_avx512
+#elif defined(DF_HAVE_NEON)
+#define VECTOR_FORMS(name) VECTOR_FORM(name, lanes, DF_TARGET_LANES)
+#define FORMS(name) keep_##name, keep_##name##_lanes
+#else
+#define VECTOR_FORMS(name)
+#define FORMS(name) keep_##name
+#endif
+
+/*
+ * Define the kernel sift_NAME, which has vector forms.  They are for the first
+ * condition on a batch, which sees all its rows.
+ */
+#define VECTOR_KERNEL(name, expression) \
+	KERNEL(name, false, expression) \
+	VECTOR_FORMS(name) \
+	static bool sift_##name(const Operand *operand, const DfVector *vector, \
+							DfSelection *rows) \
+	{ \
+		static const Kernel forms[] = {FORMS(name)}; \
+\
+		return forms[df_selection_is_dense(rows) ? df_simd_level() : \
+												   DF_SIMD_PORTABLE]( \
+			operand, vector, rows); \
 	}
 
 static inline bool
@@ -145,10 +254,10 @@ is_like(const Operand *operand, DfString text)
 		   df_like_match(operand->pattern, text);
 }
 
-KERNEL(integers, false, in_range(operand->range, value.integer))
-KERNEL(floats, false, in_range(operand->range, df_float_ordinal(value)))
+VECTOR_KERNEL(integers, in_range(operand->range, value.integer))
+VECTOR_KERNEL(floats, in_range(operand->range, df_float_ordinal(value)))
 KERNEL(decimals, true, in_range(operand->ranges[size], value.integer))
-KERNEL(found, false, operand->found[row] != operand->negated)
+VECTOR_KERNEL(found, operand->found[row] != (uint8_t) operand->negated)
 KERNEL(equal, true,
 	   starts_with(operand, value.text, size == operand->text.len) !=
 		   operand->negated)
@@ -204,99 +313,17 @@ keep_absent(const Operand *operand, const DfVector *vector, DfSelection *rows)
 	return false;
 }
 
+/* Decimals of one scale compare as integers do. */
+static bool
+sift_decimals(const Operand *operand, const DfVector *vector, DfSelection *rows)
+{
+	if (!vector->all_values || rows->count == 0)
+		return keep_decimals(operand, vector, rows);
+	return sift_integers(&(Operand){.range = operand->ranges[vector->sizes[0]]},
+						 vector, rows);
+}
+
 #ifdef DF_HAVE_X86_SIMD
-
-/* A Test of the 32 rows from "first" on, of which only the "live" exist. */
-typedef uint32_t (*WideTest)(const Operand *operand, const DfVector *vector,
-							 int first, uint32_t live);
-
-static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
-live_rows(int remaining)
-{
-	return _bzhi_u32(UINT32_MAX, (unsigned) DF_MIN(remaining, 32));
-}
-
-/* The store ends before the rows that the next call loads. */
-static DF_TARGET_AVX512 DF_ALWAYS_INLINE int
-keep_masked(DfSelection *rows, int first, uint32_t keep, int kept)
-{
-	_mm512_storeu_si512(rows->rows + kept,
-						_mm512_maskz_compress_epi16(
-							keep, _mm512_loadu_si512(rows->rows + first)));
-	return kept + __builtin_popcount(keep);
-}
-
-/* The first condition on a batch sees all its rows, and needs no gather. */
-static DF_TARGET_AVX512 DF_ALWAYS_INLINE bool
-keep_dense_rows(Operand operand, DfVector vector, DfSelection *rows,
-				WideTest test)
-{
-	int count = rows->count;
-	int kept = 0;
-	uint32_t seen = 0;
-
-	for (int i = 0; i < count; i += 32)
-	{
-		uint32_t live = live_rows(count - i);
-		__m256i states = _mm256_maskz_loadu_epi8(live, vector.states + i);
-		uint32_t values = _mm256_mask_testn_epi8_mask(live, states, states);
-		uint32_t unconverted =
-			_mm256_cmpge_epu8_mask(states, _mm256_set1_epi8(DF_RAW));
-
-		kept = keep_masked(
-			rows, i, (test(&operand, &vector, i, live) & values) | unconverted,
-			kept);
-		seen |= unconverted;
-	}
-	rows->count = kept;
-	return seen != 0;
-}
-
-static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
-test_integers_avx512(const Operand *operand, const DfVector *vector, int first,
-					 uint32_t live)
-{
-	__m512i start = _mm512_set1_epi64((int64_t) operand->range.first);
-	__m512i span = _mm512_set1_epi64((int64_t) operand->range.span);
-	uint32_t passed = 0;
-
-#pragma GCC unroll 4
-	for (int lane = 0; lane < 32; lane += 8)
-	{
-		__m512i values = _mm512_maskz_loadu_epi64(
-			(__mmask8) (live >> lane), vector->values + first + lane);
-
-		passed |= (uint32_t) _mm512_cmple_epu64_mask(
-					  _mm512_sub_epi64(values, start), span)
-				  << lane;
-	}
-	return passed;
-}
-
-static DF_TARGET_AVX512 bool
-keep_integers_avx512(const Operand *operand, const DfVector *vector,
-					 DfSelection *rows)
-{
-	if (!df_selection_is_dense(rows))
-		return keep_integers(operand, vector, rows);
-	return keep_dense_rows(*operand, *vector, rows, test_integers_avx512);
-}
-
-static DF_TARGET_AVX512 DF_ALWAYS_INLINE uint32_t
-test_found_avx512(const Operand *operand, const DfVector *vector, int first,
-				  uint32_t live)
-{
-	return _mm256_cmpneq_epi8_mask(
-		_mm256_maskz_loadu_epi8(live, operand->found + first),
-		_mm256_set1_epi8((char) operand->negated));
-}
-
-static DF_TARGET_AVX512 bool
-keep_found_avx512(const Operand *operand, const DfVector *vector,
-				  DfSelection *rows)
-{
-	return keep_dense_rows(*operand, *vector, rows, test_found_avx512);
-}
 
 /* For a dense selection, and verdicts (padded) that fit in one register. */
 static DF_TARGET_AVX512 void
@@ -307,12 +334,13 @@ keep_by_code_avx512(const uint8_t *verdicts, const uint32_t *codes,
 	int count = rows->count;
 	int kept = 0;
 
-	for (int i = 0; i < count; i += 32)
+	for (int i = 0; i < count; i += STRIDE)
 	{
-		uint32_t live = live_rows(count - i);
+		uint32_t live =
+			_bzhi_u32(UINT32_MAX, (unsigned) DF_MIN(count - i, STRIDE));
 		uint32_t keep = 0;
 
-		for (int lane = 0; lane < 32; lane += 16)
+		for (int lane = 0; lane < STRIDE; lane += 16)
 		{
 			__m512i some = _mm512_maskz_loadu_epi32((__mmask16) (live >> lane),
 													codes + i + lane);
@@ -322,7 +350,7 @@ keep_by_code_avx512(const uint8_t *verdicts, const uint32_t *codes,
 					_mm512_permutexvar_epi8(some, table), _mm512_set1_epi32(1))
 				<< lane;
 		}
-		kept = keep_masked(rows, i, keep & live, kept);
+		kept = append_avx512(rows->rows, kept, i, keep & live);
 	}
 	rows->count = kept;
 }
@@ -335,11 +363,7 @@ keep_members(const Operand *operand, const DfVector *vector, DfSelection *rows)
 	Operand probed = {.negated = operand->negated, .found = found};
 
 	df_keyset_probe(operand->set, &vector, rows, found);
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows))
-		return keep_found_avx512(&probed, vector, rows);
-#endif
-	return keep_found(&probed, vector, rows);
+	return sift_found(&probed, vector, rows);
 }
 
 /*
@@ -379,13 +403,7 @@ prepare_ordinals(const DfCondition *leaf, Operand *operand)
 
 	if (!make_range(leaf->comparison, ordinal, true, &operand->range))
 		return keep_unconverted;
-	if (df_type_is_float(leaf->type))
-		return keep_floats;
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512)
-		return keep_integers_avx512;
-#endif
-	return keep_integers;
+	return df_type_is_float(leaf->type) ? sift_floats : sift_integers;
 }
 
 /* Rescale the constant for each scale that a value may have. */
@@ -407,7 +425,7 @@ prepare_decimals(const DfCondition *leaf, Operand *operand, DfArena *arena)
 			ranges[scale] = (Range){INT64_MAX, 0};
 	}
 	operand->ranges = ranges;
-	return keep_decimals;
+	return sift_decimals;
 }
 
 static void

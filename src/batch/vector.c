@@ -64,6 +64,8 @@ df_states_of_rows(const DfVector *vector, const DfSelection *rows)
 {
 	uint8_t states = DF_VALUE;
 
+	if (vector->all_values)
+		return DF_VALUE;
 	if (vector->codes == NULL && df_selection_is_dense(rows))
 		return df_any_states(vector->states, (size_t) rows->count);
 	for (int i = 0; i < rows->count; i++)

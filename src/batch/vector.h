@@ -113,6 +113,8 @@ typedef struct DfVector
 	const uint32_t *codes;
 	uint32_t nentries;		/* with codes: all of them are defined */
 	uint64_t dictionary_id; /* with codes: equal ids mean equal entries */
+
+	bool all_values; /* without codes: all rows are DF_VALUE, of one scale */
 } DfVector;
 
 /* One value outside any vector. */

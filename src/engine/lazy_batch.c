@@ -50,7 +50,7 @@ load_rows(DfLazyBatch *batch, int index, const DfSelection *rows, DfError *err)
 
 	DF_TRY(batch->decoder->ops->load(batch->decoder, index, rows,
 									 &column->vector, arena, err));
-	if (column->vector.codes != NULL)
+	if (column->vector.codes != NULL || column->vector.all_values)
 	{
 		column->complete = true;
 		return DF_OK;

@@ -45,7 +45,8 @@ typedef struct DfDecoderOps
 	 * leaving other rows' entries alone.  "vector" has arrays of DF_BATCH_ROWS
 	 * and no codes.  Text formats leave DF_RAW, DF_NESTED and DF_NULL for the
 	 * caller to convert.  Alternatively, give the vector codes for all rows and
-	 * point it at converted entries of the decoder's own.
+	 * point it at converted entries of the decoder's own; or define all rows,
+	 * and set "all_values".
 	 */
 	DfStatus (*load)(DfDecoder *decoder, int column, const DfSelection *rows,
 					 DfVector *vector, DfArena *arena, DfError *err);

@@ -18,6 +18,9 @@
 /* With so many rows to an entry, it is too cheap to matter. */
 #define MANY_ROWS_PER_ENTRY 256
 
+/* Rows that are converted in bulk in the time of one by itself. */
+#define BULK_SPEED_UP 12
+
 void
 df_flat_begin(DfFlatColumn *flat, const DfProjectedColumn *column,
 			  DfColumnContext *context)
@@ -128,7 +131,14 @@ df_flat_load(DfFlatColumn *flat, const DfColumnContext *context,
 			 DfError *err)
 {
 	if (flat->first_row != context->first_row)
+	{
 		DF_TRY(read_batch(flat, context, rows->count, err));
+		vector->all_values =
+			rows->count * BULK_SPEED_UP >= context->nrows &&
+			df_map_in_bulk(flat->mapping, &flat->batch, context->nrows, vector);
+	}
+	if (vector->all_values)
+		return DF_OK;
 	if (!flat->coded)
 		return df_map_rows(flat->mapping, &flat->batch, rows, vector, arena,
 						   err);

@@ -292,22 +292,21 @@ map_each(const DfMapping *shared, DfMappingMethod method,
 	}
 }
 
-/* The quick way, for the first rows of a batch when none of them is NULL. */
-static bool
-map_in_bulk(const DfMapping *mapping, const Work *work)
+bool
+df_map_in_bulk(const DfMapping *mapping, const DfRowValues *source, int nrows,
+			   DfVector *vector)
 {
 	const DfLeafType *from = mapping->from;
-	const char *fixed = work->source->values.fixed;
-	size_t count = (size_t) work->rows->count;
-	DfValue *out = work->vector->values;
+	const char *fixed = source->values.fixed;
+	size_t count = (size_t) nrows;
+	DfValue *out = vector->values;
 	bool shifts = mapping->method == DF_MAP_INTEGER && mapping->factor == 1 &&
 				  mapping->grain == 1 && from->kind != DF_LEAF_UNSIGNED &&
 				  from->unit != DF_UNIT_NANOS &&
 				  (from->physical == DF_PHYSICAL_INT32 ||
 				   from->physical == DF_PHYSICAL_INT64);
 
-	if (work->source->indexes != NULL || fixed == NULL || count == 0 ||
-		work->rows->rows[count - 1] != count - 1)
+	if (source->indexes != NULL || fixed == NULL || count == 0)
 		return false;
 
 	if ((shifts && mapping->to.id == DF_TYPE_INT64 && from->width == 8) ||
@@ -320,10 +319,10 @@ map_in_bulk(const DfMapping *mapping, const Work *work)
 		return false;
 
 	df_fill_numbers(mapping->scale, count - count % DF_SPARE_NUMBERS,
-					work->vector->sizes);
+					vector->sizes);
 	for (size_t i = count - count % DF_SPARE_NUMBERS; i < count; i++)
-		work->vector->sizes[i] = mapping->scale;
-	memset(work->vector->states, DF_VALUE, count);
+		vector->sizes[i] = mapping->scale;
+	memset(vector->states, DF_VALUE, count);
 	return true;
 }
 
@@ -336,7 +335,8 @@ df_map_rows(const DfMapping *mapping, const DfRowValues *source,
 	DfPhysicalType physical = mapping->from->physical;
 	DfStatus status;
 
-	if (map_in_bulk(mapping, &work))
+	if (df_selection_is_dense(rows) &&
+		df_map_in_bulk(mapping, source, rows->count, vector))
 		return DF_OK;
 
 	if (mapping->method == DF_MAP_STRING)

@@ -61,6 +61,13 @@ extern DfStatus df_map_rows(const DfMapping *mapping, const DfRowValues *source,
 							DfArena *arena, DfError *err);
 
 /*
+ * The same for the first rows, if they are all numbers that need at most a
+ * shift.  False if not, and then their entries may have been overwritten.
+ */
+extern bool df_map_in_bulk(const DfMapping *mapping, const DfRowValues *source,
+						   int nrows, DfVector *vector);
+
+/*
  * Map one padded value if that is direct and keeps the order of all values.
  * Strings are not validated.
  */
