@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from bench.cases.common import events, group_query, pushdown_case
+from bench.datasets import Keys
 from bench.engines import Query
 from bench.runner import Case
 
@@ -22,6 +23,18 @@ def cases(scale: float) -> Iterator[Case]:
             .select(pl.len(), (pl.col("n") * pl.col("n")).sum(), pl.col("total").max())
         ),
     )
+    # The last digit of a key stands for a column of a dimension table.
+    over_join = Query(
+        {"events": source, "keys": Keys("json", "user_id", 10_000)},
+        "SELECT k.user_id % 10, count(*), sum(amount)"
+        " FROM {events} e JOIN {keys} k ON k.user_id = e.user_id GROUP BY 1",
+        lambda events, keys: (
+            events.join(keys, on="user_id")
+            .group_by(pl.col("user_id") % 10)
+            .agg(pl.len(), pl.col("amount").sum())
+        ),
+    )
 
     yield pushdown_case("groups/100", group_query(source))
     yield pushdown_case("groups/1m", by_user)
+    yield pushdown_case("groups/join", over_join)

@@ -24,6 +24,7 @@
 #include "pg/table.h"
 
 /* paths.c */
+extern void df_install_aggregate_hook(void);
 extern void df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 							   RelOptInfo *input, RelOptInfo *output,
 							   void *extra);
@@ -32,6 +33,8 @@ extern AggPath *df_make_agg_path(PlannerInfo *root, RelOptInfo *upper,
 								 Path *input, PathTarget *target,
 								 AggStrategy strategy, AggSplit split,
 								 List *clause, Node *having);
+
+/* scan.c */
 
 /* The base relation that a path of an upper relation scans. */
 static inline RelOptInfo *
@@ -46,6 +49,20 @@ df_aggregated_rel(const RelOptInfo *upper)
  */
 extern List *df_subtotal_tlist(const RelOptInfo *rel, List *expressions,
 							   Bitmapset **keys);
+
+/* joins.c */
+
+/*
+ * A join's rows as a target of keys and partial aggregates, which the scan of
+ * one of its tables computes.  NULL if that would be wrong, or no gain.
+ */
+extern Path *df_join_subtotals(PlannerInfo *root, RelOptInfo *join,
+							   RelOptInfo *rel, PathTarget *target);
+
+/* errors.c */
+
+/* Whether some row could make a formula, or a pushed aggregate's, an error. */
+extern bool df_may_fail(Node *expression);
 
 /* execute.c */
 typedef struct DfSubtotals DfSubtotals;

@@ -3,10 +3,6 @@
  * paths.c
  *	  Offer the planner an Agg node over a scan that returns subtotals.
  *
- * Where the workers cannot compute a grouping expression, such as md5(name),
- * they group by its columns.  That is finer than the query's own grouping, and
- * harmless, since the Agg node groups again.
- *
  * Where duplicate rows make no difference, as to SELECT DISTINCT or
  * count(DISTINCT x), the scan computes no aggregates and only drops duplicates.
  *
@@ -14,11 +10,8 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -30,180 +23,11 @@
 #include "utils/typcache.h"
 
 #include "pg/aggregate/aggregate.h"
-#include "pg/aggregate/functions.h"
+#include "pg/aggregate/scan.h"
 #include "pg/compat.h"
-#include "pg/fdw/formulas.h"
-#include "pg/join/join.h"
 #include "pg/settings.h"
 
-/* Of making and combining a subtotal, in units of cpu_tuple_cost. */
-#define SUBTOTAL_COST 2.0
-
-/* Without statistics, three keys would be guessed to make every row a group. */
-#define MIN_GUESSED_GROUP_ROWS 10
-
-#define PULL_FLAGS \
-	(PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | \
-	 PVC_INCLUDE_PLACEHOLDERS)
-
-/* The distinct aggregates in some expressions, or else their other inputs. */
-static List *
-pull_inputs(List *expressions, bool aggregates)
-{
-	List *inputs = NIL;
-	ListCell *cell;
-
-	foreach (cell, pull_var_clause((Node *) expressions, PULL_FLAGS))
-	{
-		if (IsA(lfirst(cell), Aggref) == aggregates)
-			inputs = list_append_unique(inputs, lfirst(cell));
-	}
-	return inputs;
-}
-
-/* Whether an expression is one that a scan can group by just as it is. */
-static bool
-is_computable(const DfTable *table, Node *expression)
-{
-	return contain_var_clause(expression) &&
-		   df_make_formula(table, (Expr *) expression) != NULL;
-}
-
-/* What a scan must group by to give these expressions their values. */
-static List *
-choose_keys(const DfTable *table, List *expressions)
-{
-	List *keys = NIL;
-	ListCell *cell;
-
-	foreach (cell, expressions)
-		keys = list_concat_unique(
-			keys, is_computable(table, lfirst(cell)) ?
-					  list_make1(lfirst(cell)) :
-					  pull_inputs(list_make1(lfirst(cell)), false));
-	return keys;
-}
-
-List *
-df_subtotal_tlist(const RelOptInfo *rel, List *expressions, Bitmapset **places)
-{
-	List *keys = choose_keys(df_rel_table(rel), expressions);
-	ListCell *cell;
-	TupleDesc tupdesc = df_rel_table(rel)->tupdesc;
-	List *tlist = NIL;
-
-	for (int i = 0; i < tupdesc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
-		Expr *column =
-			attribute->attisdropped ?
-				(Expr *) makeBoolConst(false, true) :
-				(Expr *) makeVar((int) rel->relid, attribute->attnum,
-								 attribute->atttypid, attribute->atttypmod,
-								 attribute->attcollation, 0);
-
-		tlist = lappend(
-			tlist, makeTargetEntry(column, attribute->attnum, NULL, false));
-	}
-	tlist = add_to_flat_tlist(tlist, keys);
-	foreach (cell, keys)
-		*places = bms_add_member(*places,
-								 tlist_member(lfirst(cell), tlist)->resno - 1);
-	return add_to_flat_tlist(tlist, pull_inputs(expressions, true));
-}
-
-/* Whether the scan alone decides which rows there are. */
-static bool
-scan_is_exact(RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach (cell, rel->baserestrictinfo)
-	{
-		RestrictInfo *clause = lfirst(cell);
-		DfClauseUse use = df_clause_use(df_rel_table(rel), rel, clause);
-
-		if (clause->pseudoconstant || use == DF_CLAUSE_LOCAL ||
-			use == DF_CLAUSE_HINT)
-			return false;
-	}
-	return true;
-}
-
-/*
- * A column under an expression is often a timestamp or the like, which differs
- * in every row: too risky to group by, unless the planner can see how often.
- */
-static bool
-can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
-			 const PathTarget *target)
-{
-	const DfTable *table = df_rel_table(rel);
-	EstimationInfo estimation = {0};
-
-	if (!is_computable(table, key))
-		return false;
-	if (list_member(target->exprs, key) ||
-		df_column_is_per_object(table, ((Var *) key)->varattno - 1))
-		return true;
-	(void) estimate_num_groups(root, list_make1(key), rel->rows, NULL,
-							   &estimation);
-	return !(estimation.flags & SELFLAG_USED_DEFAULT);
-}
-
-/* By now there is no seeing into a sub-select. */
-static bool
-may_be_volatile(List *expressions)
-{
-	return contain_volatile_functions((Node *) expressions) ||
-		   contain_subplans((Node *) expressions);
-}
-
-/* A scan that returns subtotals with this target, or NULL if none can. */
-static Path *
-make_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
-				   RelOptInfo *upper, PathTarget *target)
-{
-	RelOptInfo *rel = input->rel;
-	List *keys = choose_keys(df_rel_table(rel), target->exprs);
-	List *aggregates = pull_inputs(target->exprs, true);
-	DfPushedAggregate pushed;
-	EstimationInfo estimation = {0};
-	double nsubtotals;
-	DfScanCost cost;
-	Path *path;
-	ListCell *cell;
-
-	if (list_length(keys) > DF_MAX_GROUP_KEYS || rel->max_attr == 0 ||
-		rel->max_attr + list_length(keys) + list_length(aggregates) >
-			MaxTupleAttributeNumber ||
-		may_be_volatile(target->exprs))
-		return NULL;
-	foreach (cell, keys)
-	{
-		if (!can_group_by(root, rel, lfirst(cell), target))
-			return NULL;
-	}
-	foreach (cell, aggregates)
-	{
-		if (!df_push_aggregate(df_rel_table(rel), lfirst(cell), &pushed))
-			return NULL;
-	}
-
-	nsubtotals =
-		estimate_num_groups(root, keys, input->rows, NULL, &estimation);
-	if (estimation.flags & SELFLAG_USED_DEFAULT)
-		nsubtotals = Min(nsubtotals,
-						 clamp_row_est(input->rows / MIN_GUESSED_GROUP_ROWS));
-	cost = df_estimate_scan(root, rel);
-	upper->fdw_private = rel;
-	path =
-		df_create_upper_path(root, upper, target, nsubtotals,
-							 df_joined_scan_cost(input, &cost) +
-								 nsubtotals * SUBTOTAL_COST * cpu_tuple_cost);
-	((ForeignPath *) path)->fdw_outerpath = input->filters;
-	return path;
-}
+static create_upper_paths_hook_type previous_hook;
 
 /* Add the columns that are outside all aggregates and grouping expressions. */
 static bool
@@ -239,7 +63,7 @@ make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 	}
 	(void) add_ungrouped_columns((Node *) rest, target);
 
-	foreach (cell, pull_inputs(rest, true))
+	foreach (cell, df_pull_inputs(rest, true))
 	{
 		Aggref *partial = copyObject((Aggref *) lfirst(cell));
 
@@ -272,7 +96,7 @@ equals_only_itself(const DfTable *table, Node *key,
 {
 	Oid type = getBaseType(exprType(key));
 
-	if (!is_computable(table, key) ||
+	if (!df_is_computable(table, key) ||
 		clause->eqop != lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr)
 		return false;
 	if (type == TEXTOID || type == VARCHAROID || type == BPCHAROID)
@@ -301,12 +125,14 @@ static PathTarget *
 make_bare_target(PlannerInfo *root, const Path *scan, List *clause,
 				 List *outputs)
 {
-	const DfTable *table = df_rel_table(df_aggregated_rel(scan->parent));
 	PathTarget *target = create_empty_pathtarget();
+	const DfTable *table;
 	ListCell *cell;
 
-	if (has_grouping_function((Node *) outputs, NULL))
+	if (!IsA(scan, ForeignPath) ||
+		has_grouping_function((Node *) outputs, NULL))
 		return NULL;
+	table = df_rel_table(df_aggregated_rel(scan->parent));
 	foreach (cell, scan->pathtarget->exprs)
 	{
 		Index reference = get_pathtarget_sortgroupref(
@@ -320,7 +146,7 @@ make_bare_target(PlannerInfo *root, const Path *scan, List *clause,
 			return NULL;
 		add_column_to_pathtarget(target, lfirst(cell), reference);
 	}
-	add_new_columns_to_pathtarget(target, pull_inputs(outputs, true));
+	add_new_columns_to_pathtarget(target, df_pull_inputs(outputs, true));
 	return set_pathtarget_cost_width(root, target);
 }
 
@@ -379,7 +205,7 @@ ignores_duplicates(List *aggregates)
 		if (lfirst_node(Aggref, cell)->aggdistinct == NIL)
 			return false;
 	}
-	return !may_be_volatile(aggregates);
+	return !df_may_be_volatile(aggregates);
 }
 
 static void
@@ -397,9 +223,11 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 			(Node *) list_make2(upper->reltarget->exprs, extra->havingQual),
 			NULL))
 		add_finishing_path(
-			root, upper, make_subtotal_path(root, input, upper, input->target),
+			root, upper,
+			df_create_subtotal_path(root, input, upper, input->target),
 			AGGSPLIT_SIMPLE, extra);
-	else if ((scan = make_subtotal_path(root, input, upper, target)) != NULL)
+	else if ((scan = df_create_subtotal_path(root, input, upper, target)) !=
+			 NULL)
 		add_path(upper, df_create_distinct_path(
 							root,
 							make_hashed_path(root, upper, scan, target,
@@ -421,23 +249,29 @@ has_minmax_path(const RelOptInfo *upper)
 	return false;
 }
 
+static bool
+can_combine_subtotals(const PlannerInfo *root)
+{
+	return !root->hasNonPartialAggs && !root->hasNonSerialAggs;
+}
+
 static void
 add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
 				   RelOptInfo *upper, const GroupPathExtraData *extra)
 {
-	List *aggregates = pull_inputs(
+	List *aggregates = df_pull_inputs(
 		list_make2(upper->reltarget->exprs, extra->havingQual), true);
 
 	if (root->parse->groupingSets != NIL || has_minmax_path(upper))
 		return;
 
-	if (!root->hasNonPartialAggs && !root->hasNonSerialAggs)
+	if (can_combine_subtotals(root))
 	{
 		PathTarget *target =
 			make_partial_target(root, upper->reltarget, extra->havingQual);
 
 		add_finishing_path(root, upper,
-						   make_subtotal_path(root, input, upper, target),
+						   df_create_subtotal_path(root, input, upper, target),
 						   AGGSPLIT_FINAL_DESERIAL, extra);
 	}
 	else if (ignores_duplicates(aggregates))
@@ -453,7 +287,7 @@ add_distinct_path(PlannerInfo *root, const DfJoinedScan *input,
 
 	if (root->parse->hasDistinctOn || !grouping_is_hashable(clause))
 		return;
-	scan = make_subtotal_path(root, input, upper, target);
+	scan = df_create_subtotal_path(root, input, upper, target);
 	if (scan != NULL)
 		add_path(upper, make_hashed_path(root, upper, scan, target,
 										 AGGSPLIT_SIMPLE, clause, NULL));
@@ -466,11 +300,49 @@ df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 	DfJoinedScan scan;
 
 	if (!df_enable_pushdown || root->parse->hasTargetSRFs ||
-		!df_find_joined_scan(input, &scan) || !scan_is_exact(scan.rel))
+		!df_find_joined_scan(input, &scan) || !df_scan_is_exact(scan.rel))
 		return;
 	if (stage == UPPERREL_GROUP_AGG)
 		add_grouping_paths(root, &scan, output, extra);
 	else if (stage == UPPERREL_DISTINCT)
 		add_distinct_path(root, &scan, output,
 						  input->cheapest_total_path->pathtarget);
+}
+
+/* A wrapper's own callback hears of no join with other servers' tables. */
+static void
+add_paths_over_join(PlannerInfo *root, UpperRelationKind stage,
+					RelOptInfo *input, RelOptInfo *output, void *extra)
+{
+	const GroupPathExtraData *grouping = extra;
+	DfJoinedScan scan;
+	int relid = -1;
+
+	if (previous_hook != NULL)
+		previous_hook(root, stage, input, output, extra);
+	if (!df_enable_pushdown || stage != UPPERREL_GROUP_AGG ||
+		input->reloptkind != RELOPT_JOINREL || root->parse->hasTargetSRFs ||
+		root->parse->groupingSets != NIL || !can_combine_subtotals(root) ||
+		df_find_joined_scan(input, &scan))
+		return;
+
+	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
+	{
+		PathTarget *target;
+
+		if (!df_find_joined_scan(find_base_rel(root, relid), &scan))
+			continue;
+		target =
+			make_partial_target(root, output->reltarget, grouping->havingQual);
+		add_finishing_path(root, output,
+						   df_join_subtotals(root, input, scan.rel, target),
+						   AGGSPLIT_FINAL_DESERIAL, grouping);
+	}
+}
+
+void
+df_install_aggregate_hook(void)
+{
+	previous_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_paths_over_join;
 }

@@ -49,8 +49,25 @@ df_joined_scan_cost(const DfJoinedScan *scan, const DfScanCost *cost)
 /* False if the relation is neither a table of ours nor such a join. */
 extern bool df_find_joined_scan(RelOptInfo *rel, DfJoinedScan *scan);
 
+/* Let paths of another relation be planned as scans of a table. */
+extern void df_share_server(RelOptInfo *rel, const RelOptInfo *table);
+
+/* Whether a join decides on each outer row by itself, and never nulls one. */
+static inline bool
+df_join_streams_outer(JoinType type)
+{
+	return type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI ||
+		   type == JOIN_ANTI;
+}
+
+/* A copy of a scan, a join or what stands between them, with the same inputs. */
+extern Path *df_copy_path(const Path *path);
+
 /* plan.c */
 extern void df_register_join_nodes(void);
+
+/* Where a Key Collector has its input; NULL for any other path. */
+extern Path **df_collector_input(Path *path);
 
 /* Whether a clause is "column NOT IN (SELECT ...)", as a Key Filter can do. */
 extern bool df_is_pushable_not_in(const DfTable *table, Expr *clause);

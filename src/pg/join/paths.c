@@ -127,6 +127,15 @@ only_filters(const Candidate *join, const RelOptInfo *rel)
 	return true;
 }
 
+void
+df_share_server(RelOptInfo *rel, const RelOptInfo *table)
+{
+	rel->fdwroutine = table->fdwroutine;
+	rel->serverid = table->serverid;
+	rel->userid = table->userid;
+	rel->useridiscurrent = table->useridiscurrent;
+}
+
 /* Let the join's relation be planned further as the table's own would be. */
 static void
 remember_joined_scan(RelOptInfo *rel, const DfJoinedScan *scan)
@@ -137,10 +146,7 @@ remember_joined_scan(RelOptInfo *rel, const DfJoinedScan *scan)
 		other->filters->total_cost <= scan->filters->total_cost)
 		return;
 	rel->fdw_private = memcpy(palloc(sizeof(*scan)), scan, sizeof(*scan));
-	rel->fdwroutine = scan->rel->fdwroutine;
-	rel->serverid = scan->rel->serverid;
-	rel->userid = scan->rel->userid;
-	rel->useridiscurrent = scan->rel->useridiscurrent;
+	df_share_server(rel, scan->rel);
 }
 
 /* Replace the join with a scan, if one can do all of it. */
@@ -182,6 +188,42 @@ add_scan_path(const Candidate *join)
 	return true;
 }
 
+static size_t
+path_size(const Path *path)
+{
+	switch (nodeTag(path))
+	{
+		case T_ForeignPath:
+			return sizeof(ForeignPath);
+		case T_CustomPath:
+			return sizeof(CustomPath);
+		case T_HashPath:
+			return sizeof(HashPath);
+		case T_MergePath:
+			return sizeof(MergePath);
+		case T_NestPath:
+			return sizeof(NestPath);
+		case T_MaterialPath:
+			return sizeof(MaterialPath);
+		case T_ProjectionPath:
+			return sizeof(ProjectionPath);
+		default:
+			elog(ERROR, "unexpected path type: %d", (int) nodeTag(path));
+	}
+}
+
+Path *
+df_copy_path(const Path *path)
+{
+	size_t size = path_size(path);
+	Path *copy = memcpy(palloc(size), path, size);
+
+	if (IsA(copy, CustomPath))
+		((CustomPath *) copy)->custom_paths =
+			list_copy(((CustomPath *) copy)->custom_paths);
+	return copy;
+}
+
 /*
  * Where a path has the input whose rows it passes on as they come, so that
  * removing one of them early removes just what it would have become.
@@ -191,14 +233,9 @@ streamed_input(Path *path)
 {
 	if (IsA(path, ProjectionPath))
 		return &((ProjectionPath *) path)->subpath;
-	if (IsA(path, HashPath))
-	{
-		JoinPath *join = (JoinPath *) path;
-
-		if (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT ||
-			join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI)
-			return &join->outerjoinpath;
-	}
+	if (IsA(path, HashPath) &&
+		df_join_streams_outer(((JoinPath *) path)->jointype))
+		return &((JoinPath *) path)->outerjoinpath;
 	return NULL;
 }
 
@@ -225,10 +262,7 @@ static Path *
 add_borrower(const Candidate *join, const Path *original, const DfKeySpec *spec,
 			 Cost wait)
 {
-	size_t size = IsA(original, ForeignPath) ? sizeof(ForeignPath) :
-				  IsA(original, HashPath)	 ? sizeof(HashPath) :
-											   sizeof(ProjectionPath);
-	Path *path = memcpy(palloc(size), original, size);
+	Path *path = df_copy_path(original);
 	Path **input = streamed_input(path);
 	Cost below; /* the part of the run cost that is not for each row */
 	Cost run = path->total_cost - path->startup_cost;

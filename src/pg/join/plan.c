@@ -152,6 +152,18 @@ df_create_key_path(DfKeyNodeKind kind, const DfKeySpec *spec, Path *next)
 	return path;
 }
 
+Path **
+df_collector_input(Path *path)
+{
+	CustomPath *node = (CustomPath *) path;
+
+	if (!IsA(path, CustomPath) || node->methods != &path_methods ||
+		intVal(list_nth(linitial(node->custom_private), DF_KEYS_KIND)) !=
+			DF_KEYS_COLLECTOR)
+		return NULL;
+	return (Path **) &linitial(node->custom_paths);
+}
+
 /* The sub-select of a pushable NOT IN, or NULL. */
 static SubPlan *
 match_not_in(const DfTable *table, Expr *clause, DfOperands *key)

@@ -1,0 +1,39 @@
+/*-------------------------------------------------------------------------
+ *
+ * scan.h
+ *	  Plan a scan that returns subtotals.
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef DF_PG_AGGREGATE_SCAN_H
+#define DF_PG_AGGREGATE_SCAN_H
+
+#include "pg/join/join.h"
+
+/* Of making and combining a subtotal, in units of cpu_tuple_cost. */
+#define DF_SUBTOTAL_COST 2.0
+
+/* The distinct aggregates in some expressions, or else their other inputs. */
+extern List *df_pull_inputs(List *expressions, bool aggregates);
+
+extern bool df_may_be_volatile(List *expressions);
+
+/* Whether an expression is one that a scan can group by just as it is. */
+extern bool df_is_computable(const DfTable *table, Node *expression);
+
+/*
+ * A column under an expression is often a timestamp or the like, which differs
+ * in every row: too risky to group by, unless the planner can see how often.
+ */
+extern bool df_knows_group_count(PlannerInfo *root, RelOptInfo *rel,
+								 Var *column);
+
+/* Whether the scan alone decides which rows there are. */
+extern bool df_scan_is_exact(RelOptInfo *rel);
+
+/* A scan that returns subtotals with this target, or NULL if none can. */
+extern Path *df_create_subtotal_path(PlannerInfo *root,
+									 const DfJoinedScan *input,
+									 RelOptInfo *upper, PathTarget *target);
+
+#endif
