@@ -177,15 +177,20 @@ static void
 operate(DfCalculator *calculator, DfVector left, DfVector right,
 		const DfSelection *rows)
 {
+	const DfFormula *formula = calculator->formula;
 	DfCalculation calculation = {
-		*calculator->formula,	   left, right, rows, calculator->result,
-		.arena = &calculator->text};
+		*formula,			formula->left->type.id,	   left, right, rows,
+		calculator->result, .arena = &calculator->text};
 
 	df_arena_reset(&calculator->text);
-	if (calculator->formula->operation >= DF_OP_LOWER)
+	if (formula->operation >= DF_OP_LOWER)
 		df_operate_on_text(&calculation);
-	else
+	else if (formula->operation >= DF_OP_CAST_TIME)
+		df_operate_on_times(&calculation);
+	else if (formula->operation >= DF_OP_ADD)
 		df_operate_on_numbers(&calculation);
+	else
+		df_operate_comparison(&calculation);
 }
 
 /* The vector, if the result has one value for each of its few entries. */

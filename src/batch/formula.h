@@ -15,6 +15,7 @@
 
 #include "base/arena.h"
 #include "batch/batch.h"
+#include "batch/condition.h"
 
 typedef enum DfOperation
 {
@@ -25,15 +26,29 @@ typedef enum DfOperation
 	DF_OP_CASE, /* the left where "when" holds, else the right */
 	DF_OP_COALESCE,
 
-	/* Both operands are of the result's kind: integers, decimals or floats. */
+	DF_OP_COMPARE, /* operands of one kind; text is in byte order */
+
+	/*
+	 * Both operands are of the result's kind: integers, decimals or floats.  To
+	 * add and subtract, times count as integers.
+	 */
 	DF_OP_ADD,
 	DF_OP_SUBTRACT,
 	DF_OP_MULTIPLY,
 	DF_OP_DIVIDE, /* not decimals */
 	DF_OP_MODULO, /* only integers */
 
-	/* One operand */
-	DF_OP_CAST_NUMBER, /* but not from a float to another kind */
+	/* One operand, which is a number */
+	DF_OP_CAST_NUMBER, /* but not from a float to a decimal */
+	DF_OP_NEGATE,
+	DF_OP_ABSOLUTE,
+	DF_OP_SQUARE_ROOT, /* only floats */
+	DF_OP_ROUND,	   /* these four give a decimal the scale of its type */
+	DF_OP_TRUNCATE,
+	DF_OP_FLOOR,
+	DF_OP_CEILING,
+
+	/* One operand, which is a time */
 	DF_OP_CAST_TIME,
 	DF_OP_TRUNCATE_TIME,
 	DF_OP_EXTRACT_TIME, /* as a decimal */
@@ -43,6 +58,8 @@ typedef enum DfOperation
 	DF_OP_UPPER,
 	DF_OP_LENGTH,
 	DF_OP_SUBSTRING,
+	DF_OP_TRIM,
+	DF_OP_SPLIT, /* at the constant */
 
 	/* One operand, a column of DF_TYPE_OTHER: see DfTextForm */
 	DF_OP_READ_CHAR, /* the operand's precision is the n of char(n) */
@@ -57,6 +74,7 @@ typedef enum DfTimePart
 	DF_PART_WEEK, /* only to truncate to */
 	DF_PART_DAY,
 	DF_PART_DAY_OF_WEEK, /* only to extract */
+	DF_PART_EPOCH,		 /* likewise; also from an integer of microseconds */
 	DF_PART_HOUR,
 	DF_PART_MINUTE
 } DfTimePart;
@@ -68,10 +86,11 @@ typedef struct DfFormula
 	DfType type; /* its zone is that in which instants have dates and times */
 	int column;
 	DfScalar constant;
+	DfComparison comparison;
 	DfTimePart unit;
-	const struct DfCondition *when;
+	const DfCondition *when;
 	bool only_ascii_has_case; /* if not, other text is left to the backend */
-	int64_t skipped;		  /* SUBSTRING: characters */
+	int64_t skipped;		  /* SUBSTRING: characters; SPLIT: fields */
 	int64_t kept;
 	const struct DfFormula *left;
 	const struct DfFormula *right; /* NULL if there is one operand */

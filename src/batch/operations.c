@@ -1,27 +1,24 @@
 /*-------------------------------------------------------------------------
  *
  * operations.c
- *	  The operations of formulas on numbers and times.
+ *	  The operations of formulas on numbers, and comparisons.
  *
  *-------------------------------------------------------------------------
  */
 #include "batch/operations.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "batch/calendar.h"
 #include "batch/digits.h"
 #include "batch/order.h"
-#include "batch/zone.h"
 
 #define MAX_DECIMAL INT64_C(999999999999999999)
 #define MAX_EXACT_DOUBLE (INT64_C(1) << 53)
 
-/* The years 2 to 9998, so that no zone or week leads out of 1 to 9999. */
-#define FIRST_DAY INT64_C(-729754)
-#define LAST_DAY INT64_C(2921574)
-
-/* The first of January 2000 was a Saturday. */
-#define WEEKDAY_OF_DAY_ZERO 6
+/* Dates this far from 2000, either way, are well within PostgreSQL's range. */
+#define MAX_DAYS INT64_C(700000)
 
 static inline int64_t
 highest(DfTypeId type)
@@ -34,6 +31,11 @@ highest(DfTypeId type)
 			return INT32_MAX;
 		case DF_TYPE_DECIMAL:
 			return MAX_DECIMAL;
+		case DF_TYPE_DATE:
+			return MAX_DAYS;
+		case DF_TYPE_TIMESTAMP:
+		case DF_TYPE_TIMESTAMPTZ:
+			return MAX_DAYS * DF_MICROS_PER_DAY;
 		default:
 			return INT64_MAX;
 	}
@@ -179,19 +181,52 @@ on_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
 		   (z != 0 || operation < DF_OP_MULTIPLY || x == 0 || y == 0);
 }
 
+/* Give a decimal this scale.  To round, halves go away from zero. */
 static inline bool
-cast_number(const DfCalculation *calculation, DfScalar a, DfScalar unused,
-			DfScalar *result)
+round_digits(DfOperation operation, uint32_t scale, DfScalar *decimal)
 {
-	const DfFormula *formula = &calculation->formula;
-	DfTypeId from = formula->left->type.id;
+	int64_t unit;
+	int64_t rest;
+
+	if (decimal->size <= scale)
+		return rescale(decimal, scale);
+	unit = (int64_t) df_power_of_ten((int) (decimal->size - scale));
+	rest = decimal->value.integer % unit;
+	decimal->value.integer /= unit;
+	if (operation == DF_OP_ROUND)
+		decimal->value.integer += (2 * rest >= unit) - (2 * rest <= -unit);
+	else if (operation == DF_OP_FLOOR)
+		decimal->value.integer -= rest < 0;
+	else if (operation == DF_OP_CEILING)
+		decimal->value.integer += rest > 0;
+	return true;
+}
+
+static inline bool
+cast_to_exact(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+			  DfScalar *result)
+{
+	if (df_type_is_float(calculation->operand_type))
+	{
+		if (!(fabs(a.value.real) <= MAX_EXACT_DOUBLE))
+			return false;
+		a.value.integer = (int64_t) rint(a.value.real);
+	}
+	else if (calculation->operand_type == DF_TYPE_DECIMAL)
+		(void) round_digits(DF_OP_ROUND, 0, &a);
+	return give_exact(calculation, a.value.integer, result);
+}
+
+static inline bool
+cast_to_float(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+			  DfScalar *result)
+{
+	DfTypeId from = calculation->operand_type;
 	uint32_t scale = from == DF_TYPE_DECIMAL ? a.size : 0;
 
 	result->value = a.value;
 	if (df_type_is_float(from))
 		return true;
-	if (formula->type.id != DF_TYPE_FLOAT64)
-		return scale == 0 && fits(calculation->highest, a.value.integer);
 
 	/* The quotient of two exact doubles is rounded correctly. */
 	result->value.real =
@@ -200,134 +235,95 @@ cast_number(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 		   a.value.integer <= MAX_EXACT_DOUBLE;
 }
 
-/* What clocks show at the operand's time; false if that is in a remote year. */
 static inline bool
-read_clock(const DfFormula *formula, int64_t time, int64_t *local)
+negate(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+	   DfScalar *result)
 {
-	DfTypeId type = formula->left->type.id;
-	int64_t days =
-		type == DF_TYPE_DATE ? time : df_floor_divide(time, DF_MICROS_PER_DAY);
+	bool is_absolute = calculation->formula.operation == DF_OP_ABSOLUTE;
 
-	if (days < FIRST_DAY || days > LAST_DAY)
-		return false;
-	if (type == DF_TYPE_DATE)
-		*local = time * DF_MICROS_PER_DAY;
-	else if (type == DF_TYPE_TIMESTAMPTZ && formula->type.zone != NULL)
-		*local = df_zone_to_local(formula->type.zone, time);
-	else
-		*local = time;
-	return true;
-}
-
-static inline int64_t
-from_clock(const DfType *type, int64_t local)
-{
-	if (type->id == DF_TYPE_DATE)
-		return df_floor_divide(local, DF_MICROS_PER_DAY);
-	return type->id == DF_TYPE_TIMESTAMPTZ && type->zone != NULL ?
-			   df_zone_to_utc(type->zone, local) :
-			   local;
-}
-
-static inline bool
-cast_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
-		  DfScalar *result)
-{
-	const DfFormula *formula = &calculation->formula;
-	int64_t local;
-
-	if (!read_clock(formula, a.value.integer, &local))
-		return false;
-	result->value.integer = from_clock(&formula->type, local);
-	return true;
-}
-
-static inline int64_t
-floor_modulo(int64_t dividend, int64_t divisor)
-{
-	return dividend - df_floor_divide(dividend, divisor) * divisor;
-}
-
-static inline int64_t
-first_day_of(DfTimePart unit, int64_t days)
-{
-	DfDate date;
-
-	if (unit == DF_PART_DAY)
-		return days;
-	if (unit == DF_PART_WEEK)
-		return days - floor_modulo(days + WEEKDAY_OF_DAY_ZERO - 1, 7);
-
-	date = df_date_from_days(days);
-	date.day = 1;
-	if (unit != DF_PART_MONTH)
-		date.month -= (date.month - 1) % (unit == DF_PART_YEAR ? 12 : 3);
-	return df_days_from_date(date);
-}
-
-static inline bool
-truncate_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
-			  DfScalar *result)
-{
-	const DfFormula *formula = &calculation->formula;
-	int64_t minute = 60 * DF_MICROS_PER_SECOND;
-	int64_t local;
-
-	if (!read_clock(formula, a.value.integer, &local))
-		return false;
-
-	/* Within a day PostgreSQL keeps the offset; a day begins with its own. */
-	if (formula->unit == DF_PART_HOUR)
-		result->value.integer =
-			a.value.integer - floor_modulo(local, 60 * minute);
-	else if (formula->unit == DF_PART_MINUTE)
-		result->value.integer = a.value.integer - floor_modulo(local, minute);
-	else
-		result->value.integer =
-			from_clock(&formula->type,
-					   first_day_of(formula->unit,
-									df_floor_divide(local, DF_MICROS_PER_DAY)) *
-						   DF_MICROS_PER_DAY);
-	return true;
-}
-
-static inline int64_t
-part_of(DfTimePart unit, int64_t local)
-{
-	int64_t days = df_floor_divide(local, DF_MICROS_PER_DAY);
-	int64_t minutes =
-		(local - days * DF_MICROS_PER_DAY) / (60 * DF_MICROS_PER_SECOND);
-
-	switch (unit)
+	result->size = a.size;
+	if (df_type_is_float(calculation->formula.type.id))
 	{
-		case DF_PART_YEAR:
-			return df_date_from_days(days).year;
-		case DF_PART_QUARTER:
-			return (df_date_from_days(days).month + 2) / 3;
-		case DF_PART_MONTH:
-			return df_date_from_days(days).month;
-		case DF_PART_DAY:
-			return df_date_from_days(days).day;
-		case DF_PART_DAY_OF_WEEK:
-			return floor_modulo(days + WEEKDAY_OF_DAY_ZERO, 7);
-		case DF_PART_HOUR:
-			return minutes / 60;
-		default:
-			return minutes % 60;
+		result->value.real = is_absolute ? fabs(a.value.real) : -a.value.real;
+		return true;
 	}
+	if (!fits(calculation->highest, a.value.integer))
+		return false;
+	result->value.integer =
+		is_absolute ? llabs(a.value.integer) : -a.value.integer;
+	return true;
 }
 
 static inline bool
-extract_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+on_one_float(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 			 DfScalar *result)
 {
-	const DfFormula *formula = &calculation->formula;
-	int64_t local;
+	DfOperation operation = calculation->formula.operation;
+	double x = a.value.real;
 
-	if (!read_clock(formula, a.value.integer, &local))
+	if (operation == DF_OP_SQUARE_ROOT && x < 0)
 		return false;
-	result->value.integer = part_of(formula->unit, local);
+	result->value.real = operation == DF_OP_ROUND	 ? rint(x) :
+						 operation == DF_OP_TRUNCATE ? trunc(x) :
+						 operation == DF_OP_FLOOR	 ? floor(x) :
+						 operation == DF_OP_CEILING	 ? ceil(x) :
+													   sqrt(x);
 	return true;
+}
+
+static inline bool
+round_decimal(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+			  DfScalar *result)
+{
+	return round_digits(calculation->formula.operation,
+						(uint32_t) calculation->formula.type.scale, &a) &&
+		   give_exact(calculation, a.value.integer, result);
+}
+
+static inline bool
+give_outcome(const DfCalculation *calculation, int order, DfScalar *result)
+{
+	result->value.integer =
+		(calculation->formula.comparison & df_comparison_outcome(order)) != 0;
+	return true;
+}
+
+static inline bool
+compare_ordinals(const DfCalculation *calculation, DfScalar a, DfScalar b,
+				 DfScalar *result)
+{
+	DfTypeId type = calculation->operand_type;
+	int64_t x = df_ordinal(type, a.value);
+	int64_t y = df_ordinal(type, b.value);
+
+	return give_outcome(calculation, (x > y) - (x < y), result);
+}
+
+static inline bool
+compare_others(const DfCalculation *calculation, DfScalar a, DfScalar b,
+			   DfScalar *result)
+{
+	return give_outcome(calculation,
+						df_scalar_compare(calculation->operand_type, a, b),
+						result);
+}
+
+static void
+operate_on_one_number(const DfCalculation *calculation)
+{
+	DfOperation operation = calculation->formula.operation;
+	bool gives_float = calculation->formula.type.id == DF_TYPE_FLOAT64;
+
+	if (operation == DF_OP_CAST_NUMBER && gives_float)
+		df_operate(cast_to_float, DF_VALUE, *calculation);
+	else if (operation == DF_OP_CAST_NUMBER)
+		df_operate(cast_to_exact, DF_VALUE, *calculation);
+	else if (operation == DF_OP_NEGATE || operation == DF_OP_ABSOLUTE)
+		df_operate(negate, DF_VALUE, *calculation);
+	else if (gives_float)
+		df_operate(on_one_float, DF_VALUE, *calculation);
+	else
+		df_operate(round_decimal, DF_VALUE, *calculation);
 }
 
 void
@@ -338,22 +334,25 @@ df_operate_on_numbers(DfCalculation *calculation)
 	bool is_exact = prepare_exact(calculation);
 
 	calculation->highest = highest(type);
-	if (is_exact && operation == DF_OP_MULTIPLY)
+	if (operation >= DF_OP_CAST_NUMBER)
+		operate_on_one_number(calculation);
+	else if (is_exact && operation == DF_OP_MULTIPLY)
 		df_operate(multiply_exactly, DF_VALUE, *calculation);
 	else if (is_exact)
 		df_operate(add_exactly, DF_VALUE, *calculation);
-	else if (operation == DF_OP_CAST_NUMBER)
-		df_operate(cast_number, DF_VALUE, *calculation);
-	else if (operation == DF_OP_CAST_TIME)
-		df_operate(cast_time, DF_VALUE, *calculation);
-	else if (operation == DF_OP_TRUNCATE_TIME)
-		df_operate(truncate_time, DF_VALUE, *calculation);
-	else if (operation == DF_OP_EXTRACT_TIME)
-		df_operate(extract_time, DF_VALUE, *calculation);
 	else if (type == DF_TYPE_DECIMAL)
 		df_operate(on_decimals, DF_VALUE, *calculation);
 	else if (type == DF_TYPE_FLOAT64)
 		df_operate(on_floats, DF_VALUE, *calculation);
 	else
 		df_operate(on_integers, DF_VALUE, *calculation);
+}
+
+void
+df_operate_comparison(const DfCalculation *calculation)
+{
+	if (df_type_has_ordinals(calculation->operand_type))
+		df_operate(compare_ordinals, DF_VALUE, *calculation);
+	else
+		df_operate(compare_others, DF_VALUE, *calculation);
 }

@@ -13,6 +13,7 @@
 typedef struct DfCalculation
 {
 	DfFormula formula;
+	DfTypeId operand_type; /* the left one's */
 	DfVector left;
 	DfVector right; /* with one operand, "left" again */
 	const DfSelection *rows;
@@ -25,8 +26,10 @@ typedef struct DfCalculation
 	int64_t right_factor;
 } DfCalculation;
 
-/* Neither can fail: a row that there is no memory for goes to the backend. */
+/* None can fail: a row that there is no memory for goes to the backend. */
 extern void df_operate_on_numbers(DfCalculation *calculation);
+extern void df_operate_comparison(const DfCalculation *calculation);
+extern void df_operate_on_times(const DfCalculation *calculation);
 extern void df_operate_on_text(const DfCalculation *calculation);
 
 /* For one row.  False if it is left to the backend. */

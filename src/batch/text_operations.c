@@ -110,15 +110,60 @@ cut(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	return give_text(text, result);
 }
 
+static inline DfString
+without_last_spaces(DfString text)
+{
+	while (text.len > 0 && text.data[text.len - 1] == ' ')
+		text.len--;
+	return text;
+}
+
+static inline bool
+trim(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+	 DfScalar *result)
+{
+	DfString text = without_last_spaces(df_scalar_text(a));
+
+	while (text.len > 0 && text.data[0] == ' ')
+		df_string_advance(&text, 1);
+	return give_text(text, result);
+}
+
+/* The bytes before the first delimiter, or all if there is none. */
+static inline size_t
+measure_field(DfString text, DfString delimiter)
+{
+	const char *end =
+		memmem(text.data, text.len, delimiter.data, delimiter.len);
+
+	return end != NULL ? (size_t) (end - text.data) : text.len;
+}
+
+static inline bool
+split(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+	  DfScalar *result)
+{
+	DfString delimiter = df_scalar_text(calculation->formula.constant);
+	DfString text = df_scalar_text(a);
+
+	for (int64_t left = calculation->formula.skipped; left > 0 && text.len > 0;
+		 left--)
+	{
+		size_t len = measure_field(text, delimiter) + delimiter.len;
+
+		df_string_advance(&text, DF_MIN(len, text.len));
+	}
+	text.len = measure_field(text, delimiter);
+	return give_text(text, result);
+}
+
 static inline bool
 read_char(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 		  DfScalar *result)
 {
 	size_t room = (size_t) calculation->formula.left->type.precision;
-	DfString text = df_scalar_text(a);
+	DfString text = without_last_spaces(df_scalar_text(a));
 
-	while (text.len > 0 && text.data[text.len - 1] == ' ')
-		text.len--;
 	return (text.len <= room || count_characters(text) <= room) &&
 		   give_text(text, result);
 }
@@ -187,6 +232,10 @@ df_operate_on_text(const DfCalculation *calculation)
 		df_operate(measure, DF_VALUE, *calculation);
 	else if (operation == DF_OP_SUBSTRING)
 		df_operate(cut, DF_VALUE, *calculation);
+	else if (operation == DF_OP_TRIM)
+		df_operate(trim, DF_VALUE, *calculation);
+	else if (operation == DF_OP_SPLIT)
+		df_operate(split, DF_VALUE, *calculation);
 	else
 		df_operate(change_case, DF_VALUE, *calculation);
 }

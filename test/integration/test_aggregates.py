@@ -156,6 +156,23 @@ def test_of_equal_extremes_the_last_is_kept(db, lake, threads):
 
 
 @pytest.mark.usefixtures("collation")
+@pytest.mark.parametrize("last", ["1", "1e150", "NaN", "Infinity"])
+def test_variances_equal_a_heap_tables(db, lake, last):
+    rng = random.Random(1)
+    lines = [f"{n % 7},{rng.choice(['', 1e6 + rng.gauss(0, 3)])},{n % 5}" for n in range(20000)]
+    lake.put("t/a.csv", "\n".join(["k,x,y", *lines, "7,2,2", "8,,", f"6,{last},1"]))
+    lake.table("k int, x float8, y real", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    db.set(threads=3, chunk_size="8kB")
+    names = ["avg", "variance", "var_pop", "var_samp", "stddev", "stddev_pop", "stddev_samp"]
+    calls = ", ".join(f"{name}({column})" for name in names for column in "xy")
+    for query in f"SELECT {calls} FROM @", f"SELECT {calls} FROM @ GROUP BY k ORDER BY k":
+        expected = db.rows(query.replace("@", "heap"))
+        query = query.replace("@", "t")
+        assert db.rows(query) == [pytest.approx(row, rel=1e-8, nan_ok=True) for row in expected]
+        assert pushed(db, query)
+
+
 def test_groups_follow_the_collation(db, lake):
     lake.put("t/a.csv", "s\nb\nA\na\nB\nc\n")
     db.execute("""CREATE COLLATION anycase

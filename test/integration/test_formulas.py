@@ -30,6 +30,10 @@ def random_time(rng, depth):
     if depth == 0:
         return rng.choice(NAMES[7:])
     time = random_time(rng, depth - 1)
+    if rng.random() < 0.3:
+        span = rng.choice(["90 minutes", "1 day", "-3 days 1 hour", "1 month", "3000000 days"])
+        step = rng.choice([f"interval '{span}'", "medium", "7"])
+        return f"({time} {rng.choice('+-')} {step})"
     if rng.random() < 0.5:
         return f"({time})::{rng.choice(['date', 'timestamp', 'timestamptz'])}"
     return f"date_trunc('{rng.choice([*UNITS, 'WEEK'])}', {time})"
@@ -39,12 +43,27 @@ def random_number(rng, depth):
     choice = rng.random()
     if depth == 0:
         return rng.choice(NAMES[:7])
+    if choice < 0.1:
+        unit, time = rng.choice([*UNITS, "dow", "epoch"]), random_time(rng, depth - 1)
+        return rng.choice([f"extract({unit} FROM {time})", f"date_part('{unit}', {time})"])
     if choice < 0.15:
-        return f"extract({rng.choice([*UNITS, 'dow'])} FROM {random_time(rng, depth - 1)})"
+        span = f"{random_time(rng, depth - 1)} - {random_time(rng, 0)}"
+        forms = ["extract(epoch FROM {})", "extract(day FROM {})", "({} > '1 day')::int"]
+        return rng.choice([*forms, "(day - date '2020-01-01')"]).format(span)
     number = random_number(rng, depth - 1)
-    if choice < 0.35:
+    if choice < 0.3:
         return f"({number})::{rng.choice(['int', 'bigint', 'numeric', 'float8'])}"
+    if choice < 0.55:
+        name = rng.choice(["-", "abs", "round", "trunc", "floor", "ceil", "sqrt"])
+        digits = rng.choice([-1, 0, 1, 2, 11, 20])
+        if name in ("round", "trunc") and rng.random() < 0.5:
+            return f"{name}(({number})::numeric, {digits})"
+        return f"({name}({number}))"
     other = rng.choice([random_number(rng, depth - 1), "2", "(-1)", "0.25", "1000"])
+    if choice < 0.6:
+        return f"nullif({number}, {other})"
+    if choice < 0.7:
+        return f"({number} {rng.choice(['<', '<=', '=', '<>', '>'])} {other})::int"
     return f"({number} {rng.choice('++--**/%')} {other})"
 
 
@@ -69,7 +88,7 @@ def test_random_expressions(db, lake, seed):
         db.execute(f"SET timezone = '{rng.choice(ZONES)}'")
         is_time = rng.random() < 0.35
         value = (random_time if is_time else random_number)(rng, rng.randint(1, 3))
-        bound = "'2018-11-04'" if is_time else "1"
+        bound = rng.choice(["'2018-11-04'", *NAMES[7:]] if is_time else ["1", *NAMES[:7]])
         for query in (
             f"SELECT n, min({value}) FROM {{}} GROUP BY n",
             f"SELECT n FROM {{}} WHERE {value} {rng.choice(['<', '=', '>='])} {bound}",
@@ -109,6 +128,8 @@ def random_value(rng, columns, types, depth):
     if "text" in types and rng.random() < 0.7:
         start, count = rng.randint(0, 3), rng.choice([-1, 0, 1, 1, 2, 16])
         calls = ["lower({})", "upper({})", f"left({{}}, {count})", f"substr({{}}, {start})"]
+        delimiter = rng.choice(["a", " ", "ab", ""])
+        calls += ["trim({})", f"split_part({{}}, '{delimiter}', {count})", "nullif({}, 'a')"]
         return rng.choice([*calls, f"substring({{}} FROM {start} FOR {abs(count)})"]).format(
             operand()
         )
@@ -132,6 +153,8 @@ def test_random_choices_and_text(db, lake, seed):
         for query in (
             f"SELECT id FROM @ WHERE {value} {rng.choice(['=', '<>', '<'])} "
             + random_constant(rng, rng.choice(types)),
+            f"SELECT id FROM @ WHERE {value} {rng.choice(['=', '<>', '<'])} "
+            + random_value(rng, table.columns, types, 0),
             f"SELECT id, {value}, count(*) FROM @ GROUP BY 1, 2",
             f"SELECT id, {total}({value}) {where}, count(*) {where} FROM @ GROUP BY 1",
         ):
@@ -187,7 +210,7 @@ def test_a_guard_keeps_a_division_safe(db, store):
     assert db.error(f"SELECT sum(a / b) FROM {table}").message == "division by zero"
 
 
-@pytest.mark.parametrize("guard", ["a <> b", "abs(a - b) > 0", "nullif(a, b) IS NOT NULL"])
+@pytest.mark.parametrize("guard", ["a # b <> 0", "gcd(a - b, 0) > 0"])
 def test_a_guard_need_not_be_pushed_itself(db, lake, guard):
     lake.put("t/a.csv", "a,b\n6,3\n1,1\n1,2\n")
     query = f"SELECT a FROM {lake.table('a int, b int', 't/')} WHERE {guard} AND 6 / (a - b) > 1"

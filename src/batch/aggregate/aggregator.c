@@ -14,6 +14,15 @@
 /* Of the keys' dictionary entries, for which groups are remembered. */
 #define MAX_COMBINATIONS 16384
 
+/* A key, or the argument of an aggregate. */
+typedef struct Input
+{
+	DfCalculator *calculator;
+	const DfVector *vector;
+	uint64_t dictionary_id;	   /* of the last vector with codes */
+	bool dictionary_is_usable; /* none of its entries is for the backend */
+} Input;
+
 struct DfAggregator
 {
 	DfTotals *totals;
@@ -28,13 +37,9 @@ struct DfAggregator
 	bool combinations_valid;
 	uint64_t dictionary_ids[DF_MAX_GROUP_KEYS];
 
-	DfCalculator *key_calculators[DF_MAX_GROUP_KEYS];
 	const DfVector *keys[DF_MAX_GROUP_KEYS];
-	struct
-	{
-		DfCalculator *calculator;
-		const DfVector *vector;
-	} arguments[];
+	Input key_inputs[DF_MAX_GROUP_KEYS];
+	Input arguments[];
 };
 
 static DfStatus
@@ -44,9 +49,9 @@ init_aggregator(DfAggregator *aggregator, DfError *err)
 
 	for (int i = 0; i < aggregation->nkeys; i++)
 	{
-		aggregator->key_calculators[i] =
+		aggregator->key_inputs[i].calculator =
 			df_calculator_create(aggregation->keys[i]);
-		if (aggregator->key_calculators[i] == NULL)
+		if (aggregator->key_inputs[i].calculator == NULL)
 			return df_no_memory(err);
 	}
 	for (int i = 0; i < aggregation->naggregates; i++)
@@ -70,8 +75,8 @@ df_aggregator_create(DfTotals *totals, DfAggregator **aggregator, DfError *err)
 {
 	const DfAggregation *aggregation = totals->aggregation;
 	DfAggregator *result =
-		df_alloc_zero(sizeof(DfAggregator) + (size_t) aggregation->naggregates *
-												 sizeof(result->arguments[0]));
+		df_alloc_zero(sizeof(DfAggregator) +
+					  (size_t) aggregation->naggregates * sizeof(Input));
 
 	if (result == NULL)
 		return df_no_memory(err);
@@ -91,7 +96,7 @@ df_aggregator_free(DfAggregator *aggregator)
 	const DfAggregation *aggregation = aggregator->totals->aggregation;
 
 	for (int i = 0; i < aggregation->nkeys; i++)
-		df_calculator_free(aggregator->key_calculators[i]);
+		df_calculator_free(aggregator->key_inputs[i].calculator);
 	for (int i = 0; i < aggregation->naggregates; i++)
 		df_calculator_free(aggregator->arguments[i].calculator);
 	df_groups_free(aggregator->groups);
@@ -100,18 +105,57 @@ df_aggregator_free(DfAggregator *aggregator)
 	df_free(aggregator);
 }
 
-static void
-doubt_refused_values(const DfAggregate *aggregate, DfBatch *batch,
-					 const DfVector *vector, const DfSelection *rows)
+static bool
+entries_are_usable(const DfAggregate *aggregate, const DfVector *vector)
 {
-	for (int i = 0; i < rows->count; i++)
+	if (df_state_is_unconverted(
+			df_any_states(vector->states, vector->nentries)))
+		return false;
+	if (aggregate == NULL || !df_state_is_choosy(aggregate))
+		return true;
+	for (uint32_t entry = 0; entry < vector->nentries; entry++)
 	{
-		DfScalar scalar =
-			df_vector_scalar(vector, df_vector_entry(vector, rows->rows[i]));
+		if (df_state_refuses(aggregate->type.id,
+							 df_vector_scalar(vector, entry)))
+			return false;
+	}
+	return true;
+}
 
-		if (scalar.state == DF_VALUE && !df_state_accepts(aggregate, scalar))
+static void
+doubt_refused_values(DfTypeId type, DfBatch *batch, DfVector vector,
+					 const DfSelection *rows)
+{
+	for (int i = 0, count = rows->count; i < count; i++)
+	{
+		if (DF_UNLIKELY(df_state_refuses(
+				type, df_vector_scalar(
+						  &vector, df_vector_entry(&vector, rows->rows[i])))))
 			df_batch_set_undecided(batch, rows->rows[i]);
 	}
+}
+
+/* "aggregate" is NULL for a key. */
+static DfStatus
+load_input(Input *input, const DfAggregate *aggregate, DfBatch *batch,
+		   const DfSelection *rows, DfError *err)
+{
+	const DfVector *vector;
+
+	DF_TRY(df_calculate(input->calculator, batch, rows, &input->vector, err));
+	vector = input->vector;
+	if (vector->codes != NULL && vector->dictionary_id != input->dictionary_id)
+	{
+		input->dictionary_id = vector->dictionary_id;
+		input->dictionary_is_usable = entries_are_usable(aggregate, vector);
+	}
+	if (vector->codes != NULL && input->dictionary_is_usable)
+		return DF_OK;
+
+	df_batch_doubt_unconverted(batch, vector, rows);
+	if (aggregate != NULL && df_state_is_choosy(aggregate))
+		doubt_refused_values(aggregate->type.id, batch, *vector, rows);
+	return DF_OK;
 }
 
 static DfStatus
@@ -122,22 +166,14 @@ load_columns(DfAggregator *aggregator, DfBatch *batch, const DfSelection *rows,
 
 	for (int i = 0; i < aggregation->nkeys; i++)
 	{
-		DF_TRY(df_calculate(aggregator->key_calculators[i], batch, rows,
-							&aggregator->keys[i], err));
-		df_batch_doubt_unconverted(batch, aggregator->keys[i], rows);
+		DF_TRY(load_input(&aggregator->key_inputs[i], NULL, batch, rows, err));
+		aggregator->keys[i] = aggregator->key_inputs[i].vector;
 	}
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{
-		const DfAggregate *aggregate = &aggregation->aggregates[i];
-		const DfVector **vector = &aggregator->arguments[i].vector;
-
-		if (aggregate->argument == NULL)
-			continue;
-		DF_TRY(df_calculate(aggregator->arguments[i].calculator, batch, rows,
-							vector, err));
-		df_batch_doubt_unconverted(batch, *vector, rows);
-		if (df_state_is_choosy(aggregate))
-			doubt_refused_values(aggregate, batch, *vector, rows);
+		if (aggregation->aggregates[i].argument != NULL)
+			DF_TRY(load_input(&aggregator->arguments[i],
+							  &aggregation->aggregates[i], batch, rows, err));
 	}
 	return DF_OK;
 }
@@ -215,8 +251,9 @@ combine_codes(const DfAggregator *aggregator, const DfSelection *rows,
 	return so_far;
 }
 
+/* Find the groups of the first so many rows. */
 static DfStatus
-find_by_codes(DfAggregator *aggregator, const DfSelection *rows,
+find_by_codes(DfAggregator *aggregator, const DfSelection *rows, int count,
 			  uint64_t position, DfError *err)
 {
 	DfGroup **by_combination = aggregator->by_combination;
@@ -225,7 +262,7 @@ find_by_codes(DfAggregator *aggregator, const DfSelection *rows,
 	DfSelection one;
 
 	one.count = 1;
-	for (int i = 0, count = rows->count; i < count; i++)
+	for (int i = 0; i < count; i++)
 	{
 		uint16_t row = rows->rows[i];
 		DfGroup **group =
@@ -245,13 +282,15 @@ find_by_codes(DfAggregator *aggregator, const DfSelection *rows,
 
 static DfStatus
 update_groups(DfAggregator *aggregator, DfGroups *groups,
-			  const DfSelection *rows, uint64_t position, DfError *err)
+			  const DfSelection *rows, bool one_group, uint64_t position,
+			  DfError *err)
 {
 	for (int i = 0; i < groups->aggregation->naggregates; i++)
 		DF_TRY(df_groups_update(
 			groups, i,
 			(DfStateUpdate){.rows = rows,
 							.groups = (char *const *) aggregator->found,
+							.one_group = one_group,
 							.vector = aggregator->arguments[i].vector,
 							.position = position},
 			err));
@@ -264,7 +303,7 @@ hash_rows(DfAggregator *aggregator, DfGroups *groups, const DfSelection *rows,
 {
 	DF_TRY(df_groups_find(groups, aggregator->encoded, rows, position,
 						  aggregator->found, err));
-	return update_groups(aggregator, groups, rows, position, err);
+	return update_groups(aggregator, groups, rows, false, position, err);
 }
 
 /* Order the rows by shard, so that each shard's end where the next one's start. */
@@ -335,9 +374,11 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 	{
 		if (!prepare_combinations(aggregator, ncombinations))
 			return df_no_memory(err);
-		DF_TRY(find_by_codes(aggregator, rows, position, err));
-		return update_groups(aggregator, aggregator->groups, rows, position,
-							 err);
+		DF_TRY(find_by_codes(aggregator, rows,
+							 ncombinations == 1 ? 1 : rows->count, position,
+							 err));
+		return update_groups(aggregator, aggregator->groups, rows,
+							 ncombinations == 1, position, err);
 	}
 
 	df_group_keys_encode(aggregator->encoded, aggregator->keys, rows);
@@ -372,7 +413,9 @@ df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 			decided->rows[decided->count++] = row;
 	}
 	rows->count = nundecided;
-	return aggregate_rows(aggregator, decided, position, err);
+	return decided->count > 0 ?
+			   aggregate_rows(aggregator, decided, position, err) :
+			   DF_OK;
 }
 
 bool

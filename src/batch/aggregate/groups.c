@@ -262,7 +262,6 @@ df_groups_update(DfGroups *groups, int aggregate, DfStateUpdate update,
 				 DfError *err)
 {
 	update.offset = groups->offsets[aggregate];
-	update.one_group = groups->count == 1;
 	return df_states_update(&groups->aggregation->aggregates[aggregate],
 							&update, &groups->arena, err);
 }

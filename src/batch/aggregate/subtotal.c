@@ -11,16 +11,10 @@
  */
 #include "batch/aggregate/subtotal.h"
 
-#include <math.h>
-
 #include "batch/digits.h"
 #include "batch/order.h"
 
 #define FRACTION_DIGITS DF_MAX_DECIMAL_DIGITS
-
-/* Sums, and PostgreSQL's sums of squares, of 2^63 of these are finite. */
-#define MAX_FLOAT32_TERM 1e18
-#define MAX_FLOAT64_TERM 1e140
 
 typedef enum StateKind
 {
@@ -28,6 +22,7 @@ typedef enum StateKind
 	STATE_FIXED_SUM, /* of integers, or decimals of one scale */
 	STATE_MIXED_SUM, /* of decimals of any scale */
 	STATE_REAL_SUM,
+	STATE_VARIANCE,
 	STATE_FIXED_EXTREME, /* of values that compare as their integers do */
 	STATE_EXTREME
 } StateKind;
@@ -52,6 +47,12 @@ typedef struct RealSum
 	double sum;
 } RealSum;
 
+typedef struct Variance
+{
+	RealSum total;
+	double squares;
+} Variance;
+
 typedef struct Extreme
 {
 	uint64_t position; /* of its row; 0 while there is none */
@@ -66,6 +67,7 @@ typedef union State
 	FixedSum fixed;
 	MixedSum mixed;
 	RealSum real;
+	Variance variance;
 	Extreme extreme;
 } State;
 
@@ -73,6 +75,7 @@ static const size_t state_sizes[] = {[STATE_COUNT] = sizeof(int64_t),
 									 [STATE_FIXED_SUM] = sizeof(FixedSum),
 									 [STATE_MIXED_SUM] = sizeof(MixedSum),
 									 [STATE_REAL_SUM] = sizeof(RealSum),
+									 [STATE_VARIANCE] = sizeof(Variance),
 									 [STATE_FIXED_EXTREME] = sizeof(Extreme),
 									 [STATE_EXTREME] = sizeof(Extreme)};
 
@@ -87,6 +90,8 @@ kind_of(const DfAggregate *aggregate)
 
 	if (aggregate->function == DF_MINIMUM || aggregate->function == DF_MAXIMUM)
 		return is_fixed ? STATE_FIXED_EXTREME : STATE_EXTREME;
+	if (aggregate->function == DF_VARIANCE)
+		return STATE_VARIANCE;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
 	if (df_type_is_float(type->id))
@@ -111,28 +116,25 @@ df_state_is_choosy(const DfAggregate *aggregate)
 			aggregate->type.id == DF_TYPE_DECIMAL);
 }
 
-bool
-df_state_accepts(const DfAggregate *aggregate, DfScalar scalar)
-{
-	switch (aggregate->type.id)
-	{
-		case DF_TYPE_DECIMAL:
-			return scalar.size <= FRACTION_DIGITS;
-		case DF_TYPE_FLOAT32:
-			return fabs(scalar.value.real) <= MAX_FLOAT32_TERM;
-		case DF_TYPE_FLOAT64:
-			return fabs(scalar.value.real) <= MAX_FLOAT64_TERM;
-		default:
-			return true;
-	}
-}
-
 static inline void
 add_to_real_sum(RealSum *state, int64_t count, double sum)
 {
 	/* Starting from 0 would turn a sum of -0 into 0. */
 	state->sum = state->count > 0 ? state->sum + sum : sum;
 	state->count += count;
+}
+
+/* Youngs and Cramer's method, as in PostgreSQL, loses nothing to a large mean. */
+static inline void
+add_to_variance(Variance *state, double value)
+{
+	double count = (double) state->total.count + 1;
+	double deviation;
+
+	add_to_real_sum(&state->total, 1, value);
+	deviation = value * count - state->total.sum;
+	if (count > 1)
+		state->squares += deviation * deviation / (count * (count - 1));
 }
 
 static inline void
@@ -219,28 +221,36 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 	{
 		uint32_t entry = df_vector_entry(&vector, rows[i]);
 		void *state = only != NULL ? only : update.groups[i] + update.offset;
+		bool present = vector.states[entry] != DF_NULL;
 
-		if (vector.states[entry] == DF_NULL)
-			continue;
+		/* NULLs are hard to predict, so the sums add 0, or -0, for them. */
+		DfValue term = {vector.values[entry].integer & -(int64_t) present};
+
 		if (kind == STATE_COUNT)
-			++*(int64_t *) state;
+			*(int64_t *) state += present;
 		else if (kind == STATE_FIXED_SUM)
 		{
-			((FixedSum *) state)->count++;
-			((FixedSum *) state)->sum += vector.values[entry].integer;
+			((FixedSum *) state)->count += present;
+			((FixedSum *) state)->sum += term.integer;
 		}
-		else if (kind == STATE_MIXED_SUM)
-			add_to_mixed_sum(state, vector.values[entry].integer,
-							 (int) vector.sizes[entry]);
 		else if (kind == STATE_REAL_SUM)
-			add_to_real_sum(state, 1, vector.values[entry].real);
+		{
+			term.integer |= INT64_MIN & -(int64_t) !present;
+			add_to_real_sum(state, present, term.real);
+		}
+		else if (!present)
+			continue;
+		else if (kind == STATE_MIXED_SUM)
+			add_to_mixed_sum(state, term.integer, (int) vector.sizes[entry]);
+		else if (kind == STATE_VARIANCE)
+			add_to_variance(state, term.real);
 		else if (!offer_extreme(
 					 aggregate.function,
 					 kind == STATE_FIXED_EXTREME ? DF_TYPE_INT64 :
 												   aggregate.type.id,
 					 state,
 					 &(Extreme){.position = update.position + rows[i],
-								.value = vector.values[entry],
+								.value = term,
 								.size = vector.sizes[entry]},
 					 arena))
 			return false;
@@ -256,7 +266,7 @@ update_states(StateKind kind, const DfAggregate *aggregate,
 	State copy; /* which can stay in registers */
 	bool ok;
 
-	if (!update->one_group || update->rows->count == 0)
+	if (!update->one_group)
 		return fold_rows(kind, *aggregate, *update, NULL, arena);
 	memcpy(&copy, update->groups[0] + update->offset, state_sizes[kind]);
 	ok = fold_rows(kind, *aggregate, *update, &copy, arena);
@@ -297,6 +307,9 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 		case STATE_REAL_SUM:
 			ok = update_states(STATE_REAL_SUM, aggregate, update, arena);
 			break;
+		case STATE_VARIANCE:
+			ok = update_states(STATE_VARIANCE, aggregate, update, arena);
+			break;
 		case STATE_FIXED_EXTREME:
 			ok = update_states(STATE_FIXED_EXTREME, aggregate, update, arena);
 			break;
@@ -314,6 +327,19 @@ merge_mixed_sums(MixedSum *into, const MixedSum *from)
 	into->whole += from->whole;
 	into->fraction += from->fraction;
 	into->scale = DF_MAX(into->scale, from->scale);
+}
+
+static void
+merge_variances(Variance *into, const Variance *from)
+{
+	double ours = (double) into->total.count;
+	double theirs = (double) from->total.count;
+	double gap =
+		ours > 0 ? into->total.sum / ours - from->total.sum / theirs : 0;
+
+	add_to_real_sum(&into->total, from->total.count, from->total.sum);
+	into->squares +=
+		from->squares + ours * theirs * gap * gap / (ours + theirs);
 }
 
 DfStatus
@@ -340,6 +366,9 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 			break;
 		case STATE_REAL_SUM:
 			add_to_real_sum(into, count, ((const RealSum *) from)->sum);
+			break;
+		case STATE_VARIANCE:
+			merge_variances(into, from);
 			break;
 		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
@@ -388,6 +417,7 @@ DfSubtotal
 df_state_subtotal(const DfAggregate *aggregate, const void *state)
 {
 	const RealSum *real = state;
+	const Variance *variance = state;
 	const Extreme *extreme = state;
 
 	switch (kind_of(aggregate))
@@ -398,6 +428,10 @@ df_state_subtotal(const DfAggregate *aggregate, const void *state)
 			return mixed_subtotal(state);
 		case STATE_REAL_SUM:
 			return (DfSubtotal){.count = real->count, .real = real->sum};
+		case STATE_VARIANCE:
+			return (DfSubtotal){.count = real->count,
+								.real = real->sum,
+								.squares = variance->squares};
 		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
 			return (DfSubtotal){

@@ -8,6 +8,8 @@
 #ifndef DF_BATCH_AGGREGATE_SUBTOTAL_H
 #define DF_BATCH_AGGREGATE_SUBTOTAL_H
 
+#include <math.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "batch/formula.h"
@@ -16,7 +18,8 @@ typedef enum DfFunction
 {
 	DF_COUNT_ROWS,
 	DF_COUNT_VALUES,
-	DF_SUM, /* counts the values too, so it serves for an average */
+	DF_SUM,		 /* counts the values too, so it serves for an average */
+	DF_VARIANCE, /* of floats: a sum, and the squared deviations from the mean */
 	DF_MINIMUM,
 	DF_MAXIMUM /* text is in byte order */
 } DfFunction;
@@ -34,7 +37,7 @@ typedef __int128 DfInt128 __attribute__((aligned(8)));
 /* What a state amounts to. */
 typedef struct DfSubtotal
 {
-	int64_t count; /* COUNT and SUM */
+	int64_t count; /* COUNT, SUM and VARIANCE */
 
 	/*
 	 * An exact SUM is whole + fraction / 10^18, the two having the same sign,
@@ -45,6 +48,7 @@ typedef struct DfSubtotal
 	int scale;
 
 	double real;	  /* a SUM of floats */
+	double squares;	  /* VARIANCE */
 	DfScalar extreme; /* MINIMUM and MAXIMUM; DF_NULL if there is none */
 } DfSubtotal;
 
@@ -54,7 +58,7 @@ typedef struct DfStateUpdate
 	const DfSelection *rows;
 	char *const *groups; /* parallel to rows->rows */
 	size_t offset;		 /* of the state within a group */
-	bool one_group;		 /* they are all the same */
+	bool one_group;		 /* then only the first is given */
 	const DfVector *vector;
 
 	/* Plus the row, this orders the rows of a scan.  It is never zero. */
@@ -64,11 +68,22 @@ typedef struct DfStateUpdate
 /* A state is this many bytes, a multiple of eight, and starts as zeros. */
 extern size_t df_state_size(const DfAggregate *aggregate);
 
-/* Whether df_state_accepts() can refuse a value of this aggregate's. */
+/* Whether df_state_refuses() applies to this aggregate's values. */
 extern bool df_state_is_choosy(const DfAggregate *aggregate);
 
-/* False for a DF_VALUE whose effect only the backend gets exactly right. */
-extern bool df_state_accepts(const DfAggregate *aggregate, DfScalar scalar);
+/*
+ * Whether it is a DF_VALUE whose effect only the backend gets exactly right.
+ * Sums, and sums of squares, of 2^63 of the other floats are finite.
+ */
+static inline bool
+df_state_refuses(DfTypeId type, DfScalar scalar)
+{
+	double most = type == DF_TYPE_FLOAT32 ? 1e18 : 1e140;
+
+	return (type == DF_TYPE_DECIMAL ? scalar.size > DF_MAX_DECIMAL_DIGITS :
+									  !(fabs(scalar.value.real) <= most)) &&
+		   scalar.state == DF_VALUE;
+}
 
 /* Text that a state keeps is copied to the arena. */
 extern DfStatus df_states_update(const DfAggregate *aggregate,

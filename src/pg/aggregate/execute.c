@@ -37,24 +37,33 @@ struct DfSubtotals
 	size_t next;
 };
 
-/* sum(x) and avg(x), for instance, need only one state. */
+/* A variance has all that a sum has. */
+static DfFunction
+family_of(DfFunction function)
+{
+	return function == DF_VARIANCE ? DF_SUM : function;
+}
+
+/*
+ * sum(x) and avg(x), for instance, need only one state.  avg(x) and stddev(x)
+ * must have only one, since the Agg node reads just one of their partials.
+ */
 static void
 add_pushed(DfSubtotals *state, DfAggregate *aggregates)
 {
 	int index = state->npushed++;
 	const DfPushedAggregate *pushed = &state->pushed[index];
+	DfFunction function = pushed->aggregate.function;
+	int twin = 0;
 
-	for (int i = 0; i < index; i++)
-	{
-		if (state->pushed[i].aggregate.function == pushed->aggregate.function &&
-			equal(state->pushed[i].argument, pushed->argument))
-		{
-			state->sources[index] = state->sources[i];
-			return;
-		}
-	}
-	state->sources[index] = state->aggregation.naggregates++;
-	aggregates[state->sources[index]] = pushed->aggregate;
+	while (family_of(state->pushed[twin].aggregate.function) !=
+			   family_of(function) ||
+		   !equal(state->pushed[twin].argument, pushed->argument))
+		twin++;
+	state->sources[index] =
+		twin < index ? state->sources[twin] : state->aggregation.naggregates++;
+	if (twin == index || function == DF_VARIANCE)
+		aggregates[state->sources[index]] = pushed->aggregate;
 }
 
 DfSubtotals *

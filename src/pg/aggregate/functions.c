@@ -11,6 +11,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
 #include "pg/aggregate/functions.h"
@@ -36,11 +37,25 @@ static const struct
 	{F_AVG_INT4, DF_SUM, DF_PARTIAL_INT8_PAIR, true},
 	{F_AVG_INT8, DF_SUM, DF_PARTIAL_INT128_STATE, true},
 	{F_AVG_NUMERIC, DF_SUM, DF_PARTIAL_NUMERIC_STATE, true},
-	{F_AVG_FLOAT4, DF_SUM, DF_PARTIAL_FLOAT8_TRIPLE, true},
-	{F_AVG_FLOAT8, DF_SUM, DF_PARTIAL_FLOAT8_TRIPLE, true},
 	{F_BOOL_AND, DF_MINIMUM, DF_PARTIAL_EXTREME, false},
 	{F_EVERY, DF_MINIMUM, DF_PARTIAL_EXTREME, false},
 	{F_BOOL_OR, DF_MAXIMUM, DF_PARTIAL_EXTREME, false},
+};
+
+/* These have one form of state, from which a plain function gives the result. */
+static const struct
+{
+	Oid of_float4;
+	Oid of_float8;
+	PGFunction finish;
+} float_statistics[] = {
+	{F_AVG_FLOAT4, F_AVG_FLOAT8, float8_avg},
+	{F_VARIANCE_FLOAT4, F_VARIANCE_FLOAT8, float8_var_samp},
+	{F_VAR_SAMP_FLOAT4, F_VAR_SAMP_FLOAT8, float8_var_samp},
+	{F_VAR_POP_FLOAT4, F_VAR_POP_FLOAT8, float8_var_pop},
+	{F_STDDEV_FLOAT4, F_STDDEV_FLOAT8, float8_stddev_samp},
+	{F_STDDEV_SAMP_FLOAT4, F_STDDEV_SAMP_FLOAT8, float8_stddev_samp},
+	{F_STDDEV_POP_FLOAT4, F_STDDEV_POP_FLOAT8, float8_stddev_pop},
 };
 
 static bool
@@ -55,6 +70,17 @@ identify_function(Oid oid, DfPushedAggregate *pushed)
 		pushed->aggregate.function = functions[i].function;
 		pushed->form = functions[i].form;
 		pushed->is_average = functions[i].is_average;
+		return true;
+	}
+	for (size_t i = 0; i < lengthof(float_statistics); i++)
+	{
+		if (float_statistics[i].of_float4 != oid &&
+			float_statistics[i].of_float8 != oid)
+			continue;
+		pushed->finish = float_statistics[i].finish;
+		pushed->aggregate.function =
+			pushed->finish == float8_avg ? DF_SUM : DF_VARIANCE;
+		pushed->form = DF_PARTIAL_FLOAT8_TRIPLE;
 		return true;
 	}
 

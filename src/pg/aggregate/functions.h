@@ -8,6 +8,7 @@
 #ifndef DF_PG_AGGREGATE_FUNCTIONS_H
 #define DF_PG_AGGREGATE_FUNCTIONS_H
 
+#include "fmgr.h"
 #include "nodes/primnodes.h"
 
 #include "batch/aggregate/subtotal.h"
@@ -32,7 +33,8 @@ typedef struct DfPushedAggregate
 	DfAggregate aggregate;
 	DfPartialForm form;
 	bool is_average;
-	Expr *argument; /* NULL for count(*) */
+	PGFunction finish; /* for DF_PARTIAL_FLOAT8_TRIPLE */
+	Expr *argument;	   /* NULL for count(*) */
 } DfPushedAggregate;
 
 /*

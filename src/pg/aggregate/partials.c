@@ -162,18 +162,18 @@ array_result(Oid element_type, Datum *elements, int count)
 }
 
 /*
- * An average starts from 0, not -0.  It ignores the sum of squares, which need
- * only be NaN when PostgreSQL's would be, lest combining see an overflow.
+ * The sum starts from 0, not -0.  An average ignores the sum of squares, which
+ * need only be NaN when PostgreSQL's would be, lest combining see an overflow.
  */
 static NullableDatum
-float_average_state(const DfSubtotal *subtotal)
+float_statistics_state(const DfSubtotal *subtotal)
 {
 	return array_result(
 		FLOAT8OID,
-		(Datum[]){
-			Float8GetDatum((double) subtotal->count),
-			Float8GetDatum(subtotal->real + 0.0),
-			Float8GetDatum(isfinite(subtotal->real) ? 0 : get_float8_nan())},
+		(Datum[]){Float8GetDatum((double) subtotal->count),
+				  Float8GetDatum(subtotal->real + 0.0),
+				  Float8GetDatum(isfinite(subtotal->real) ? subtotal->squares :
+															get_float8_nan())},
 		3);
 }
 
@@ -203,7 +203,7 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 		case DF_PARTIAL_FLOAT8_SUM:
 			return result(Float8GetDatum(subtotal->real));
 		case DF_PARTIAL_FLOAT8_TRIPLE:
-			return float_average_state(subtotal);
+			return float_statistics_state(subtotal);
 		default:
 			return result(Int64GetDatum(subtotal->count));
 	}
@@ -241,6 +241,19 @@ numeric_sum_of(const DfSubtotal *subtotal)
 	return df_make_datum(DF_TYPE_DECIMAL, sum);
 }
 
+/* Not DirectFunctionCall1(): the variance of a sample of one is NULL. */
+static NullableDatum
+finish_statistic(PGFunction finish, const DfSubtotal *subtotal)
+{
+	LOCAL_FCINFO(call, 1);
+	Datum value;
+
+	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+	call->args[0] = float_statistics_state(subtotal);
+	value = finish(call);
+	return (NullableDatum){value, call->isnull};
+}
+
 NullableDatum
 df_result_of_subtotal(const DfPushedAggregate *pushed,
 					  const DfSubtotal *subtotal)
@@ -248,13 +261,12 @@ df_result_of_subtotal(const DfPushedAggregate *pushed,
 	DfPartialForm form = pushed->form;
 	Datum sum;
 
+	if (subtotal->count > 0 && form == DF_PARTIAL_FLOAT8_TRIPLE)
+		return finish_statistic(pushed->finish, subtotal);
 	if (subtotal->count == 0 ||
 		!(pushed->is_average || form == DF_PARTIAL_INT128_STATE ||
 		  form == DF_PARTIAL_NUMERIC_STATE))
 		return df_partial_of_subtotal(pushed, subtotal);
-	if (form == DF_PARTIAL_FLOAT8_TRIPLE)
-		return result(
-			Float8GetDatum((subtotal->real + 0.0) / (double) subtotal->count));
 
 	sum = numeric_sum_of(subtotal);
 	if (!pushed->is_average)

@@ -165,6 +165,20 @@ collation_compares_bytes(Oid collation, DfComparison comparison)
 	return df_collation_is_c(collation);
 }
 
+DfComparison
+df_match_comparison(Oid opno, Oid collation, int side)
+{
+	Oid types[2];
+	DfComparison comparison;
+
+	op_input_types(opno, &types[0], &types[1]);
+	comparison = operator_comparison(opno, types[side]);
+	return !type_is_collatable(types[side]) ||
+				   collation_compares_bytes(collation, comparison) ?
+			   comparison :
+			   0;
+}
+
 bool
 df_match_operands(const DfTable *table, Oid opno, Oid collation, List *args,
 				  int side, DfOperands *operands)
@@ -183,12 +197,10 @@ df_match_operands(const DfTable *table, Oid opno, Oid collation, List *args,
 			!types_fit(operands->other_type, operands->type))
 		return false;
 
-	operands->comparison = operator_comparison(opno, operands->other_type);
+	operands->comparison = df_match_comparison(opno, collation, 1 - side);
 	if (side == 1)
 		operands->comparison = commute(operands->comparison);
-	return operands->comparison != 0 &&
-		   (operands->type != DF_TYPE_TEXT || operands->other_type == UUIDOID ||
-			collation_compares_bytes(collation, operands->comparison));
+	return operands->comparison != 0;
 }
 
 /* Fit a number that has been rounded down to an integer of any size. */

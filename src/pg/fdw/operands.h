@@ -37,6 +37,12 @@ extern bool df_match_subject(const DfTable *table, Expr *expr,
 							 DfOperands *operands);
 
 /*
+ * What an operator means in the default order of the type of argument number
+ * "side" (0 or 1).  0 if nothing, or if the collation is beyond the core.
+ */
+extern DfComparison df_match_comparison(Oid opno, Oid collation, int side);
+
+/*
  * Recognize an operator whose outcome the core can reproduce, with the column
  * as argument number "side" (0 or 1).  The other argument is not examined.
  */

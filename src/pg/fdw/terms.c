@@ -112,8 +112,9 @@ analyze_null_test(Analysis *analysis, NullTest *test, int wanted)
 					 &operands);
 }
 
+/* A boolean column or formula, such as a comparison of two columns. */
 static DfTerm *
-analyze_bare_column(Analysis *analysis, Expr *expr, int wanted)
+analyze_boolean(Analysis *analysis, Expr *expr, int wanted)
 {
 	DfOperands operands;
 
@@ -151,6 +152,7 @@ static DfTerm *
 analyze_operator(Analysis *analysis, DfTermKind kind, OpExpr *op, int wanted)
 {
 	DfOperands operands;
+	DfTerm *term;
 
 	for (int side = 0; side < 2; side++)
 	{
@@ -161,8 +163,9 @@ analyze_operator(Analysis *analysis, DfTermKind kind, OpExpr *op, int wanted)
 	}
 	if (kind == DF_TERM_DISTINCT)
 		return NULL;
-	return analyze_pattern(analysis, get_opcode(op->opno), op->inputcollid,
+	term = analyze_pattern(analysis, get_opcode(op->opno), op->inputcollid,
 						   op->args, wanted);
+	return term != NULL ? term : analyze_boolean(analysis, (Expr *) op, wanted);
 }
 
 static DfTerm *
@@ -209,7 +212,7 @@ recognize(Analysis *analysis, Expr *expr, int wanted)
 			return analyze_pattern(analysis, call->funcid, call->inputcollid,
 								   call->args, wanted);
 		default:
-			return analyze_bare_column(analysis, expr, wanted);
+			return analyze_boolean(analysis, expr, wanted);
 	}
 }
 
