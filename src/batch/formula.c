@@ -19,8 +19,9 @@ struct DfCalculator
 	DfFilter *filter; /* CASE */
 
 	DfVector result;
-	DfArena text;
-	uint64_t operand_id; /* of the dictionary that the result is for; or 0 */
+	DfVector coded; /* the result instead, if an operand has a dictionary */
+	uint64_t operand_id; /* of that dictionary; or 0 */
+	DfArena arena;		 /* for text, and for the entries of "coded" */
 	DfValue arrays[];
 };
 
@@ -84,7 +85,7 @@ df_calculator_free(DfCalculator *calculator)
 	df_calculator_free(calculator->left);
 	df_calculator_free(calculator->right);
 	df_filter_free(calculator->filter);
-	df_arena_free(&calculator->text);
+	df_arena_free(&calculator->arena);
 	df_free(calculator);
 }
 
@@ -175,14 +176,13 @@ calculate_case(DfCalculator *calculator, DfBatch *batch,
 
 static void
 operate(DfCalculator *calculator, DfVector left, DfVector right,
-		const DfSelection *rows)
+		const DfSelection *rows, DfVector result)
 {
 	const DfFormula *formula = calculator->formula;
 	DfCalculation calculation = {
-		*formula,			formula->left->type.id,	   left, right, rows,
-		calculator->result, .arena = &calculator->text};
+		*formula, formula->left->type.id,	  left, right, rows,
+		result,	  .arena = &calculator->arena};
 
-	df_arena_reset(&calculator->text);
 	if (formula->operation >= DF_OP_LOWER)
 		df_operate_on_text(&calculation);
 	else if (formula->operation >= DF_OP_CAST_TIME)
@@ -193,7 +193,7 @@ operate(DfCalculator *calculator, DfVector left, DfVector right,
 		df_operate_comparison(&calculation);
 }
 
-/* The vector, if the result has one value for each of its few entries. */
+/* The vector, if the result has one value for each of its entries. */
 static const DfVector *
 find_dictionary(const DfCalculator *calculator, const DfVector *left,
 				const DfVector *right)
@@ -205,39 +205,53 @@ find_dictionary(const DfCalculator *calculator, const DfVector *left,
 		operand = left;
 	else if (formula->left->operation == DF_OP_CONSTANT)
 		operand = right;
-	return operand != NULL && operand->codes != NULL &&
-				   operand->nentries <= DF_BATCH_ROWS ?
-			   operand :
-			   NULL;
+	return operand != NULL && operand->codes != NULL ? operand : NULL;
 }
 
-static void
+static DfStatus
 operate_on_entries(DfCalculator *calculator, const DfVector *dictionary,
-				   const DfVector *left, const DfVector *right)
+				   const DfVector *left, const DfVector *right, DfError *err)
 {
-	DfVector entries = {dictionary->values, dictionary->sizes,
-						.states = dictionary->states};
+	size_t count = dictionary->nentries;
+	DfVector *coded = &calculator->coded;
 	DfSelection all;
 
-	df_select_all(&all, (int) dictionary->nentries);
-	operate(calculator, left == dictionary ? entries : *left,
-			right == dictionary ? entries : *right, &all);
-	calculator->result.nentries = dictionary->nentries;
-	calculator->result.dictionary_id = df_new_dictionary_id();
+	calculator->operand_id = 0;
+	df_arena_reset(&calculator->arena);
+	if (!df_make_dictionary(coded, count, &calculator->arena))
+		return df_no_memory(err);
+	for (size_t first = 0; first < count; first += DF_BATCH_ROWS)
+	{
+		DfVector entries = df_entries_from(dictionary, first);
+
+		df_select_all(&all, (int) DF_MIN(count - first, DF_BATCH_ROWS));
+		operate(calculator, left == dictionary ? entries : *left,
+				right == dictionary ? entries : *right, &all,
+				df_entries_from(coded, first));
+	}
+	calculator->operand_id = dictionary->dictionary_id;
+	return DF_OK;
 }
 
-static void
+static DfStatus
 calculate_operation(DfCalculator *calculator, const DfVector *left,
-					const DfVector *right, const DfSelection *rows)
+					const DfVector *right, const DfSelection *rows,
+					const DfVector **vector, DfError *err)
 {
 	const DfVector *dictionary = find_dictionary(calculator, left, right);
 
 	if (dictionary == NULL)
-		operate(calculator, *left, *right, rows);
-	else if (dictionary->dictionary_id != calculator->operand_id)
-		operate_on_entries(calculator, dictionary, left, right);
-	calculator->operand_id = dictionary != NULL ? dictionary->dictionary_id : 0;
-	calculator->result.codes = dictionary != NULL ? dictionary->codes : NULL;
+	{
+		calculator->operand_id = 0;
+		df_arena_reset(&calculator->arena);
+		operate(calculator, *left, *right, rows, calculator->result);
+		return DF_OK;
+	}
+	if (dictionary->dictionary_id != calculator->operand_id)
+		DF_TRY(operate_on_entries(calculator, dictionary, left, right, err));
+	calculator->coded.codes = dictionary->codes;
+	*vector = &calculator->coded;
+	return DF_OK;
 }
 
 DfStatus
@@ -269,6 +283,5 @@ df_calculate(DfCalculator *calculator, DfBatch *batch, const DfSelection *rows,
 	right = left;
 	if (calculator->right != NULL)
 		DF_TRY(df_calculate(calculator->right, batch, rows, &right, err));
-	calculate_operation(calculator, left, right, rows);
-	return DF_OK;
+	return calculate_operation(calculator, left, right, rows, vector, err);
 }

@@ -17,13 +17,13 @@ df_type_has_ordinals(DfTypeId type)
 	return type < DF_TYPE_TEXT && type != DF_TYPE_DECIMAL;
 }
 
-/* Both zeros are one value, and so are all NaNs, which come last. */
+/* From a float's bits.  Both zeros are one value, and so are all NaNs, which come last. */
 static inline int64_t
-df_float_ordinal(DfValue value)
+df_float_ordinal(int64_t bits)
 {
 	const int64_t infinity = INT64_C(0x7FF) << 52;
-	int64_t magnitude = value.integer & INT64_MAX;
-	int64_t ordinal = value.integer < 0 ? -magnitude : magnitude;
+	int64_t magnitude = bits & INT64_MAX;
+	int64_t ordinal = bits < 0 ? -magnitude : magnitude;
 
 	return magnitude > infinity ? INT64_MAX : ordinal;
 }
@@ -32,7 +32,8 @@ df_float_ordinal(DfValue value)
 static inline int64_t
 df_ordinal(DfTypeId type, DfValue value)
 {
-	return df_type_is_float(type) ? df_float_ordinal(value) : value.integer;
+	return df_type_is_float(type) ? df_float_ordinal(value.integer) :
+									value.integer;
 }
 
 /* A value that has this ordinal. */

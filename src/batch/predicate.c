@@ -255,7 +255,7 @@ is_like(const Operand *operand, DfString text)
 }
 
 VECTOR_KERNEL(integers, in_range(operand->range, value.integer))
-VECTOR_KERNEL(floats, in_range(operand->range, df_float_ordinal(value)))
+VECTOR_KERNEL(floats, in_range(operand->range, df_float_ordinal(value.integer)))
 KERNEL(decimals, true, in_range(operand->ranges[size], value.integer))
 VECTOR_KERNEL(found, operand->found[row] != (uint8_t) operand->negated)
 KERNEL(equal, true,
@@ -546,9 +546,7 @@ judge_entries(DfPredicate *predicate, const DfVector *vector, DfError *err)
 
 	for (size_t first = 0; first < vector->nentries; first += DF_BATCH_ROWS)
 	{
-		DfVector part = {.values = vector->values + first,
-						 .sizes = vector->sizes + first,
-						 .states = vector->states + first};
+		DfVector part = df_entries_from(vector, first);
 
 		df_select_all(&kept,
 					  (int) DF_MIN(vector->nentries - first, DF_BATCH_ROWS));

@@ -19,6 +19,19 @@ df_new_dictionary_id(void)
 	return atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
 }
 
+bool
+df_make_dictionary(DfVector *vector, size_t nentries, DfArena *arena)
+{
+	*vector =
+		(DfVector){.values = df_arena_alloc(arena, nentries * sizeof(DfValue)),
+				   .sizes = df_arena_alloc(arena, nentries * sizeof(uint32_t)),
+				   .states = df_arena_alloc(arena, nentries),
+				   .nentries = (uint32_t) nentries,
+				   .dictionary_id = df_new_dictionary_id()};
+	return vector->values != NULL && vector->sizes != NULL &&
+		   vector->states != NULL;
+}
+
 void
 df_make_constant(DfVector *vector, DfScalar scalar, uint64_t dictionary_id)
 {

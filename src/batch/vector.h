@@ -13,7 +13,7 @@
 #ifndef DF_BATCH_VECTOR_H
 #define DF_BATCH_VECTOR_H
 
-#include "base/common.h"
+#include "base/arena.h"
 
 #define DF_BATCH_ROWS 2048
 
@@ -142,6 +142,10 @@ typedef struct DfSelection
 /* A dictionary_id that no other dictionary in this process has; never 0. */
 extern uint64_t df_new_dictionary_id(void);
 
+/* Give a vector room for so many entries, and a new id.  False on failure. */
+extern bool df_make_dictionary(DfVector *vector, size_t nentries,
+							   DfArena *arena);
+
 /* Give all rows one value.  The vector's arrays need room for one entry. */
 extern void df_make_constant(DfVector *vector, DfScalar scalar,
 							 uint64_t dictionary_id);
@@ -180,6 +184,15 @@ static inline uint32_t
 df_vector_entry(const DfVector *vector, int row)
 {
 	return vector->codes != NULL ? vector->codes[row] : (uint32_t) row;
+}
+
+/* The entries from this one on, as a vector without codes. */
+static inline DfVector
+df_entries_from(const DfVector *vector, size_t first)
+{
+	return (DfVector){.values = vector->values + first,
+					  .sizes = vector->sizes + first,
+					  .states = vector->states + first};
 }
 
 static inline DfString

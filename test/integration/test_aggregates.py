@@ -7,6 +7,8 @@ import re
 
 import pytest
 
+from support.proxy import delay
+
 COLUMNS = {
     "flag boolean": ["t", "f", "yes"],
     "small smallint": ["0", "-32768", "32767", " 7 ", "+3"],
@@ -143,6 +145,16 @@ def test_threads_that_share_many_groups_equal_a_heap_table(db, lake, memory_limi
     for by in "k", "s, m", "m, k, s":
         query = f"SELECT {by}, count(*), sum(n), avg(n), min(n) FROM {{}} GROUP BY {by}"
         assert as_text(db, query.format("t")) == as_text(db, query.format("heap"))
+
+
+def test_groups_come_in_the_order_of_their_first_rows(db, s3, proxy):
+    """The second object arrives, and is read, before the first."""
+    s3.put("t/a.csv", "k\n3\n1\n\n2\n")
+    s3.put("t/b.csv", "k\n2\n4\n1\n3\n")
+    table = s3.table("k int", "t/", format="csv")
+    proxy.inject(delay(0.2), lambda request: request.path.endswith("a.csv"))
+    db.set(threads=1)
+    assert db.column(f"SELECT k FROM {table} WHERE k > 0 GROUP BY k") == [3, 1, 2, 4]
 
 
 @pytest.mark.parametrize("threads", [1, 4])

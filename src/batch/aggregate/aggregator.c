@@ -8,11 +8,9 @@
 #include "batch/aggregate/aggregator.h"
 
 #include "base/memory.h"
+#include "batch/aggregate/group_cache.h"
 
 #define MAX_OWN_BYTES (2 * DF_MB)
-
-/* Of the keys' dictionary entries, for which groups are remembered. */
-#define MAX_COMBINATIONS 16384
 
 /* A key, or the argument of an aggregate. */
 typedef struct Input
@@ -29,13 +27,9 @@ struct DfAggregator
 	DfGroups *groups;
 	bool has_flushed;
 	DfGroupKeys *encoded;
+	DfGroupCache cache; /* of "groups" */
 	DfSelection decided;
 	DfGroup *found[DF_BATCH_ROWS]; /* parallel to the rows being consumed */
-
-	/* If every key has codes, their combination finds a group unhashed. */
-	DfGroup **by_combination;
-	bool combinations_valid;
-	uint64_t dictionary_ids[DF_MAX_GROUP_KEYS];
 
 	const DfVector *keys[DF_MAX_GROUP_KEYS];
 	Input key_inputs[DF_MAX_GROUP_KEYS];
@@ -65,6 +59,8 @@ init_aggregator(DfAggregator *aggregator, DfError *err)
 	aggregator->encoded =
 		df_group_keys_create(aggregation->keys, aggregation->nkeys);
 	aggregator->groups = df_groups_create(aggregation, false);
+	aggregator->cache = (DfGroupCache){aggregator->groups, aggregator->keys,
+									   .encoded = aggregator->encoded};
 	return aggregator->encoded != NULL && aggregator->groups != NULL ?
 			   DF_OK :
 			   df_no_memory(err);
@@ -101,7 +97,7 @@ df_aggregator_free(DfAggregator *aggregator)
 		df_calculator_free(aggregator->arguments[i].calculator);
 	df_groups_free(aggregator->groups);
 	df_free(aggregator->encoded);
-	df_free(aggregator->by_combination);
+	df_group_cache_free(&aggregator->cache);
 	df_free(aggregator);
 }
 
@@ -174,108 +170,6 @@ load_columns(DfAggregator *aggregator, DfBatch *batch, const DfSelection *rows,
 		if (aggregation->aggregates[i].argument != NULL)
 			DF_TRY(load_input(&aggregator->arguments[i],
 							  &aggregation->aggregates[i], batch, rows, err));
-	}
-	return DF_OK;
-}
-
-/* How many combinations the keys' entries have; 0 if they are not so coded. */
-static size_t
-count_combinations(const DfAggregator *aggregator)
-{
-	size_t count = 1;
-
-	for (int i = 0; i < aggregator->totals->aggregation->nkeys; i++)
-	{
-		if (aggregator->keys[i]->codes == NULL)
-			return 0;
-		count *= aggregator->keys[i]->nentries;
-		if (count > MAX_COMBINATIONS)
-			return 0;
-	}
-	return count;
-}
-
-/* Forget the combinations if they stood for other entries. */
-static bool
-prepare_combinations(DfAggregator *aggregator, size_t count)
-{
-	if (aggregator->by_combination == NULL &&
-		(aggregator->by_combination =
-			 df_alloc(MAX_COMBINATIONS * sizeof(DfGroup *))) == NULL)
-		return false;
-
-	for (int i = 0; i < aggregator->totals->aggregation->nkeys; i++)
-	{
-		uint64_t id = aggregator->keys[i]->dictionary_id;
-
-		aggregator->combinations_valid &= aggregator->dictionary_ids[i] == id;
-		aggregator->dictionary_ids[i] = id;
-	}
-	if (!aggregator->combinations_valid)
-		memset(aggregator->by_combination, 0, count * sizeof(DfGroup *));
-	aggregator->combinations_valid = true;
-	return true;
-}
-
-/* A row's combination is major[row] * radix + minor[row]. */
-typedef struct Combinations
-{
-	const uint32_t *major;
-	const uint32_t *minor;
-	uint32_t radix;
-} Combinations;
-
-/* Up to two keys need no pass over the rows.  More are folded into "room". */
-static Combinations
-combine_codes(const DfAggregator *aggregator, const DfSelection *rows,
-			  uint32_t *room)
-{
-	static const uint32_t zeros[DF_BATCH_ROWS];
-	Combinations so_far = {zeros, zeros, 1};
-
-	for (int k = 0; k < aggregator->totals->aggregation->nkeys; k++)
-	{
-		const DfVector *key = aggregator->keys[k];
-
-		if (key->nentries == 1)
-			continue;
-		for (int i = 0; so_far.major != zeros && i < rows->count; i++)
-		{
-			int row = rows->rows[i];
-
-			room[row] = so_far.major[row] * so_far.radix + so_far.minor[row];
-		}
-		so_far = (Combinations){so_far.major != zeros ? room : so_far.minor,
-								key->codes, key->nentries};
-	}
-	return so_far;
-}
-
-/* Find the groups of the first so many rows. */
-static DfStatus
-find_by_codes(DfAggregator *aggregator, const DfSelection *rows, int count,
-			  uint64_t position, DfError *err)
-{
-	DfGroup **by_combination = aggregator->by_combination;
-	uint32_t room[DF_BATCH_ROWS];
-	Combinations codes = combine_codes(aggregator, rows, room);
-	DfSelection one;
-
-	one.count = 1;
-	for (int i = 0; i < count; i++)
-	{
-		uint16_t row = rows->rows[i];
-		DfGroup **group =
-			&by_combination[codes.major[row] * codes.radix + codes.minor[row]];
-
-		if (DF_UNLIKELY(*group == NULL))
-		{
-			one.rows[0] = row;
-			df_group_keys_encode(aggregator->encoded, aggregator->keys, &one);
-			DF_TRY(df_groups_find(aggregator->groups, aggregator->encoded, &one,
-								  position, group, err));
-		}
-		aggregator->found[i] = *group;
 	}
 	return DF_OK;
 }
@@ -368,17 +262,15 @@ static DfStatus
 aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 			   uint64_t position, DfError *err)
 {
-	size_t ncombinations = count_combinations(aggregator);
+	bool one_group;
 
-	if (ncombinations > 0)
+	/* Once there are many groups, few of them are in this thread's table. */
+	if (!aggregator->has_flushed && df_group_cache_applies(&aggregator->cache))
 	{
-		if (!prepare_combinations(aggregator, ncombinations))
-			return df_no_memory(err);
-		DF_TRY(find_by_codes(aggregator, rows,
-							 ncombinations == 1 ? 1 : rows->count, position,
-							 err));
-		return update_groups(aggregator, aggregator->groups, rows,
-							 ncombinations == 1, position, err);
+		DF_TRY(df_group_cache_find(&aggregator->cache, rows, position,
+								   aggregator->found, &one_group, err));
+		return update_groups(aggregator, aggregator->groups, rows, one_group,
+							 position, err);
 	}
 
 	df_group_keys_encode(aggregator->encoded, aggregator->keys, rows);
@@ -430,6 +322,6 @@ DfStatus
 df_aggregator_flush(DfAggregator *aggregator, DfError *err)
 {
 	aggregator->has_flushed = true;
-	aggregator->combinations_valid = false;
+	df_group_cache_free(&aggregator->cache);
 	return df_totals_absorb(aggregator->totals, aggregator->groups, err);
 }

@@ -46,23 +46,16 @@ static DfStatus
 convert_dictionary(DfFlatColumn *flat, DfError *err)
 {
 	size_t size = flat->reader.dictionary_size;
-	DfVector all = {
-		.values = df_arena_alloc(&flat->arena, (size + 1) * sizeof(DfValue)),
-		.sizes = df_arena_alloc(&flat->arena, (size + 1) * sizeof(uint32_t)),
-		.states = df_arena_alloc(&flat->arena, size + 1),
-		.nentries = (uint32_t) size + (flat->reader.leaf->definition > 0),
-		.dictionary_id = df_new_dictionary_id()};
+	DfVector all;
 	DfSelection entries;
 
-	if (all.values == NULL || all.sizes == NULL || all.states == NULL)
+	if (!df_make_dictionary(&all, size + 1, &flat->arena))
 		return df_no_memory(err);
 
 	for (size_t first = 0; first < size; first += DF_BATCH_ROWS)
 	{
 		DfRowValues source = {flat->reader.dictionary, NULL, UINT32_MAX};
-		DfVector part = {.values = all.values + first,
-						 .sizes = all.sizes + first,
-						 .states = all.states + first};
+		DfVector part = df_entries_from(&all, first);
 
 		if (source.values.strings != NULL)
 			source.values.strings += first;
@@ -75,6 +68,7 @@ convert_dictionary(DfFlatColumn *flat, DfError *err)
 	all.values[size].integer = 0;
 	all.sizes[size] = 0;
 	all.states[size] = DF_NULL;
+	all.nentries -= flat->reader.leaf->definition == 0;
 	flat->dictionary = all;
 	return DF_OK;
 }
@@ -134,6 +128,7 @@ df_flat_load(DfFlatColumn *flat, const DfColumnContext *context,
 	{
 		DF_TRY(read_batch(flat, context, rows->count, err));
 		vector->all_values =
+			flat->batch.indexes == NULL &&
 			rows->count * BULK_SPEED_UP >= context->nrows &&
 			df_map_in_bulk(flat->mapping, &flat->batch, context->nrows, vector);
 	}

@@ -292,6 +292,33 @@ map_each(const DfMapping *shared, DfMappingMethod method,
 	}
 }
 
+/* Put the rows' values side by side, with any one for a NULL.  No branches. */
+static DF_ALWAYS_INLINE const char *
+gather(DfRowValues source, size_t width, size_t count, char *restrict out)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		size_t index = source.indexes[i] &
+					   -(uint32_t) (source.indexes[i] != source.null_index);
+
+		memcpy(out + i * width, source.values.fixed + index * width, width);
+	}
+	return out;
+}
+
+static void
+mark_nulls(const uint32_t *restrict indexes, uint32_t null_index, size_t count,
+		   DfValue *restrict values, uint8_t *restrict states)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		bool is_null = indexes[i] == null_index;
+
+		values[i].integer &= -(int64_t) !is_null;
+		states[i] = is_null ? DF_NULL : DF_VALUE;
+	}
+}
+
 bool
 df_map_in_bulk(const DfMapping *mapping, const DfRowValues *source, int nrows,
 			   DfVector *vector)
@@ -305,24 +332,34 @@ df_map_in_bulk(const DfMapping *mapping, const DfRowValues *source, int nrows,
 				  from->unit != DF_UNIT_NANOS &&
 				  (from->physical == DF_PHYSICAL_INT32 ||
 				   from->physical == DF_PHYSICAL_INT64);
-
-	if (source->indexes != NULL || fixed == NULL || count == 0)
-		return false;
-
-	if ((shifts && mapping->to.id == DF_TYPE_INT64 && from->width == 8) ||
+	bool copies =
+		(shifts && mapping->to.id == DF_TYPE_INT64 && from->width == 8) ||
 		(from->physical == DF_PHYSICAL_DOUBLE &&
-		 mapping->to.id == DF_TYPE_FLOAT64))
+		 mapping->to.id == DF_TYPE_FLOAT64);
+	char room[DF_BATCH_ROWS * sizeof(int64_t)];
+
+	if (fixed == NULL || count == 0 || !(shifts || copies))
+		return false;
+	if (source->indexes != NULL)
+		fixed = from->width == 8 ? gather(*source, 8, count, room) :
+								   gather(*source, 4, count, room);
+
+	if (copies)
 		memcpy(out, fixed, count * sizeof(DfValue));
-	else if (!shifts || !df_shift_integers(fixed, from->width, count,
-										   mapping->lowest, mapping->highest,
-										   mapping->offset, &out->integer))
+	else if (!df_shift_integers(fixed, from->width, count, mapping->lowest,
+								mapping->highest, mapping->offset,
+								&out->integer))
 		return false;
 
 	df_fill_numbers(mapping->scale, count - count % DF_SPARE_NUMBERS,
 					vector->sizes);
 	for (size_t i = count - count % DF_SPARE_NUMBERS; i < count; i++)
 		vector->sizes[i] = mapping->scale;
-	memset(vector->states, DF_VALUE, count);
+	if (source->indexes != NULL)
+		mark_nulls(source->indexes, source->null_index, count, out,
+				   vector->states);
+	else
+		memset(vector->states, DF_VALUE, count);
 	return true;
 }
 

@@ -61,7 +61,7 @@ extern DfStatus df_map_rows(const DfMapping *mapping, const DfRowValues *source,
 							DfArena *arena, DfError *err);
 
 /*
- * The same for the first rows, if they are all numbers that need at most a
+ * The same for the first rows, if they are NULLs or numbers that need at most a
  * shift.  False if not, and then their entries may have been overwritten.
  */
 extern bool df_map_in_bulk(const DfMapping *mapping, const DfRowValues *source,
