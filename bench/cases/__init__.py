@@ -20,6 +20,7 @@ from bench.cases import (
     shapes,
     tpch,
     transforms,
+    trips,
     warehouse,
     write,
 )
@@ -30,6 +31,7 @@ SECTIONS = {
     "Other shapes of text": shapes.cases,
     "TPC-H": tpch.cases,
     "Expressions": expressions.cases,
+    "Floats and NULLs": trips.cases,
     "TLS, local folders and one thread": settings.cases,
     "Interfaces": interfaces.cases,
     "Filtering by another data set": joins.cases,
