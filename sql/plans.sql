@@ -44,7 +44,7 @@ SELECT scans($$SELECT DISTINCT city, year FROM sales$$);
 SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT id) FROM sales$$);
 
 -- Aggregates that stay with PostgreSQL
-SELECT scans($$SELECT count(DISTINCT city), count(*) FROM sales$$);
+SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT amount), count(*) FROM sales$$);
 SELECT scans($$SELECT stddev(amount) FROM sales$$);
 SELECT scans($$SELECT count(*) FROM sales WHERE doc ? 'x'$$);
 SELECT scans($$SELECT count(*) FROM sales GROUP BY doc$$);

@@ -34,7 +34,15 @@ def cases(scale: float) -> Iterator[Case]:
             .agg(pl.len(), pl.col("amount").sum())
         ),
     )
+    with_distinct = Query(
+        {"events": source},
+        "SELECT country, count(*), sum(amount), count(DISTINCT url) FROM {events} GROUP BY 1",
+        lambda events: events.group_by("country").agg(
+            pl.len(), pl.col("amount").sum(), pl.col("url").n_unique()
+        ),
+    )
 
     yield pushdown_case("groups/100", group_query(source))
     yield pushdown_case("groups/1m", by_user)
     yield pushdown_case("groups/join", over_join)
+    yield pushdown_case("groups/distinct", with_distinct)

@@ -1,4 +1,4 @@
-"""Subtotals that pass through joins give what heap tables with the same rows give."""
+"""Subtotals that pass through joins or a DISTINCT give what heap tables would."""
 
 import random
 
@@ -91,6 +91,41 @@ def test_random_joins_equal_those_of_heap_tables(db, lake, seed):
             assert as_text(db, query) == expected, query
             pushed += is_pushed(db, query)
     assert pushed > 15
+
+
+def random_distinct_query(rng):
+    argument = rng.choice(["f.c1", "f.c2", "f.c3", "f.c4", "f.c5", "f.c7", "f.c11", "f.c1 % 3"])
+    shown = [f"count(DISTINCT {argument})", *rng.sample(AGGREGATES, rng.randint(1, 4))]
+    shown += rng.sample(
+        [
+            *[f"count({argument})", "avg(f.c5)", "avg(f.c3)", "avg(f.c1) FILTER (WHERE f.c0)"],
+            *['min(f.c13 COLLATE "C")', 'max(f.c15 COLLATE "C")', "sum(f.c2), avg(f.c2)"],
+            # Sums of these are exact, in any order.
+            *["avg(f.c1::float8)", "avg(f.c6) FILTER (WHERE f.c6 IN (0, 1.5))"],
+            *["sum(f.c6) FILTER (WHERE f.c6 IN (0, 1.5))", "avg(f.c7) FILTER (WHERE f.c7 = 0)"],
+            *[f"sum(DISTINCT {argument})"] * (argument in ("f.c1", "f.c3", "f.c4")),
+        ],
+        2,
+    )
+    keys = rng.sample(KEYS, rng.choice([0, 1, 1, 2]))
+    where = rng.choice(["true", "true", "f.c1 > 0", "f.id < 0"])
+    query = f"SELECT {', '.join(keys + rng.sample(shown, len(shown)))} FROM {{}} f WHERE {where}"
+    if keys:
+        query += f" GROUP BY {', '.join(keys)}"
+    return query + rng.choice(["", "", " HAVING count(*) > 2", f" ORDER BY {shown[0]}"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_distinct_aggregates_beside_plain_ones(db, lake, seed):
+    rng = random.Random(seed)
+    facts = random_twins(db, lake, rng, "f")
+    pushed = 0
+    for _ in range(50):
+        query = random_distinct_query(rng)
+        randomize_settings(db, rng)
+        assert as_text(db, query.format("f")) == as_text(db, query.format(facts.heap)), query
+        pushed += is_pushed(db, query.format("f"))
+    assert pushed > 25
 
 
 @pytest.fixture

@@ -91,16 +91,32 @@ extern void df_subtotals_rewind(DfSubtotals *state);
 /* distinct.c */
 extern void df_register_distinct_node(void);
 
-/*
- * If the aggregates all have DISTINCT on one argument: the query's keys with
- * that argument, and a clause to make them unique by.  Otherwise NULL.
- */
-extern PathTarget *df_distinct_input(PlannerInfo *root, const DfTable *table,
-									 List *aggregates, List **clause);
+typedef struct DfDistinctPlan
+{
+	/* The query's keys, the DISTINCT argument, and the other aggregates' parts */
+	PathTarget *unique;
+	List *clause; /* to group by, for that */
 
-/* Finish the query's grouping, given such unique rows. */
+	PathTarget *results; /* the keys and the aggregates, from such rows */
+	List *names;		 /* a tlist of what the query calls those */
+} DfDistinctPlan;
+
+/* False unless some aggregates have DISTINCT, all on one argument. */
+extern bool df_plan_distinct(PlannerInfo *root, RelOptInfo *rel,
+							 List *aggregates, DfDistinctPlan *plan);
+
+/* Finish the query's grouping, given the unique rows. */
 extern Path *df_create_distinct_path(PlannerInfo *root, Path *unique,
-									 List *aggregates, List *having);
+									 const DfDistinctPlan *plan, List *having);
+
+/* rollup.c */
+
+/*
+ * An expression of aggregates that gives a call's result from those of smaller
+ * groups, or NULL.  What these groups must compute is added to *parts.  Both
+ * levels' aggregates are numbered by their places in that list.
+ */
+extern Expr *df_roll_up(const Aggref *call, List **parts);
 
 /* shortcut.c */
 extern void df_register_shortcut_node(void);

@@ -10,6 +10,7 @@
  * 	  ->  HashAggregate					count(x), by the query's keys
  * 			->  unique rows of those keys and x
  *
+ * Aggregates without DISTINCT are computed for each unique row, and rolled up.
  * The top node is there to give each result the name that the query knows.
  *
  *-------------------------------------------------------------------------
@@ -23,6 +24,7 @@
 
 #include "pg/aggregate/aggregate.h"
 #include "pg/aggregate/functions.h"
+#include "pg/aggregate/scan.h"
 #include "pg/aggregate/top_node.h"
 
 #define NODE_NAME "Distinct Aggregates"
@@ -95,13 +97,13 @@ make_key_target(PlannerInfo *root)
 
 /* Those that the workers know also care nothing for the order of the values. */
 static bool
-share_one_argument(const DfTable *table, List *aggregates)
+share_one_argument(const DfTable *table, List *calls)
 {
-	const Aggref *first = linitial(aggregates);
+	const Aggref *first = linitial(calls);
 	DfPushedAggregate pushed;
 	ListCell *cell;
 
-	foreach (cell, aggregates)
+	foreach (cell, calls)
 	{
 		const Aggref *call = lfirst(cell);
 
@@ -113,53 +115,92 @@ share_one_argument(const DfTable *table, List *aggregates)
 	return true;
 }
 
-PathTarget *
-df_distinct_input(PlannerInfo *root, const DfTable *table, List *aggregates,
-				  List **clause)
+/* Add the argument of a DISTINCT aggregate to the query's keys. */
+static bool
+add_distinct_key(PlannerInfo *root, const Aggref *call, DfDistinctPlan *plan)
 {
-	PathTarget *target = make_key_target(root);
-	SortGroupClause *item;
-	Expr *argument;
+	Expr *argument = linitial_node(TargetEntry, call->args)->expr;
+	SortGroupClause *item = copyObject(linitial(call->aggdistinct));
 	ListCell *cell;
 
-	if (aggregates == NIL || !share_one_argument(table, aggregates))
-		return NULL;
-	argument =
-		linitial_node(TargetEntry, linitial_node(Aggref, aggregates)->args)
-			->expr;
-	item = copyObject(linitial(linitial_node(Aggref, aggregates)->aggdistinct));
 	foreach (cell, root->processed_tlist)
 		item->tleSortGroupRef =
 			Max(item->tleSortGroupRef,
 				lfirst_node(TargetEntry, cell)->ressortgroupref + 1);
 
-	*clause = lappend(list_copy(root->parse->groupClause), item);
-	if (!grouping_is_hashable(*clause) ||
+	plan->clause = lappend(list_copy(root->parse->groupClause), item);
+	if (!grouping_is_hashable(plan->clause) ||
 		!contain_var_clause((Node *) argument) ||
-		list_member(target->exprs, argument))
-		return NULL;
-	add_column_to_pathtarget(target, argument, item->tleSortGroupRef);
-	return set_pathtarget_cost_width(root, target);
+		list_member(plan->unique->exprs, argument))
+		return false;
+	add_column_to_pathtarget(plan->unique, argument, item->tleSortGroupRef);
+	return true;
+}
+
+static void
+add_result(DfDistinctPlan *plan, Aggref *call, Expr *result)
+{
+	plan->names = add_to_flat_tlist(plan->names, list_make1(call));
+	add_column_to_pathtarget(plan->results, result, 0);
+}
+
+bool
+df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
+				 DfDistinctPlan *plan)
+{
+	const DfTable *table = df_rel_table(rel);
+	List *distinct = NIL;
+	List *parts = NIL;
+	DfPushedAggregate pushed;
+	ListCell *cell;
+
+	*plan = (DfDistinctPlan){.unique = make_key_target(root),
+							 .results = make_key_target(root)};
+	plan->names = make_tlist_from_pathtarget(plan->results);
+	foreach (cell, aggregates)
+	{
+		Aggref *call = lfirst(cell);
+		Expr *result;
+
+		if (call->aggdistinct != NIL)
+			distinct = lappend(distinct, call);
+		else if (df_push_aggregate(table, call, &pushed) &&
+				 (result = df_roll_up(call, &parts)) != NULL)
+			add_result(plan, call, result);
+		else
+			return false;
+	}
+	if (distinct == NIL || !share_one_argument(table, distinct) ||
+		!add_distinct_key(root, linitial(distinct), plan))
+		return false;
+	if (parts != NIL &&
+		df_is_likely_unique(root, rel, llast(plan->unique->exprs)))
+		return false;
+
+	foreach (cell, distinct)
+	{
+		Aggref *plain = without_distinct(lfirst(cell));
+
+		/* After the parts, lest the planner take it for one that looks alike. */
+		plain->aggno = plain->aggtransno =
+			list_length(parts) + foreach_current_index(cell);
+		add_result(plan, lfirst(cell), (Expr *) plain);
+	}
+	add_new_columns_to_pathtarget(plan->unique, parts);
+	set_pathtarget_cost_width(root, plan->unique);
+	set_pathtarget_cost_width(root, plan->results);
+	return true;
 }
 
 Path *
-df_create_distinct_path(PlannerInfo *root, Path *unique, List *aggregates,
-						List *having)
+df_create_distinct_path(PlannerInfo *root, Path *unique,
+						const DfDistinctPlan *plan, List *having)
 {
 	List *clause = root->parse->groupClause;
-	PathTarget *plain = make_key_target(root);
-	List *named =
-		add_to_flat_tlist(make_tlist_from_pathtarget(plain), aggregates);
-	AggPath *agg;
-	ListCell *cell;
+	AggPath *agg = df_make_agg_path(root, unique->parent, unique, plan->results,
+									clause != NIL ? AGG_HASHED : AGG_PLAIN,
+									AGGSPLIT_SIMPLE, clause, NULL);
 
-	foreach (cell, aggregates)
-		add_column_to_pathtarget(plain, (Expr *) without_distinct(lfirst(cell)),
-								 0);
-	agg = df_make_agg_path(
-		root, unique->parent, unique, set_pathtarget_cost_width(root, plain),
-		clause != NIL ? AGG_HASHED : AGG_PLAIN, AGGSPLIT_SIMPLE, clause, NULL);
-
-	return df_create_top_path(root, &node_methods, agg, named,
+	return df_create_top_path(root, &node_methods, agg, plan->names,
 							  unique->parent->reltarget, having);
 }

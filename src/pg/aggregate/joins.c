@@ -19,7 +19,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -105,17 +104,6 @@ find_join_columns(const RelOptInfo *rel, Relids filtered)
 	return columns;
 }
 
-/* Subtotals of single rows take twice as long as the rows themselves. */
-static bool
-is_likely_unique(PlannerInfo *root, RelOptInfo *rel, Var *column)
-{
-	Oid type = column->vartype;
-
-	return (type == TIMESTAMPOID || type == TIMESTAMPTZOID ||
-			type == FLOAT4OID || type == FLOAT8OID) &&
-		   !df_knows_group_count(root, rel, column);
-}
-
 static bool
 is_column_of(const Node *node, const RelOptInfo *rel)
 {
@@ -164,7 +152,7 @@ make_scan_target(PlannerInfo *root, RelOptInfo *rel, List *join_columns,
 
 	foreach (cell, join_columns)
 	{
-		if (is_likely_unique(root, rel, lfirst(cell)))
+		if (df_is_likely_unique(root, rel, lfirst(cell)))
 			return NULL;
 		add_column_to_pathtarget(target, lfirst(cell), 0);
 	}

@@ -27,6 +27,9 @@
 #include "pg/compat.h"
 #include "pg/settings.h"
 
+/* With fewer rows to a subtotal, aggregating twice is slower than one sort. */
+#define MIN_ROLLED_UP_ROWS 5
+
 static create_upper_paths_hook_type previous_hook;
 
 /* Add the columns that are outside all aggregates and grouping expressions. */
@@ -40,6 +43,22 @@ add_ungrouped_columns(Node *node, void *target)
 		return expression_tree_walker(node, add_ungrouped_columns, target);
 	add_column_to_pathtarget(target, (Expr *) node, 0);
 	return false;
+}
+
+static PathTarget *
+with_partial_aggregates(PlannerInfo *root, PathTarget *finished)
+{
+	PathTarget *target = copy_pathtarget(finished);
+	ListCell *cell;
+
+	foreach (cell, target->exprs)
+	{
+		if (!IsA(lfirst(cell), Aggref))
+			continue;
+		lfirst(cell) = copyObject(lfirst(cell));
+		mark_partial_aggref(lfirst(cell), AGGSPLIT_INITIAL_SERIAL);
+	}
+	return set_pathtarget_cost_width(root, target);
 }
 
 /* The query's grouping expressions, and partial aggregates. */
@@ -62,15 +81,8 @@ make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 			rest = lappend(rest, lfirst(cell));
 	}
 	(void) add_ungrouped_columns((Node *) rest, target);
-
-	foreach (cell, df_pull_inputs(rest, true))
-	{
-		Aggref *partial = copyObject((Aggref *) lfirst(cell));
-
-		mark_partial_aggref(partial, AGGSPLIT_INITIAL_SERIAL);
-		add_column_to_pathtarget(target, (Expr *) partial, 0);
-	}
-	return set_pathtarget_cost_width(root, target);
+	add_new_columns_to_pathtarget(target, df_pull_inputs(rest, true));
+	return with_partial_aggregates(root, target);
 }
 
 AggPath *
@@ -208,31 +220,33 @@ ignores_duplicates(List *aggregates)
 	return !df_may_be_volatile(aggregates);
 }
 
-static void
+/* False if the aggregates are not of the kind that distinct.c takes. */
+static bool
 add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
-							 RelOptInfo *upper, List *aggregates,
-							 const GroupPathExtraData *extra)
+							 RelOptInfo *upper, List *aggregates, Node *having)
 {
-	List *clause;
-	PathTarget *target =
-		df_distinct_input(root, df_rel_table(input->rel), aggregates, &clause);
-	Path *scan;
+	DfDistinctPlan plan;
+	AggSplit split;
+	Path *path;
 
-	if (target == NULL || !enable_hashagg ||
+	if (!enable_hashagg ||
 		has_grouping_function(
-			(Node *) list_make2(upper->reltarget->exprs, extra->havingQual),
-			NULL))
-		add_finishing_path(
-			root, upper,
-			df_create_subtotal_path(root, input, upper, input->target),
-			AGGSPLIT_SIMPLE, extra);
-	else if ((scan = df_create_subtotal_path(root, input, upper, target)) !=
-			 NULL)
-		add_path(upper, df_create_distinct_path(
-							root,
-							make_hashed_path(root, upper, scan, target,
-											 AGGSPLIT_SIMPLE, clause, NULL),
-							aggregates, (List *) extra->havingQual));
+			(Node *) list_make2(upper->reltarget->exprs, having), NULL) ||
+		!df_plan_distinct(root, input->rel, aggregates, &plan))
+		return false;
+	path = df_create_subtotal_path(root, input, upper,
+								   with_partial_aggregates(root, plan.unique));
+	split = ignores_duplicates(aggregates) ? AGGSPLIT_SIMPLE :
+											 AGGSPLIT_FINAL_DESERIAL;
+	if (path == NULL || (split != AGGSPLIT_SIMPLE &&
+						 path->rows * MIN_ROLLED_UP_ROWS > input->rows))
+		return false;
+
+	path = make_hashed_path(root, upper, path, plan.unique, split, plan.clause,
+							NULL);
+	add_path(upper,
+			 df_create_distinct_path(root, path, &plan, (List *) having));
+	return true;
 }
 
 /* Reading one partition for min() or max() beats any pass over all. */
@@ -274,8 +288,13 @@ add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
 						   df_create_subtotal_path(root, input, upper, target),
 						   AGGSPLIT_FINAL_DESERIAL, extra);
 	}
-	else if (ignores_duplicates(aggregates))
-		add_distinct_aggregates_path(root, input, upper, aggregates, extra);
+	else if (!add_distinct_aggregates_path(root, input, upper, aggregates,
+										   extra->havingQual) &&
+			 ignores_duplicates(aggregates))
+		add_finishing_path(
+			root, upper,
+			df_create_subtotal_path(root, input, upper, input->target),
+			AGGSPLIT_SIMPLE, extra);
 }
 
 static void

@@ -12,7 +12,9 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
@@ -122,6 +124,17 @@ df_knows_group_count(PlannerInfo *root, RelOptInfo *rel, Var *column)
 	(void) estimate_num_groups(root, list_make1(column), rel->rows, NULL,
 							   &estimation);
 	return !(estimation.flags & SELFLAG_USED_DEFAULT);
+}
+
+bool
+df_is_likely_unique(PlannerInfo *root, RelOptInfo *rel, Node *key)
+{
+	Oid type = exprType(key);
+
+	return IsA(key, Var) &&
+		   (type == TIMESTAMPOID || type == TIMESTAMPTZOID ||
+			type == FLOAT4OID || type == FLOAT8OID) &&
+		   !df_knows_group_count(root, rel, (Var *) key);
 }
 
 static bool

@@ -28,6 +28,12 @@ extern bool df_is_computable(const DfTable *table, Node *expression);
 extern bool df_knows_group_count(PlannerInfo *root, RelOptInfo *rel,
 								 Var *column);
 
+/*
+ * A guess by type, where estimates have nothing to go by.  Subtotals of single
+ * rows take twice as long as the rows themselves.
+ */
+extern bool df_is_likely_unique(PlannerInfo *root, RelOptInfo *rel, Node *key);
+
 /* Whether the scan alone decides which rows there are. */
 extern bool df_scan_is_exact(RelOptInfo *rel);
 
