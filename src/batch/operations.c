@@ -177,8 +177,8 @@ on_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
 											 NAN;
 
 	result->value.real = z;
-	return isfinite(z) &&
-		   (z != 0 || operation < DF_OP_MULTIPLY || x == 0 || y == 0);
+	return isfinite(z) &
+		   ((z != 0) | (operation < DF_OP_MULTIPLY) | (x == 0) | (y == 0));
 }
 
 /* Give a decimal this scale.  To round, halves go away from zero. */
@@ -289,13 +289,25 @@ give_outcome(const DfCalculation *calculation, int order, DfScalar *result)
 }
 
 static inline bool
-compare_ordinals(const DfCalculation *calculation, DfScalar a, DfScalar b,
+compare_integers(const DfCalculation *calculation, DfScalar a, DfScalar b,
 				 DfScalar *result)
 {
-	DfTypeId type = calculation->operand_type;
-	int64_t x = df_ordinal(type, a.value);
-	int64_t y = df_ordinal(type, b.value);
+	int64_t x = a.value.integer;
+	int64_t y = b.value.integer;
 
+	return give_outcome(calculation, (x > y) - (x < y), result);
+}
+
+static inline bool
+compare_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
+			   DfScalar *result)
+{
+	double x = a.value.real;
+	double y = b.value.real;
+
+	/* NaN is greater than any number, and equal to itself. */
+	if (DF_UNLIKELY(isunordered(x, y)))
+		return give_outcome(calculation, !isnan(y) - !isnan(x), result);
 	return give_outcome(calculation, (x > y) - (x < y), result);
 }
 
@@ -306,6 +318,13 @@ compare_others(const DfCalculation *calculation, DfScalar a, DfScalar b,
 	return give_outcome(calculation,
 						df_scalar_compare(calculation->operand_type, a, b),
 						result);
+}
+
+/* For an operation that is safe with any bits. */
+static DF_ALWAYS_INLINE void
+operate_blindly(DfRowOperation operation, const DfCalculation *calculation)
+{
+	df_operate_on_rows(operation, DF_VALUE, false, *calculation);
 }
 
 static void
@@ -319,7 +338,7 @@ operate_on_one_number(const DfCalculation *calculation)
 	else if (operation == DF_OP_CAST_NUMBER)
 		df_operate(cast_to_exact, DF_VALUE, *calculation);
 	else if (operation == DF_OP_NEGATE || operation == DF_OP_ABSOLUTE)
-		df_operate(negate, DF_VALUE, *calculation);
+		operate_blindly(negate, calculation);
 	else if (gives_float)
 		df_operate(on_one_float, DF_VALUE, *calculation);
 	else
@@ -337,13 +356,13 @@ df_operate_on_numbers(DfCalculation *calculation)
 	if (operation >= DF_OP_CAST_NUMBER)
 		operate_on_one_number(calculation);
 	else if (is_exact && operation == DF_OP_MULTIPLY)
-		df_operate(multiply_exactly, DF_VALUE, *calculation);
+		operate_blindly(multiply_exactly, calculation);
 	else if (is_exact)
-		df_operate(add_exactly, DF_VALUE, *calculation);
+		operate_blindly(add_exactly, calculation);
 	else if (type == DF_TYPE_DECIMAL)
 		df_operate(on_decimals, DF_VALUE, *calculation);
 	else if (type == DF_TYPE_FLOAT64)
-		df_operate(on_floats, DF_VALUE, *calculation);
+		operate_blindly(on_floats, calculation);
 	else
 		df_operate(on_integers, DF_VALUE, *calculation);
 }
@@ -351,8 +370,10 @@ df_operate_on_numbers(DfCalculation *calculation)
 void
 df_operate_comparison(const DfCalculation *calculation)
 {
-	if (df_type_has_ordinals(calculation->operand_type))
-		df_operate(compare_ordinals, DF_VALUE, *calculation);
+	if (df_type_is_float(calculation->operand_type))
+		operate_blindly(compare_floats, calculation);
+	else if (df_type_has_ordinals(calculation->operand_type))
+		operate_blindly(compare_integers, calculation);
 	else
 		df_operate(compare_others, DF_VALUE, *calculation);
 }

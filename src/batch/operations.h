@@ -37,11 +37,13 @@ typedef bool (*DfRowOperation)(const DfCalculation *calculation, DfScalar left,
 							   DfScalar right, DfScalar *result);
 
 /*
- * Inlined for each operation, which gets the rows whose operands are in the
- * state "usable".  The calculation is a copy, which stores cannot alias.
+ * Inlined for each operation, which is for operands in the state "usable".
+ * Unless it is "guarded" it gets others too, since NULLs are hard to predict.
+ * The calculation is a copy, which stores cannot alias.
  */
 static DF_ALWAYS_INLINE void
-df_operate(DfRowOperation operation, DfState usable, DfCalculation calculation)
+df_operate_on_rows(DfRowOperation operation, DfState usable, bool guarded,
+				   DfCalculation calculation)
 {
 	const DfVector *left = &calculation.left;
 	const DfVector *right = &calculation.right;
@@ -52,14 +54,21 @@ df_operate(DfRowOperation operation, DfState usable, DfCalculation calculation)
 		int row = rows[i];
 		DfScalar a = df_vector_scalar(left, df_vector_entry(left, row));
 		DfScalar b = df_vector_scalar(right, df_vector_entry(right, row));
-		DfScalar result = {.state = DF_VALUE};
+		DfState state = a.state | b.state;
+		DfScalar result = {.state = guarded ? DF_VALUE : state};
 
-		if (DF_UNLIKELY((a.state | b.state) != usable ||
-						!operation(&calculation, a, b, &result)))
-			result = (DfScalar){
-				.state = (a.state | b.state) == DF_NULL ? DF_NULL : DF_RAW};
+		if (DF_UNLIKELY(
+				(guarded ? state != usable : df_state_is_unconverted(state)) ||
+				!operation(&calculation, a, b, &result)))
+			result = (DfScalar){.state = state == DF_NULL ? DF_NULL : DF_RAW};
 		df_vector_set(&calculation.result, row, result);
 	}
+}
+
+static DF_ALWAYS_INLINE void
+df_operate(DfRowOperation operation, DfState usable, DfCalculation calculation)
+{
+	df_operate_on_rows(operation, usable, true, calculation);
 }
 
 #endif

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "batch/aggregate/group_cache.h"
 
-#define MAX_OWN_BYTES (2 * DF_MB)
+#define MAX_OWN_BYTES (8 * DF_MB)
 
 /* A key, or the argument of an aggregate. */
 typedef struct Input
@@ -77,6 +77,7 @@ df_aggregator_create(DfTotals *totals, DfAggregator **aggregator, DfError *err)
 	if (result == NULL)
 		return df_no_memory(err);
 	result->totals = totals;
+	totals->naggregators++;
 	if (init_aggregator(result, err) != DF_OK)
 	{
 		df_aggregator_free(result);
@@ -313,9 +314,11 @@ df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 bool
 df_aggregator_is_full(const DfAggregator *aggregator, size_t totals_room)
 {
-	return aggregator->totals->bytes > totals_room ||
-		   df_groups_bytes(aggregator->groups) >
-			   DF_MIN(MAX_OWN_BYTES, df_memory_limit() / 32);
+	const DfTotals *totals = aggregator->totals;
+	size_t own_room = df_memory_limit() / 8 / totals->naggregators;
+
+	return totals->bytes > totals_room || df_groups_bytes(aggregator->groups) >
+											  DF_MIN(own_room, MAX_OWN_BYTES);
 }
 
 DfStatus

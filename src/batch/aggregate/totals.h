@@ -24,6 +24,7 @@ typedef struct DfTotals
 {
 	const DfAggregation *aggregation;
 	atomic_size_t bytes;
+	atomic_size_t naggregators; /* that have been created */
 	DfShard shards[DF_NSHARDS];
 } DfTotals;
 
