@@ -201,6 +201,14 @@ def test_a_choice_has_the_parameters_of_each_run(db, lake):
     assert db.column(query) == [3, 2, 1]
 
 
+def test_the_days_of_an_interval_are_added_first(db, lake):
+    lake.put("t/a.csv", "ts\n2024-01-05 10:00\n")
+    query = f"SELECT max(ts + interval '@') FROM {lake.table('ts timestamp', 't/')}"
+    assert "Pushed Aggregates" in db.explain(query.replace("@", "1 day -1 second"))
+    error = db.error(query.replace("@", "-3000000 days +72000000 hours"))
+    assert error.message == "timestamp out of range"
+
+
 def test_a_guard_keeps_a_division_safe(db, store):
     store.put("t/a.csv", "a,b\n6,3\n1,0\n1,2\n")
     table = store.table("a int, b int", "t/")

@@ -19,6 +19,12 @@
 #include "pg/fdw/operands.h"
 #include "pg/fdw/translation.h"
 
+/*
+ * PostgreSQL adds an interval's days first, and fails if that leaves its range.
+ * Undoing no more than this from a result that the core accepts stays within it.
+ */
+#define MAX_TIME_AFTER_DAYS (INT64CONST(1000000) * USECS_PER_DAY)
+
 /* Integers of all widths are one kind of number, and so are floats. */
 static DfTypeId
 kind_of(DfTypeId type)
@@ -37,7 +43,9 @@ translate_duration(const Const *constant, bool has_zone)
 	int64 micros;
 
 	if (constant->constisnull || interval->month != 0 ||
-		(has_zone && interval->day != 0) ||
+		(interval->day != 0 &&
+		 (has_zone || interval->time < -MAX_TIME_AFTER_DAYS ||
+		  interval->time > MAX_TIME_AFTER_DAYS)) ||
 		pg_mul_s64_overflow(interval->day, USECS_PER_DAY, &micros) ||
 		pg_add_s64_overflow(micros, interval->time, &micros))
 		return NULL;
@@ -46,6 +54,7 @@ translate_duration(const Const *constant, bool has_zone)
 	return formula;
 }
 
+/* The core has no intervals, so one becomes a number of microseconds. */
 static DfFormula *
 translate_operand(DfTranslation *translation, const OpExpr *op, Expr *operand)
 {
