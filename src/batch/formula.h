@@ -17,6 +17,7 @@
 #include "batch/batch.h"
 #include "batch/condition.h"
 
+/* The order matters: code tells the groups apart by their first members. */
 typedef enum DfOperation
 {
 	DF_OP_COLUMN,
@@ -51,7 +52,7 @@ typedef enum DfOperation
 	/* One operand, which is a time */
 	DF_OP_CAST_TIME,
 	DF_OP_TRUNCATE_TIME,
-	DF_OP_EXTRACT_TIME, /* as a decimal */
+	DF_OP_EXTRACT_TIME, /* as a decimal or an integer */
 
 	/* One operand, which is text */
 	DF_OP_LOWER,

@@ -38,7 +38,8 @@ typedef bool (*DfRowOperation)(const DfCalculation *calculation, DfScalar left,
 
 /*
  * Inlined for each operation, which is for operands in the state "usable".
- * Unless it is "guarded" it gets others too, since NULLs are hard to predict.
+ * Unless it is "guarded" it gets NULLs too, since they are hard to predict, and
+ * a NULL result then has arbitrary bits.
  * The calculation is a copy, which stores cannot alias.
  */
 static DF_ALWAYS_INLINE void
@@ -54,7 +55,7 @@ df_operate_on_rows(DfRowOperation operation, DfState usable, bool guarded,
 		int row = rows[i];
 		DfScalar a = df_vector_scalar(left, df_vector_entry(left, row));
 		DfScalar b = df_vector_scalar(right, df_vector_entry(right, row));
-		DfState state = a.state | b.state;
+		DfState state = a.state | b.state; /* unconverted if either is */
 		DfScalar result = {.state = guarded ? DF_VALUE : state};
 
 		if (DF_UNLIKELY(

@@ -17,7 +17,10 @@ df_type_has_ordinals(DfTypeId type)
 	return type < DF_TYPE_TEXT && type != DF_TYPE_DECIMAL;
 }
 
-/* From a float's bits.  Both zeros are one value, and so are all NaNs, which come last. */
+/*
+ * From a float's bits.  Both zeros are one value, and so are all NaNs, which
+ * come last.
+ */
 static inline int64_t
 df_float_ordinal(int64_t bits)
 {

@@ -102,7 +102,8 @@ typedef union DfValue
  * zero) are the same thing here, and work on an entry is done once for all the
  * rows that share it.
  *
- * Only the entries of the rows that were asked for are defined.
+ * Only the entries of the rows that were asked for are defined, and of a NULL
+ * only the state.
  */
 typedef struct DfVector
 {

@@ -56,6 +56,7 @@ add_pushed(DfSubtotals *state, DfAggregate *aggregates)
 	DfFunction function = pushed->aggregate.function;
 	int twin = 0;
 
+	/* Find the first that can share a state with it: at worst, itself. */
 	while (family_of(state->pushed[twin].aggregate.function) !=
 			   family_of(function) ||
 		   !equal(state->pushed[twin].argument, pushed->argument))

@@ -197,6 +197,7 @@ translate_text_call(DfTranslation *translation, const FuncExpr *call,
 	}
 }
 
+/* A sign leaves a decimal's scale alone.  Otherwise it is 0, unless given. */
 static bool
 translate_number_call(const FuncExpr *call, DfFormula *formula)
 {
