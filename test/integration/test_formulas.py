@@ -177,6 +177,19 @@ def test_case_is_changed_as_the_collation_has_it(db, lake, collation):
         assert outcome(db, query.replace("@", "t")) == outcome(db, query.replace("@", "heap"))
 
 
+def test_ilike_follows_the_collation(db, lake, collation):
+    lake.put("t/a.csv", 's\nISTANBUL\nİzmir\nizmir\nÉCOLE\nécole\nΟΔΟΣ\nA_b\n\u212a\n""\n')
+    lake.table("s varchar(9)", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    for name in '"C"', collation:
+        for pattern in "i%", "%I_", "_COLE", "É%", "%ς", "a\\_B", "k", "":
+            for operator in "ILIKE", "NOT ILIKE":
+                query = f"SELECT s FROM @ WHERE s COLLATE {name} {operator} '{pattern}'"
+                expected = outcome(db, query.replace("@", "heap"))
+                assert outcome(db, query.replace("@", "t")) == expected != "error", query
+    assert "Pushed Filter" in db.explain("SELECT s FROM t WHERE s ILIKE 'izmir'")
+
+
 @pytest.mark.parametrize(
     ("type_", "value"), [("char(2)", "abc"), ("uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1g")]
 )

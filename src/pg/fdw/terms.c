@@ -127,12 +127,26 @@ analyze_boolean(Analysis *analysis, Expr *expr, int wanted)
 	return make_term(DF_TERM_COMPARE, wanted, &operands);
 }
 
+static Expr *
+lower_case(Expr *text, Oid collation)
+{
+	return (Expr *) makeFuncExpr(F_LOWER_TEXT, TEXTOID, list_make1(text),
+								 collation, collation, COERCE_EXPLICIT_CALL);
+}
+
 static DfTerm *
 analyze_pattern(Analysis *analysis, Oid function, Oid collation, List *args,
 				int wanted)
 {
 	DfOperands operands;
 
+	/* This is how PostgreSQL does ILIKE in UTF-8. */
+	if (function == F_TEXTICLIKE || function == F_TEXTICNLIKE)
+	{
+		function = function == F_TEXTICLIKE ? F_TEXTLIKE : F_TEXTNLIKE;
+		args = list_make2(lower_case(linitial(args), collation),
+						  lower_case(lsecond(args), collation));
+	}
 	if (function != F_TEXTLIKE && function != F_TEXTNLIKE &&
 		function != F_STARTS_WITH)
 		return NULL;
