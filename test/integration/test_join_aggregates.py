@@ -170,12 +170,53 @@ def test_a_rescan_follows_its_parameters(db, trips):
         "SELECT sum(fare::smallint) FROM {} JOIN zones ON id = zone + 0",
         "SELECT count(*) FILTER (WHERE fare / riders > 4) FROM {} JOIN zones ON id = zone + 0",
         "SELECT fare / riders, count(*) FROM {} JOIN zones ON id = zone + 0 GROUP BY 1",
+        "SELECT max(sqrt(riders - 1)) FROM {} JOIN zones ON id = zone + 0",
     ],
 )
 def test_a_row_that_the_join_drops_raises_no_error(db, trips, query):
     for _ in range(2):
         assert as_text(db, query.format("trips")) == as_text(db, query.format("heap"))
         db.execute("ANALYZE trips")
+
+
+def test_functions_that_cannot_fail_are_computed_below_a_join(db, lake, trips):
+    rows = "1,-2.5, a-b ,2024-01-05 10:30\n2,1.5,c,1999-12-31\n9,NaN,,infinity\n" * 100
+    lake.put("t/a.csv", "zone,x,s,at\n" + rows)
+    lake.table("zone int, x float8, s text, at timestamp", "t/", name="t")
+    db.execute("CREATE TABLE t_heap AS TABLE t")
+    for argument in [
+        *["-x", "abs(x)", "floor(x)", "ceil(x)", "round(x)", "trunc(x)", "date_part('hour', at)"],
+        *["length(btrim(s))", "length(split_part(s, '-', 2))", "char_length(substr(s, 2, 2))"],
+    ]:
+        query = f"SELECT borough, sum({argument}) FROM {{}} JOIN zones ON id = zone GROUP BY 1"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("t_heap"))
+        assert is_pushed(db, query.format("t")), argument
+
+
+@pytest.mark.parametrize("method", ["hashjoin", "mergejoin", "nestloop"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        # A subtotal of zone 2 is combined twice.
+        """SELECT avg(fare), avg(fare::int8), var_pop(fare::float8)::real
+           FROM {} JOIN zones ON id = zone""",
+        "SELECT n, name, sum(fare) FROM {} JOIN names ON n = zone GROUP BY n",
+        "SELECT name, sum(fare) FROM {}, zones, names WHERE zone = id AND id = n GROUP BY 1",
+        "SELECT zone, sum(fare) FROM {} JOIN zones ON id = zone WHERE id = 2 GROUP BY 1",
+        "SELECT sum(fare) FROM {} LEFT JOIN names ON n = riders JOIN zones ON id = zone",
+        "SELECT b.zone, sum(a.fare) FROM {0} a JOIN {0} b USING (riders) GROUP BY 1",
+        "SELECT count(*) FROM {} JOIN zones ON id = zone WHERE now() IS NULL",
+        """SELECT rank() OVER (ORDER BY sum(fare)) FROM {} JOIN zones ON id = zone
+           GROUP BY borough, riders HAVING count(*) > riders""",
+    ],
+)
+def test_subtotals_pass_through_each_kind_of_join(db, trips, query, method):
+    db.execute("""CREATE TABLE names (n int PRIMARY KEY, name text);
+                  INSERT INTO names VALUES (1, 'x'), (2, 'x'), (3, 'y'); SET jit = off""")
+    for other in {"hashjoin", "mergejoin", "nestloop"} - {method}:
+        db.execute(f"SET enable_{other} = off")
+    assert as_text(db, query.format("trips")) == as_text(db, query.format("heap"))
+    assert is_pushed(db, query.format("trips"))
 
 
 @pytest.mark.parametrize(

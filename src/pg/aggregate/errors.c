@@ -15,6 +15,7 @@
 
 #include "pg/aggregate/aggregate.h"
 
+/* See formula_calls.c for the arguments that a formula's calls can have. */
 static bool
 function_may_fail(Oid function, void *context)
 {
@@ -29,15 +30,39 @@ function_may_fail(Oid function, void *context)
 		case F_NUMERIC_INT2:
 		case F_NUMERIC_INT4:
 		case F_NUMERIC_INT8:
+		case F_FLOAT4UM:
+		case F_FLOAT8UM:
+		case F_ABS_FLOAT4:
+		case F_ABS_FLOAT8:
+		case F_ROUND_FLOAT8:
+		case F_TRUNC_FLOAT8:
+		case F_FLOOR_FLOAT8:
+		case F_CEIL_FLOAT8:
+		case F_CEILING_FLOAT8:
 		case F_LOWER_TEXT:
 		case F_UPPER_TEXT:
 		case F_LENGTH_TEXT:
+		case F_LENGTH_BPCHAR:
+		case F_CHAR_LENGTH_TEXT:
+		case F_CHAR_LENGTH_BPCHAR:
+		case F_TEXT_BPCHAR:
 		case F_LEFT:
+		case F_BTRIM_TEXT:
 		case F_DATE_TIMESTAMP:
-		case F_DATE_TIMESTAMPTZ:
+			return false;
+
+		/* A formula's length is never negative, nor its field number 0. */
+		case F_SUBSTR_TEXT_INT4:
+		case F_SUBSTR_TEXT_INT4_INT4:
+		case F_SUBSTRING_TEXT_INT4:
+		case F_SUBSTRING_TEXT_INT4_INT4:
+		case F_SPLIT_PART:
 			return false;
 
 		/* A formula's unit is valid, and so is the result from 4713 BC on. */
+		case F_DATE_TIMESTAMPTZ:
+		case F_DATE_PART_TEXT_TIMESTAMP:
+		case F_DATE_PART_TEXT_TIMESTAMPTZ:
 		case F_DATE_TRUNC_TEXT_TIMESTAMP:
 		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ:
 		case F_EXTRACT_TEXT_DATE:
@@ -45,13 +70,16 @@ function_may_fail(Oid function, void *context)
 		case F_EXTRACT_TEXT_TIMESTAMPTZ:
 			return false;
 
-		/* An error that depends on the arguments would be a leak. */
+		/* A leakproof function raises no error that depends on its arguments. */
 		default:
 			return !get_func_leakproof(function);
 	}
 }
 
-/* A numeric overflows at 131072 digits, and one with a precision has 1000. */
+/*
+ * Whether this is numeric arithmetic that cannot overflow.  That takes 131072
+ * digits, and a formula has at most 32 operands of 2000 digits.
+ */
 static bool
 is_bounded_arithmetic(Node *node)
 {
@@ -65,7 +93,10 @@ is_bounded_arithmetic(Node *node)
 	{
 		Node *operand = list_nth(op->args, i);
 
-		/* Formulas have only short constants, and casts from integers. */
+		/*
+		 * A formula's constants are short.  So are the results of the functions
+		 * above, which is why abs(numeric) and the like are not among them.
+		 */
 		if (!(IsA(operand, Var) && exprTypmod(operand) >= 0) &&
 			!IsA(operand, Const) && !IsA(operand, FuncExpr) &&
 			!is_bounded_arithmetic(operand))

@@ -34,7 +34,10 @@ is_join(const Path *path)
 	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
 }
 
-/* The side of a join with a table, unless its rows may be nulled or merged. */
+/*
+ * The side of a join that has the table.  NULL if the join may null that side,
+ * only tests it for a match, or could treat identical rows differently.
+ */
 static Path **
 preserved_side(JoinPath *join, const RelOptInfo *rel)
 {
@@ -66,7 +69,8 @@ input_toward(Path *path, const RelOptInfo *rel)
 
 /*
  * The table's scan, or NULL if subtotals cannot take its place.  *filtered gets
- * the relations that it joins by itself, through key filters.
+ * the relids of the lowest join's input: the table, and any that its scan joins
+ * by itself, through key filters.
  */
 static ForeignPath *
 find_scan(Path *path, const RelOptInfo *rel, Relids *filtered)
@@ -265,7 +269,7 @@ df_join_subtotals(PlannerInfo *root, RelOptInfo *join, RelOptInfo *rel,
 	PathTarget *scan_target;
 	Path *scan;
 
-	/* This computes the keys, and the aggregates' arguments. */
+	/* Skip the projection for single rows: ours takes its place. */
 	if (IsA(top, ProjectionPath))
 		top = ((ProjectionPath *) top)->subpath;
 	if (needs_single_rows(root, rel, target) ||

@@ -328,7 +328,10 @@ df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 						  input->cheapest_total_path->pathtarget);
 }
 
-/* A wrapper's own callback hears of no join with other servers' tables. */
+/*
+ * This is a hook because GetForeignUpperPaths is not called for a join with
+ * other servers' tables.  A join that is just a filtered scan is left to it.
+ */
 static void
 add_paths_over_join(PlannerInfo *root, UpperRelationKind stage,
 					RelOptInfo *input, RelOptInfo *output, void *extra)
