@@ -167,7 +167,6 @@ def test_of_equal_extremes_the_last_is_kept(db, lake, threads):
     assert as_text(db, query) == ["(1.00,1.00,-0,-0)"]
 
 
-@pytest.mark.usefixtures("collation")
 @pytest.mark.parametrize("last", ["1", "1e150", "NaN", "Infinity"])
 def test_variances_equal_a_heap_tables(db, lake, last):
     rng = random.Random(1)
@@ -185,6 +184,7 @@ def test_variances_equal_a_heap_tables(db, lake, last):
         assert pushed(db, query)
 
 
+@pytest.mark.usefixtures("collation")
 def test_groups_follow_the_collation(db, lake):
     lake.put("t/a.csv", "s\nb\nA\na\nB\nc\n")
     db.execute("""CREATE COLLATION anycase

@@ -201,7 +201,7 @@ hash_rows(DfAggregator *aggregator, DfGroups *groups, const DfSelection *rows,
 	return update_groups(aggregator, groups, rows, false, position, err);
 }
 
-/* Order the rows by shard, so that each shard's end where the next one's start. */
+/* Order the rows by shard, and find where each shard's rows start. */
 static void
 divide_rows(const DfGroupKeys *keys, const DfSelection *rows, uint16_t *divided,
 			int starts[DF_NSHARDS + 1])
