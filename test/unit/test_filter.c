@@ -84,17 +84,17 @@ fill_vector(DfVector *vector, DfTypeId type)
 	uint32_t nentries = PICK(dictionary_sizes);
 	bool clean = below(2);
 
-	*vector = (DfVector){df_arena_alloc(&arena, NENTRIES * sizeof(DfValue)),
-						 df_arena_alloc(&arena, NENTRIES * sizeof(uint32_t)),
-						 df_arena_alloc(&arena, NENTRIES),
-						 nentries > 0 ? codes : NULL,
-						 nentries,
-						 df_new_dictionary_id()};
+	CHECK(df_make_dictionary(vector, NENTRIES, &arena));
+	vector->codes = nentries > 0 ? codes : NULL;
+	vector->nentries = nentries;
+	vector->all_values = nentries == 0 && below(4) == 0;
 	for (int i = 0; i < NENTRIES; i++)
 	{
 		DfScalar scalar = random_value(type);
 
-		if (below(8) == 0)
+		if (vector->all_values)
+			scalar.size = type == DF_TYPE_DECIMAL ? 1 : scalar.size;
+		else if (below(8) == 0)
 			scalar = (DfScalar){{.integer = 1}, UINT32_MAX, DF_NULL};
 		else if (!clean && below(8) == 0)
 			scalar = (DfScalar){{.text = "?"}, 1, DF_RAW + below(3)};
