@@ -15,6 +15,9 @@
 
 #define DF_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define DF_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* -1, 0 or 1. */
+#define DF_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define DF_LENGTHOF(array) (sizeof(array) / sizeof((array)[0]))
 #define DF_CONTAINER_OF(type, member, pointer) \
 	((type *) ((char *) (pointer) -offsetof(type, member)))
@@ -61,7 +64,7 @@ df_string_compare(DfString a, DfString b)
 	size_t common = DF_MIN(a.len, b.len);
 	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
 
-	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
+	return order != 0 ? order : DF_COMPARE(a.len, b.len);
 }
 
 static inline bool

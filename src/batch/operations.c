@@ -292,10 +292,8 @@ static inline bool
 compare_integers(const DfCalculation *calculation, DfScalar a, DfScalar b,
 				 DfScalar *result)
 {
-	int64_t x = a.value.integer;
-	int64_t y = b.value.integer;
-
-	return give_outcome(calculation, (x > y) - (x < y), result);
+	return give_outcome(calculation,
+						DF_COMPARE(a.value.integer, b.value.integer), result);
 }
 
 static inline bool
@@ -308,7 +306,7 @@ compare_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
 	/* NaN is greater than any number, and equal to itself. */
 	if (DF_UNLIKELY(isunordered(x, y)))
 		return give_outcome(calculation, !isnan(y) - !isnan(x), result);
-	return give_outcome(calculation, (x > y) - (x < y), result);
+	return give_outcome(calculation, DF_COMPARE(x, y), result);
 }
 
 static inline bool

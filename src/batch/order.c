@@ -7,8 +7,6 @@
  */
 #include "batch/order.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 __int128
 df_decimal_floor(DfScalar decimal, uint32_t scale, bool *exact)
 {
@@ -37,7 +35,7 @@ df_scalar_compare(DfTypeId type, DfScalar a, DfScalar b)
 		__int128 left = df_decimal_floor(a, scale, &exact);
 		__int128 right = df_decimal_floor(b, scale, &exact);
 
-		return COMPARE(left, right);
+		return DF_COMPARE(left, right);
 	}
-	return COMPARE(df_ordinal(type, a.value), df_ordinal(type, b.value));
+	return DF_COMPARE(df_ordinal(type, a.value), df_ordinal(type, b.value));
 }

@@ -19,9 +19,10 @@
 
 /* What clocks show at the operand's time; false if that is in a remote year. */
 static inline bool
-read_clock(const DfFormula *formula, int64_t time, int64_t *local)
+read_clock(const DfCalculation *calculation, int64_t time, int64_t *local)
 {
-	DfTypeId type = formula->left->type.id;
+	DfTypeId type = calculation->operand_type;
+	const DfZone *zone = calculation->formula.type.zone;
 	int64_t days =
 		type == DF_TYPE_DATE ? time : df_floor_divide(time, DF_MICROS_PER_DAY);
 
@@ -29,8 +30,8 @@ read_clock(const DfFormula *formula, int64_t time, int64_t *local)
 		return false;
 	if (type == DF_TYPE_DATE)
 		*local = time * DF_MICROS_PER_DAY;
-	else if (type == DF_TYPE_TIMESTAMPTZ && formula->type.zone != NULL)
-		*local = df_zone_to_local(formula->type.zone, time);
+	else if (type == DF_TYPE_TIMESTAMPTZ && zone != NULL)
+		*local = df_zone_to_local(zone, time);
 	else
 		*local = time;
 	return true;
@@ -50,12 +51,11 @@ static inline bool
 cast_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 		  DfScalar *result)
 {
-	const DfFormula *formula = &calculation->formula;
 	int64_t local;
 
-	if (!read_clock(formula, a.value.integer, &local))
+	if (!read_clock(calculation, a.value.integer, &local))
 		return false;
-	result->value.integer = from_clock(&formula->type, local);
+	result->value.integer = from_clock(&calculation->formula.type, local);
 	return true;
 }
 
@@ -90,7 +90,7 @@ truncate_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	int64_t minute = 60 * DF_MICROS_PER_SECOND;
 	int64_t local;
 
-	if (!read_clock(formula, a.value.integer, &local))
+	if (!read_clock(calculation, a.value.integer, &local))
 		return false;
 
 	/* Within a day PostgreSQL keeps the offset; a day begins with its own. */
@@ -138,12 +138,11 @@ static inline bool
 extract_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 			 DfScalar *result)
 {
-	const DfFormula *formula = &calculation->formula;
 	int64_t local;
 
-	if (!read_clock(formula, a.value.integer, &local))
+	if (!read_clock(calculation, a.value.integer, &local))
 		return false;
-	result->value.integer = part_of(formula->unit, local);
+	result->value.integer = part_of(calculation->formula.unit, local);
 	return true;
 }
 

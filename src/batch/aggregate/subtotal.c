@@ -156,8 +156,6 @@ at_full_scale(const Extreme *decimal)
 		   (int64_t) df_power_of_ten(FRACTION_DIGITS - (int) decimal->size);
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static inline int
 compare_extremes(DfTypeId type, const Extreme *a, const Extreme *b)
 {
@@ -165,10 +163,10 @@ compare_extremes(DfTypeId type, const Extreme *a, const Extreme *b)
 		return df_string_compare((DfString){a->value.text, a->size},
 								 (DfString){b->value.text, b->size});
 	if (df_type_is_float(type))
-		return COMPARE(a->value.real, b->value.real);
+		return DF_COMPARE(a->value.real, b->value.real);
 	if (type == DF_TYPE_DECIMAL && a->size != b->size)
-		return COMPARE(at_full_scale(a), at_full_scale(b));
-	return COMPARE(a->value.integer, b->value.integer);
+		return DF_COMPARE(at_full_scale(a), at_full_scale(b));
+	return DF_COMPARE(a->value.integer, b->value.integer);
 }
 
 static bool
@@ -403,9 +401,9 @@ mixed_subtotal(const MixedSum *state)
 						.whole = state->whole + state->fraction / unit,
 						.fraction = (int64_t) (state->fraction % unit),
 						.scale = (int) state->scale};
-	int sign = COMPARE(total.whole, 0);
+	int sign = DF_COMPARE(total.whole, 0);
 
-	if (sign * COMPARE(total.fraction, 0) < 0)
+	if (sign * DF_COMPARE(total.fraction, 0) < 0)
 	{
 		total.whole -= sign;
 		total.fraction += sign * unit;

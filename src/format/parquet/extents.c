@@ -28,7 +28,7 @@ compare_offsets(const void *a, const void *b)
 	uint64_t first = ((const DfExtent *) a)->offset;
 	uint64_t second = ((const DfExtent *) b)->offset;
 
-	return (first > second) - (first < second);
+	return DF_COMPARE(first, second);
 }
 
 static bool

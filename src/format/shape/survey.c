@@ -44,7 +44,7 @@ compare_hashes(const void *left, const void *right)
 	const HashedField *a = left;
 	const HashedField *b = right;
 
-	return (a->hash > b->hash) - (a->hash < b->hash);
+	return DF_COMPARE(a->hash, b->hash);
 }
 
 /* Keys that meet in a shape of one batch or object may meet in a record. */

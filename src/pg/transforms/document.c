@@ -219,7 +219,7 @@ compare_members(const DfMember *a, const DfMember *b)
 {
 	int order = df_compare_keys(a->key, b->key);
 
-	return order != 0 ? order : (a->rank > b->rank) - (a->rank < b->rank);
+	return order != 0 ? order : DF_COMPARE(a->rank, b->rank);
 }
 
 #define ST_SORT sort_members
