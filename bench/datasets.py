@@ -65,6 +65,17 @@ def events_query(first: int, count: int, *, nested: bool) -> str:
         FROM range({first}, {first + count}) AS numbers(i)"""
 
 
+Recipe = dict[str, tuple[str, str]]  # each column's type, and SQL for its value
+
+
+def column_types(recipe: Recipe) -> dict[str, str]:
+    return {name: type_name for name, (type_name, _) in recipe.items()}
+
+
+def select_list(recipe: Recipe) -> str:
+    return ", ".join(f"({value})::{t} AS {name}" for name, (t, value) in recipe.items())
+
+
 def copy(duck: DuckDB, query: str, target: str) -> None:
     """The target's extension sets the format and the compression."""
     duck.execute(f"COPY ({query}) TO '{target}'")

@@ -8,7 +8,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection as DuckDB
 
 from bench.cases.common import query_case, scaled
-from bench.datasets import Dataset, copy, one_of, random_below
+from bench.datasets import Dataset, column_types, copy, one_of, random_below, select_list
 from bench.engines import Query
 from bench.runner import Case
 from support.servers import Minio
@@ -65,10 +65,9 @@ class Lineitem(Dataset):
 
     @property
     def columns(self) -> dict[str, str]:
-        return {name: type_name for name, (type_name, _) in LINEITEM.items()}
+        return column_types(LINEITEM)
 
     def generate(self, duck: DuckDB, minio: Minio) -> None:
-        values = ", ".join(f"({value})::{t} AS {name}" for name, (t, value) in LINEITEM.items())
         lines = f"""
             SELECT i, i // 7 AS orders, i % 7 AS line,
                 date '1992-01-01' + (hash(orders, 0) % 2406)::int AS ordered,
@@ -76,7 +75,8 @@ class Lineitem(Dataset):
                 shipped + 1 + {random_below(11, 30)}::int AS received
             FROM range({7 * self.orders}) AS numbers(i)
             WHERE line <= hash(orders) % 7"""
-        copy(duck, f"SELECT {values} FROM ({lines})", f"{self.location}all.{self.extension}")
+        query = f"SELECT {select_list(LINEITEM)} FROM ({lines})"
+        copy(duck, query, f"{self.location}all.{self.extension}")
 
 
 QUANTITY, PRICE, DISCOUNT, TAX = (

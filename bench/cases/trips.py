@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection as DuckDB
 
 from bench.cases.common import query_case, scaled
-from bench.datasets import Dataset, random_below
+from bench.datasets import Dataset, column_types, random_below, select_list
 from bench.engines import Query
 from bench.runner import Case
 from support.servers import Minio
@@ -40,11 +40,10 @@ class Trips(Dataset):
 
     @property
     def columns(self) -> dict[str, str]:
-        return {name: type_name for name, (type_name, _) in TRIP.items()}
+        return column_types(TRIP)
 
     def generate(self, duck: DuckDB, minio: Minio) -> None:
-        values = ", ".join(f"({value})::{t} AS {name}" for name, (t, value) in TRIP.items())
-        rows = duck.sql(f"SELECT {values} FROM range({self.rows}) AS numbers(i)")
+        rows = duck.sql(f"SELECT {select_list(TRIP)} FROM range({self.rows}) AS numbers(i)")
         pq.write_table(rows.to_arrow_table(), file := io.BytesIO())
         minio.client.put_object(Bucket=self.bucket, Key="data/all.parquet", Body=file.getvalue())
 

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from support.proxy import delay
+from support.twins import as_text
 
 COLUMNS = {
     "flag boolean": ["t", "f", "yes"],
@@ -40,10 +41,6 @@ def canonical(column, expression):
 def pushed(db, query):
     scan = db.explain(query)
     return "Pushed Aggregates" in scan or "Pushed Group Key" in scan
-
-
-def as_text(db, query):
-    return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
 
 
 def random_table(db, lake, rng):

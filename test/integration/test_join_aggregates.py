@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.twins import random_condition, random_twins, randomize_settings
+from support.twins import as_text, random_condition, random_twins, randomize_settings
 
 # Columns of the twins, in whose values equal means identical.
 KEYS = ["c0", "c1", "c2", "c3", "c4", "c8", "c9", "c11", "c13", "c14"]
@@ -19,10 +19,6 @@ PLANNER_SETTINGS = ["hashjoin", "mergejoin", "nestloop", "hashagg", "material", 
 def is_pushed(db, query):
     nodes = db.plan(query, "VERBOSE")
     return any("Pushed Group Key" in node or "Pushed Aggregates" in node for node in nodes)
-
-
-def as_text(db, query):
-    return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
 
 
 def random_join_clause(rng, columns, left, right):

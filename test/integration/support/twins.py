@@ -152,6 +152,11 @@ def random_twins(
     return Twins(name, f"{name}_heap", columns)
 
 
+def as_text(db: Database, query: str) -> list[str]:
+    """The rows in a form that shows scales and signs, whatever their order."""
+    return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
+
+
 def random_constant(rng: random.Random, type_: str, nulls: float = 0.05) -> str:
     value = None if rng.random() < nulls else rng.choice(VALUES[type_])
     return f"{sql.quote(value)}::{type_.split()[0]}"
