@@ -195,6 +195,26 @@ df_convert_scalar(const DfType *type, DfScalar *scalar)
 	return true;
 }
 
+bool
+df_cast_text(const DfType *type, DfString text, DfScalar *result)
+{
+	DfParsedTime time;
+
+	if (type->id < DF_TYPE_DATE || type->id > DF_TYPE_TIMESTAMPTZ)
+		return parse_value(type->id, type, text, &result->value, &result->size);
+	if (!df_parse_iso_time(text, &time) || time.rounds_up)
+		return false;
+
+	/* Only a timestamptz heeds an offset. */
+	result->value.integer =
+		type->id == DF_TYPE_TIMESTAMPTZ ?
+			df_time_instant(&time, type->zone) :
+		type->id == DF_TYPE_DATE ?
+			df_floor_divide(time.micros, DF_MICROS_PER_DAY) :
+			time.micros;
+	return true;
+}
+
 static bool
 has_other_separator(const DfType *type)
 {

@@ -33,6 +33,12 @@ extern DfStatus df_convert(const DfType *type, DfVector *vector,
 extern bool df_convert_scalar(const DfType *type, DfScalar *scalar);
 
 /*
+ * Give text the value and size that a cast in SQL would, where it is spelt
+ * plainly.  That allows less than a file does.  The type has no modifier.
+ */
+extern bool df_cast_text(const DfType *type, DfString text, DfScalar *result);
+
+/*
  * Ahead of df_convert(), convert any entries that vector code finds to be plain
  * numbers: a minus or none, no leading zero, and digits on both sides of any
  * separator.  Returns true if no DF_RAW entry is left.

@@ -183,7 +183,7 @@ operate(DfCalculator *calculator, DfVector left, DfVector right,
 		*formula, formula->left->type.id,	  left, right, rows,
 		result,	  .arena = &calculator->arena};
 
-	if (formula->operation >= DF_OP_LOWER)
+	if (formula->operation >= DF_OP_SPELL)
 		df_operate_on_text(&calculation);
 	else if (formula->operation >= DF_OP_CAST_TIME)
 		df_operate_on_times(&calculation);

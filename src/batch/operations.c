@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * operations.c
- *	  The operations of formulas on numbers, and comparisons.
+ *	  The operations of formulas on numbers.
  *
  *-------------------------------------------------------------------------
  */
@@ -11,26 +11,28 @@
 #include <stdlib.h>
 
 #include "batch/calendar.h"
+#include "batch/decimal.h"
 #include "batch/digits.h"
-#include "batch/order.h"
 
-#define MAX_DECIMAL INT64_C(999999999999999999)
 #define MAX_EXACT_DOUBLE (INT64_C(1) << 53)
 
 /* Dates this far from 2000, either way, are well within PostgreSQL's range. */
 #define MAX_DAYS INT64_C(700000)
 
 static inline int64_t
-highest(DfTypeId type)
+highest(const DfType *type)
 {
-	switch (type)
+	switch (type->id)
 	{
 		case DF_TYPE_INT16:
 			return INT16_MAX;
 		case DF_TYPE_INT32:
 			return INT32_MAX;
 		case DF_TYPE_DECIMAL:
-			return MAX_DECIMAL;
+			return (int64_t) df_power_of_ten(type->precision < 0 ?
+												 DF_MAX_DECIMAL_DIGITS :
+												 type->precision) -
+				   1;
 		case DF_TYPE_DATE:
 			return MAX_DAYS;
 		case DF_TYPE_TIMESTAMP:
@@ -59,6 +61,12 @@ combine_integers(DfOperation operation, int64_t a, int64_t b, int64_t *result)
 			return !__builtin_sub_overflow(a, b, result);
 		case DF_OP_MULTIPLY:
 			return !__builtin_mul_overflow(a, b, result);
+		case DF_OP_BIT_AND:
+			*result = a & b;
+			return true;
+		case DF_OP_BIT_OR:
+			*result = a | b;
+			return true;
 		default:
 			if (b == 0 || (b == -1 && a == INT64_MIN))
 				return false;
@@ -181,6 +189,18 @@ on_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
 		   ((z != 0) | (operation < DF_OP_MULTIPLY) | (x == 0) | (y == 0));
 }
 
+static inline bool
+raise_to_power(const DfCalculation *calculation, DfScalar a, DfScalar b,
+			   DfScalar *result)
+{
+	double x = a.value.real;
+	double y = b.value.real;
+
+	result->value.real = pow(x, y);
+	return isfinite(x) && isfinite(y) &&
+		   (isnormal(result->value.real) || (x == 0 && y > 0));
+}
+
 /* Give a decimal this scale.  To round, halves go away from zero. */
 static inline bool
 round_digits(DfOperation operation, uint32_t scale, DfScalar *decimal)
@@ -215,6 +235,13 @@ cast_to_exact(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	else if (calculation->operand_type == DF_TYPE_DECIMAL)
 		(void) round_digits(DF_OP_ROUND, 0, &a);
 	return give_exact(calculation, a.value.integer, result);
+}
+
+static inline bool
+cast_float_to_decimal(const DfCalculation *calculation, DfScalar a,
+					  DfScalar unused, DfScalar *result)
+{
+	return df_decimal_of_double(a.value.real, result);
 }
 
 static inline bool
@@ -261,14 +288,22 @@ on_one_float(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	DfOperation operation = calculation->formula.operation;
 	double x = a.value.real;
 
-	if (operation == DF_OP_SQUARE_ROOT && x < 0)
-		return false;
 	result->value.real = operation == DF_OP_ROUND	 ? rint(x) :
 						 operation == DF_OP_TRUNCATE ? trunc(x) :
 						 operation == DF_OP_FLOOR	 ? floor(x) :
-						 operation == DF_OP_CEILING	 ? ceil(x) :
-													   sqrt(x);
+													   ceil(x);
 	return true;
+}
+
+/* Any zero but those of sqrt(0) and ln(1) is an underflow. */
+static inline bool
+apply_function(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+			   DfScalar *result)
+{
+	double x = a.value.real;
+	double y = result->value.real = calculation->formula.function(x);
+
+	return isnormal(y) || (y == 0 && (x == 0 || x == 1));
 }
 
 static inline bool
@@ -280,51 +315,6 @@ round_decimal(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 		   give_exact(calculation, a.value.integer, result);
 }
 
-static inline bool
-give_outcome(const DfCalculation *calculation, int order, DfScalar *result)
-{
-	result->value.integer =
-		(calculation->formula.comparison & df_comparison_outcome(order)) != 0;
-	return true;
-}
-
-static inline bool
-compare_integers(const DfCalculation *calculation, DfScalar a, DfScalar b,
-				 DfScalar *result)
-{
-	return give_outcome(calculation,
-						DF_COMPARE(a.value.integer, b.value.integer), result);
-}
-
-static inline bool
-compare_floats(const DfCalculation *calculation, DfScalar a, DfScalar b,
-			   DfScalar *result)
-{
-	double x = a.value.real;
-	double y = b.value.real;
-
-	/* NaN is greater than any number, and equal to itself. */
-	if (DF_UNLIKELY(isunordered(x, y)))
-		return give_outcome(calculation, !isnan(y) - !isnan(x), result);
-	return give_outcome(calculation, DF_COMPARE(x, y), result);
-}
-
-static inline bool
-compare_others(const DfCalculation *calculation, DfScalar a, DfScalar b,
-			   DfScalar *result)
-{
-	return give_outcome(calculation,
-						df_scalar_compare(calculation->operand_type, a, b),
-						result);
-}
-
-/* For an operation that is safe with any bits. */
-static DF_ALWAYS_INLINE void
-operate_blindly(DfRowOperation operation, const DfCalculation *calculation)
-{
-	df_operate_on_rows(operation, DF_VALUE, false, *calculation);
-}
-
 static void
 operate_on_one_number(const DfCalculation *calculation)
 {
@@ -333,10 +323,16 @@ operate_on_one_number(const DfCalculation *calculation)
 
 	if (operation == DF_OP_CAST_NUMBER && gives_float)
 		df_operate(cast_to_float, DF_VALUE, *calculation);
+	else if (operation == DF_OP_CAST_NUMBER &&
+			 calculation->formula.type.id == DF_TYPE_DECIMAL &&
+			 df_type_is_float(calculation->operand_type))
+		df_operate(cast_float_to_decimal, DF_VALUE, *calculation);
 	else if (operation == DF_OP_CAST_NUMBER)
 		df_operate(cast_to_exact, DF_VALUE, *calculation);
 	else if (operation == DF_OP_NEGATE || operation == DF_OP_ABSOLUTE)
-		operate_blindly(negate, calculation);
+		df_operate_blindly(negate, calculation);
+	else if (operation == DF_OP_APPLY)
+		df_operate(apply_function, DF_VALUE, *calculation);
 	else if (gives_float)
 		df_operate(on_one_float, DF_VALUE, *calculation);
 	else
@@ -350,28 +346,19 @@ df_operate_on_numbers(DfCalculation *calculation)
 	DfTypeId type = calculation->formula.type.id;
 	bool is_exact = prepare_exact(calculation);
 
-	calculation->highest = highest(type);
+	calculation->highest = highest(&calculation->formula.type);
 	if (operation >= DF_OP_CAST_NUMBER)
 		operate_on_one_number(calculation);
+	else if (operation == DF_OP_POWER)
+		df_operate(raise_to_power, DF_VALUE, *calculation);
 	else if (is_exact && operation == DF_OP_MULTIPLY)
-		operate_blindly(multiply_exactly, calculation);
+		df_operate_blindly(multiply_exactly, calculation);
 	else if (is_exact)
-		operate_blindly(add_exactly, calculation);
+		df_operate_blindly(add_exactly, calculation);
 	else if (type == DF_TYPE_DECIMAL)
 		df_operate(on_decimals, DF_VALUE, *calculation);
 	else if (type == DF_TYPE_FLOAT64)
-		operate_blindly(on_floats, calculation);
+		df_operate_blindly(on_floats, calculation);
 	else
 		df_operate(on_integers, DF_VALUE, *calculation);
-}
-
-void
-df_operate_comparison(const DfCalculation *calculation)
-{
-	if (df_type_is_float(calculation->operand_type))
-		operate_blindly(compare_floats, calculation);
-	else if (df_type_has_ordinals(calculation->operand_type))
-		operate_blindly(compare_integers, calculation);
-	else
-		df_operate(compare_others, DF_VALUE, *calculation);
 }

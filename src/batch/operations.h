@@ -8,6 +8,7 @@
 #ifndef DF_BATCH_OPERATIONS_H
 #define DF_BATCH_OPERATIONS_H
 
+#include "base/limits.h"
 #include "batch/formula.h"
 
 typedef struct DfCalculation
@@ -31,6 +32,23 @@ extern void df_operate_on_numbers(DfCalculation *calculation);
 extern void df_operate_comparison(const DfCalculation *calculation);
 extern void df_operate_on_times(const DfCalculation *calculation);
 extern void df_operate_on_text(const DfCalculation *calculation);
+
+/* Room for one row's text, or NULL.  Rows that share an entry multiply its size. */
+static inline char *
+df_text_room(const DfCalculation *calculation, size_t size)
+{
+	return calculation->arena->size + size <= DF_MAX_RECORD_BYTES ?
+			   df_arena_alloc(calculation->arena, size) :
+			   NULL;
+}
+
+static inline bool
+df_give_text(DfString text, DfScalar *result)
+{
+	result->value.text = text.data;
+	result->size = (uint32_t) text.len;
+	return true;
+}
 
 /* For one row.  False if it is left to the backend. */
 typedef bool (*DfRowOperation)(const DfCalculation *calculation, DfScalar left,
@@ -70,6 +88,13 @@ static DF_ALWAYS_INLINE void
 df_operate(DfRowOperation operation, DfState usable, DfCalculation calculation)
 {
 	df_operate_on_rows(operation, usable, true, calculation);
+}
+
+/* For an operation that is safe with any bits. */
+static DF_ALWAYS_INLINE void
+df_operate_blindly(DfRowOperation operation, const DfCalculation *calculation)
+{
+	df_operate_on_rows(operation, DF_VALUE, false, *calculation);
 }
 
 #endif

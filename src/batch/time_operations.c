@@ -6,6 +6,7 @@
  *-------------------------------------------------------------------------
  */
 #include "batch/operations.h"
+#include "batch/time_pattern.h"
 #include "batch/zone.h"
 
 /* The years 2 to 9998, so that no zone or week leads out of 1 to 9999. */
@@ -108,6 +109,36 @@ truncate_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	return true;
 }
 
+/* Some minor releases bin the times before the origin differently. */
+static inline bool
+bin_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+		 DfScalar *result)
+{
+	int64_t since;
+
+	if (__builtin_sub_overflow(a.value.integer,
+							   calculation->formula.constant.value.integer,
+							   &since) ||
+		since < 0)
+		return false;
+	result->value.integer =
+		a.value.integer - since % calculation->formula.stride;
+	return true;
+}
+
+static inline int64_t
+day_of_year(int64_t days)
+{
+	return days - first_day_of(DF_PART_YEAR, days) + 1;
+}
+
+/* A week belongs to the year of its Thursday. */
+static inline int64_t
+thursday_of(int64_t days)
+{
+	return first_day_of(DF_PART_WEEK, days) + 3;
+}
+
 static inline int64_t
 part_of(DfTimePart unit, int64_t local)
 {
@@ -125,6 +156,14 @@ part_of(DfTimePart unit, int64_t local)
 			return df_date_from_days(days).month;
 		case DF_PART_DAY:
 			return df_date_from_days(days).day;
+		case DF_PART_WEEK:
+			return (day_of_year(thursday_of(days)) + 6) / 7;
+		case DF_PART_ISO_YEAR:
+			return df_date_from_days(thursday_of(days)).year;
+		case DF_PART_DAY_OF_YEAR:
+			return day_of_year(days);
+		case DF_PART_ISO_DAY_OF_WEEK:
+			return days - first_day_of(DF_PART_WEEK, days) + 1;
 		case DF_PART_DAY_OF_WEEK:
 			return floor_modulo(days + WEEKDAY_OF_DAY_ZERO, 7);
 		case DF_PART_HOUR:
@@ -168,6 +207,21 @@ extract_epoch(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	return true;
 }
 
+static inline bool
+format_time(const DfCalculation *calculation, DfScalar a, DfScalar unused,
+			DfScalar *result)
+{
+	const DfTimePattern *pattern = calculation->formula.type.time_pattern;
+	char *room = df_text_room(calculation, df_time_pattern_max_length(pattern));
+	DfParsedTime time = {0};
+
+	return room != NULL &&
+		   read_clock(calculation, a.value.integer, &time.micros) &&
+		   df_give_text(
+			   (DfString){room, df_time_pattern_format(pattern, &time, room)},
+			   result);
+}
+
 void
 df_operate_on_times(const DfCalculation *calculation)
 {
@@ -177,6 +231,10 @@ df_operate_on_times(const DfCalculation *calculation)
 		df_operate(cast_time, DF_VALUE, *calculation);
 	else if (operation == DF_OP_TRUNCATE_TIME)
 		df_operate(truncate_time, DF_VALUE, *calculation);
+	else if (operation == DF_OP_BIN_TIME)
+		df_operate(bin_time, DF_VALUE, *calculation);
+	else if (operation == DF_OP_FORMAT_TIME)
+		df_operate(format_time, DF_VALUE, *calculation);
 	else if (calculation->formula.unit == DF_PART_EPOCH)
 		df_operate(extract_epoch, DF_VALUE, *calculation);
 	else

@@ -17,6 +17,7 @@
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/pathnode.h"
 #include "utils/acl.h"
 #include "utils/pg_locale.h"
@@ -204,6 +205,36 @@ df_create_upper_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 	return (Path *) create_foreign_upper_path(
 		root, rel, target, rows, DF_NO_DISABLED_NODES cost, cost, NIL, NULL,
 		DF_NO_RESTRICTINFO NIL);
+}
+
+/* The same sets over another input. */
+static inline Path *
+df_copy_grouping_sets_path(PlannerInfo *root, const GroupingSetsPath *path,
+						   Path *input, const AggClauseCosts *costs)
+{
+#if PG_VERSION_NUM >= 160000
+	return (Path *) create_groupingsets_path(root, path->path.parent, input,
+											 path->qual, path->aggstrategy,
+											 path->rollups, costs);
+#else
+	return (Path *) create_groupingsets_path(
+		root, path->path.parent, input, path->qual, path->aggstrategy,
+		path->rollups, costs, path->path.rows);
+#endif
+}
+
+/* Expressions on a parent's columns, on those of a member at any depth. */
+static inline List *
+df_translate_for_member(PlannerInfo *root, List *expressions,
+						RelOptInfo *member, RelOptInfo *parent)
+{
+#if PG_VERSION_NUM >= 160000
+	return (List *) adjust_appendrel_attrs_multilevel(
+		root, (Node *) expressions, member, parent);
+#else
+	return (List *) adjust_appendrel_attrs_multilevel(
+		root, (Node *) expressions, member->relids, parent->relids);
+#endif
 }
 
 /* Before 17, the waits of all extensions are called "Extension". */

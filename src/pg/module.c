@@ -25,6 +25,7 @@ _PG_init(void)
 	df_register_join_nodes();
 	df_register_shortcut_node();
 	df_register_distinct_node();
+	df_register_grouping_sets_node();
 	df_install_join_hook();
 	df_install_aggregate_hook();
 	df_install_jit_hook();

@@ -108,6 +108,123 @@ def test_random_aggregates_equal_a_heap_tables(db, lake, seed):
     assert sum(pushed(db, query.format("t")) for query in queries) > len(queries) / 2
 
 
+# Equal values of the others differ in spelling.
+PLAIN_KEYS = ["flag", "small", "price", "day", "name", "part", "big % 3", "md5(code)"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_grouping_sets(db, lake, seed):
+    rng = random.Random(seed)
+    random_table(db, lake, rng)
+    npushed = 0
+    for _ in range(25):
+        a, b, c = rng.sample(PLAIN_KEYS, 3)
+        sets = rng.choice(
+            [
+                f"ROLLUP ({a}, {b}, {c})",
+                f"CUBE ({a}, {b}), {c}",
+                f"GROUPING SETS (({a}, {b}), ({c}), (), ())",
+                f"GROUPING SETS ({a}, {b}, {c})",
+            ]
+        )
+        shown = ", ".join([a, b, c, *(random_aggregate(rng) for _ in range(3))])
+        query = f"SELECT {shown}, grouping({a}, {c}), 'x' FROM {{}}"
+        query += f" WHERE {rng.choice(['true', 'true', 'medium = 5'])} GROUP BY {sets}"
+        query += rng.choice(["", f" HAVING count(*) > 1 OR {a} IS NULL", " ORDER BY 2, 1"])
+        db.execute(f"SET enable_hashagg = {rng.random() < 0.7}")
+        db.execute(f"SET work_mem = '{rng.choice(['64kB', '4MB'])}'")
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+        npushed += pushed(db, query.format("t"))
+    assert npushed > 12
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_aggregates_of_several_tables(db, lake, seed):
+    rng = random.Random(seed)
+    random_table(db, lake, rng)
+    members = ["TABLE #", "TABLE heap", "SELECT * FROM # WHERE flag", "(TABLE # UNION ALL TABLE #)"]
+    npushed = 0
+    for _ in range(30):
+        union = " UNION ALL ".join(["TABLE #", *rng.sample(members, 2)])
+        query = random_query(rng).format(f"({union}) u")
+        assert as_text(db, query.replace("#", "t")) == as_text(db, query.replace("#", "heap"))
+        npushed += any("Pushed Aggregates" in scan for scan in db.scans(query.replace("#", "t")))
+    assert npushed > 5
+
+
+@pytest.mark.parametrize("partitionwise", ["on", "off"])
+def test_partitions_are_aggregated_one_by_one(db, lake, partitionwise):
+    lake.put("old/a.csv", "n,year,k\n" + "1,2020,a\n2,2021,b\n3,2021,a\n" * 50)
+    old = lake.table("n int, year int, k text", "old/")
+    db.execute(f"""
+        SET enable_partitionwise_aggregate = {partitionwise};
+        CREATE TABLE t (k text, year int, n int) PARTITION BY RANGE (year);
+        CREATE TABLE past PARTITION OF t FOR VALUES FROM (0) TO (2024) PARTITION BY LIST (k);
+        ALTER TABLE past ATTACH PARTITION {old} DEFAULT;
+        CREATE TABLE present PARTITION OF t DEFAULT;
+        INSERT INTO t VALUES ('a', 2024, 7), ('c', 2025, NULL);
+        CREATE TABLE heap AS TABLE t""")
+    for query in (
+        "SELECT upper(k), sum(n), count(*) FROM {} GROUP BY 1",
+        "SELECT avg(n), max(year) FROM {} WHERE year > 2020",
+        "SELECT count(*) FROM {} WHERE year < 2024",
+    ):
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+        assert pushed(db, query.format("t")), query
+    for where in "year > (SELECT 2024)", "now() IS NULL":
+        query = f"SELECT k, count(*) FROM {{}} WHERE {where} GROUP BY k"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+        assert partitionwise == "on" or db.explain(query.format("t"))["Actual Loops"] == 0
+
+
+def test_a_member_without_rows_makes_no_group(db, lake):
+    lake.put("t/a.csv", "k,n\na,1\n")
+    lake.table("k text, n int", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    union = "(SELECT 'lake' AS source, * FROM t UNION ALL SELECT 'heap', * FROM heap) u"
+    assert db.rows(f"SELECT k, count(*) FROM {union} WHERE k = 'b' GROUP BY k") == []
+    query = f"SELECT source, count(*) FROM {union} WHERE n > @ GROUP BY 1 ORDER BY 1"
+    assert db.rows(query.replace("@", "1")) == []
+    assert db.rows(query.replace("@", "0")) == [("heap", 1), ("lake", 1)]
+    assert pushed(db, query.replace("@", "0"))
+
+
+def test_distinct_values_that_pass_filters(db, lake):
+    lake.put("t/a.csv", "k,who,did\n" + "a,1,view\na,1,buy\na,2,view\nb,3,\n" * 50)
+    lake.table("k text, who int, did text", "t/", name="t")
+    query = """SELECT k, count(DISTINCT who) FILTER (WHERE did = 'buy'), count(DISTINCT who),
+        sum(DISTINCT who) FILTER (WHERE did <> 'buy'), count(*) FROM t GROUP BY k"""
+    assert sorted(db.rows(query)) == [("a", 1, 2, 3, 150), ("b", 0, 1, None, 50)]
+    assert db.explain(query)["Actual Rows"] == 3
+
+
+def test_a_scan_groups_by_the_operands_of_what_it_cannot_compute(db, lake):
+    lake.put("t/a.csv", "ts,s,n\n" + "".join(f"2024-01-05 10:{n:02},{n % 2},{n}\n" for n in range(60)))
+    lake.table("ts timestamp, s text, n int", "t/", name="t")
+    query = "SELECT to_char(date_trunc('day', ts), 'Mon'), repeat(s, 2), count(*) FROM t GROUP BY 1, 2"
+    assert sorted(db.rows(query)) == [("Jan", "00", 30), ("Jan", "11", 30)]
+    assert db.explain(query)["Actual Rows"] == 2
+    guarded = "CASE WHEN md5(s) > 'f' THEN '' WHEN n > 0 THEN chr(64 + 60 / n % 2) END"
+    assert len(db.rows(f"SELECT {guarded}, count(*) FROM t GROUP BY 1")) > 1
+    assert not pushed(db, "SELECT to_timestamp(n), count(*) FROM t GROUP BY 1")
+
+
+@pytest.mark.parametrize("start", [-(2**63), -40, 2**63 - 300])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_keys_whose_ranges_keep_growing(db, lake, start, direction):
+    rng = random.Random(start)
+    offsets = [n // 100 for n in range(30000)][::direction]
+    lines = [f"{start + n},{rng.choice(['', *range(-3, 9)])},{n * n}\n" for n in offsets]
+    for part in range(3):
+        lake.put(f"t/p={part}/a.csv", "a,b,c\n" + "".join(lines[part * 10000 :][:10000]))
+    lake.table("a bigint, b int, c int, p text", "t/", name="t", partition_by="p")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    db.set(chunk_size=4096)
+    for keys in "a, b", "b, p, a", "c, b", "b > 0, a":
+        query = f"SELECT {keys}, count(*) FROM {{}} GROUP BY {keys}"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+
+
 def test_distinct_values_are_counted_without_a_sort(db, lake):
     lake.put("t/a.csv", "k,n\n" + "a,1\na,1.0\na,2\nb,\n,3\n" * 100)
     lake.table("k text, n numeric", "t/", name="t")
@@ -210,10 +327,10 @@ def test_a_bad_value_is_reported_with_its_line(db, lake):
     assert "line 3 " in error.detail
 
 
-def test_expressions_are_grouped_by_their_columns_once_analyzed(db, lake):
-    lake.put("t/a.csv", "s,n\n" + "a,1\nA,2\nb,3\n" * 2000)
-    lake.table("s text, n int", "t/", name="t")
-    query = "SELECT upper(initcap(s)), sum(n) FROM t GROUP BY initcap(s) ORDER BY 1"
+def test_expressions_of_numbers_are_grouped_by_their_columns_once_analyzed(db, lake):
+    lake.put("t/a.csv", "k,n\n" + "97,1\n65,2\n98,3\n" * 2000)
+    lake.table("k int, n int", "t/", name="t")
+    query = "SELECT upper(initcap(chr(k))), sum(n) FROM t GROUP BY initcap(chr(k)) ORDER BY 1"
     assert not pushed(db, query)
     db.execute("ANALYZE t")
     assert pushed(db, query)

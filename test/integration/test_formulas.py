@@ -24,6 +24,8 @@ COLUMNS = {
 NAMES = [column.split()[0] for column in COLUMNS]
 ZONES = ["UTC", "Europe/Berlin", "America/Sao_Paulo", "Asia/Kathmandu"]
 UNITS = ["year", "quarter", "month", "day", "hour", "minute"]
+PARTS = [*UNITS, "week", "isoyear", "doy", "dow", "isodow", "epoch"]
+EXTREMES = ["greatest", "least"]
 
 
 def random_time(rng, depth):
@@ -34,6 +36,11 @@ def random_time(rng, depth):
         span = rng.choice(["90 minutes", "1 day", "-3 days 1 hour", "1 month", "3000000 days"])
         step = rng.choice([f"interval '{span}'", "medium", "7"])
         return f"({time} {rng.choice('+-')} {step})"
+    if rng.random() < 0.15:
+        stride = rng.choice(["15 minutes", "2 days 1 second", "1 month", "0"])
+        return f"date_bin('{stride}', {time}, '{rng.choice(TIMES[:-1])}')"
+    if rng.random() < 0.1:
+        return f"{rng.choice(EXTREMES)}({time}, {random_time(rng, 0)})"
     if rng.random() < 0.5:
         return f"({time})::{rng.choice(['date', 'timestamp', 'timestamptz'])}"
     return f"date_trunc('{rng.choice([*UNITS, 'WEEK'])}', {time})"
@@ -44,7 +51,7 @@ def random_number(rng, depth):
     if depth == 0:
         return rng.choice(NAMES[:7])
     if choice < 0.1:
-        unit, time = rng.choice([*UNITS, "dow", "epoch"]), random_time(rng, depth - 1)
+        unit, time = rng.choice(PARTS), random_time(rng, depth - 1)
         return rng.choice([f"extract({unit} FROM {time})", f"date_part('{unit}', {time})"])
     if choice < 0.15:
         span = f"{random_time(rng, depth - 1)} - {random_time(rng, 0)}"
@@ -52,19 +59,20 @@ def random_number(rng, depth):
         return rng.choice([*forms, "(day - date '2020-01-01')"]).format(span)
     number = random_number(rng, depth - 1)
     if choice < 0.3:
-        return f"({number})::{rng.choice(['int', 'bigint', 'numeric', 'float8'])}"
+        types = ["int", "bigint", "numeric", "numeric(5,1)", "numeric(30,3)", "float8"]
+        return f"({number}){rng.choice(['', '', '::text'])}::{rng.choice(types)}"
     if choice < 0.55:
-        name = rng.choice(["-", "abs", "round", "trunc", "floor", "ceil", "sqrt"])
+        name = rng.choice(["-", "abs", "round", "trunc", "floor", "ceil", "sqrt", "ln", "exp", "log"])
         digits = rng.choice([-1, 0, 1, 2, 11, 20])
         if name in ("round", "trunc") and rng.random() < 0.5:
             return f"{name}(({number})::numeric, {digits})"
         return f"({name}({number}))"
     other = rng.choice([random_number(rng, depth - 1), "2", "(-1)", "0.25", "1000"])
     if choice < 0.6:
-        return f"nullif({number}, {other})"
+        return f"{rng.choice(['nullif', *EXTREMES])}({number}, {other})"
     if choice < 0.7:
         return f"({number} {rng.choice(['<', '<=', '=', '<>', '>'])} {other})::int"
-    return f"({number} {rng.choice('++--**/%')} {other})"
+    return f"({number} {rng.choice('+++---***//%&|^')} {other})"
 
 
 def outcome(db, query):
@@ -130,11 +138,15 @@ def random_value(rng, columns, types, depth):
         calls = ["lower({})", "upper({})", f"left({{}}, {count})", f"substr({{}}, {start})"]
         delimiter = rng.choice(["a", " ", "ab", ""])
         calls += ["trim({})", f"split_part({{}}, '{delimiter}', {count})", "nullif({}, 'a')"]
+        calls += ["ltrim({})", "rtrim({})", f"right({{}}, {count})", "({0} || '-' || {0})"]
+        calls += [f"replace({{}}, '{delimiter}', '{rng.choice(['', 'é', 'aab'])}')"]
+        calls += ["greatest({}, 'b')", "least(NULL, {0}, upper({0}))"]
         return rng.choice([*calls, f"substring({{}} FROM {start} FOR {abs(count)})"]).format(
             operand()
         )
     if "integer" in types and rng.random() < 0.3:
-        length = f"length({random_value(rng, columns, ['text', 'char(4)'], depth - 1)})"
+        text, part = (random_value(rng, columns, ["text", "char(4)"], depth - 1) for _ in "12")
+        length = rng.choice([f"length({text})", f"strpos({text}, {part})", f"strpos({text}, 'b')"])
         return f"({operand()} {rng.choice('+-*')} {rng.choice([length, operand()])})"
     return random_choice(rng, columns, operand)
 
@@ -165,6 +177,54 @@ def test_random_choices_and_text(db, lake, seed):
         if expected != "error":
             pushed += "Pushed Aggregates" in db.explain(query.replace("@", table.name))
     assert pushed > 10
+
+
+def check_each_value(db, lake, type_, values, expressions):
+    """Compare with a heap table row by row, so that an error hides no other row."""
+    lake.put("t/a.csv", "n,v\n" + "".join(f'{n},"{value}"\n' for n, value in enumerate(values)))
+    lake.table(f"n int, v {type_}", "t/", name="t", header="true")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    for expression in expressions:
+        query = f"SELECT n, {expression}, count(*) FROM @ WHERE n BETWEEN # GROUP BY 1, 2"
+        assert "Pushed Group Key" in db.explain(query.replace("@", "t").replace("#", "1 AND 0"))
+        spans = ["0 AND 99999"]
+        if outcome(db, query.replace("@", "heap").replace("#", spans[0])) == "error":
+            spans = [f"{n} AND {n}" for n in range(len(values))]
+        for some in (query.replace("#", span) for span in spans):
+            assert outcome(db, some.replace("@", "t")) == outcome(db, some.replace("@", "heap"))
+
+
+def test_a_float_becomes_a_numeric_of_fifteen_digits(db, lake):
+    rng = random.Random(0)
+    values = [rng.uniform(-1, 1) * 10 ** rng.randint(-7, 17) for _ in range(2000)]
+    values += [round(value, rng.randint(0, 6)) for value in values]
+    values += [10.0**power * (1 + step * 2**-52) for power in range(-6, 17) for step in (-9, -1, 0)]
+    values += [2.0**power for power in range(-20, 55)]
+    values += [n + 0.5 for n in range(10**14, 10**14 + 4)] + [10**13 + 0.25, 10**13 + 0.75, -0.0]
+    check_each_value(db, lake, "float8", values, ["v::numeric", "round(v::numeric, 2)"])
+
+
+@pytest.mark.parametrize("style", ["ISO, MDY", "ISO, DMY"])
+def test_a_cast_of_text_takes_no_more_than_postgresql_does(db, lake, style):
+    db.execute(f"SET timezone = 'Europe/Berlin'; SET datestyle = '{style}'")
+    values = ["", "-", "12", "-007", " 5", "12.0", "1e3", ".5", "1,5", "32768", "NaN", "t", "no"]
+    values += ["2024-03-04", "2024/03/04", "20240304", "2024-02-30", "4 Mar 2024", *TIMES]
+    values += ["2024-03-04T23:30:00-05:00", "2024-03-04 10:00Z", "2024-03-04 23:59:59.9999996"]
+    values += ["2024-03-31 02:30:00", "2024-10-27 02:30:00", "2024-03-04 10:00:00+16:30"]
+    types = ["bool", "int2", "bigint", "numeric", "real", "float8"]
+    types += ["date", "timestamp", "timestamptz"]
+    check_each_value(db, lake, "text", values, [f"v::{type_}" for type_ in types])
+
+
+def test_weeks_and_templates_around_new_year(db, lake):
+    db.execute("SET timezone = 'America/Sao_Paulo'")
+    days = [f"{year}-{day}" for year in range(1995, 2030) for day in ("12-29", "12-31", "01-03")]
+    values = [*(f"{day} 01:02:03.9+00" for day in days), *TIMES, "0099-05-06"]
+    templates = ["YYYY-MM", "yyyymmdd", "DD.MM.YYYY HH24:MI:SS", "DDD", "SSSS", "YYYY MI", "Mon"]
+    expressions = [f"extract({part} FROM v)" for part in PARTS]
+    expressions += [f"to_char(v::date, '{template}')" for template in templates]
+    expressions += [f"to_char(v{cast}, '{templates[2]}')" for cast in ("", "::timestamp")]
+    check_each_value(db, lake, "timestamptz", values, expressions)
 
 
 def test_case_is_changed_as_the_collation_has_it(db, lake, collation):

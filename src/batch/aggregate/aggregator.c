@@ -12,6 +12,9 @@
 
 #define MAX_OWN_BYTES (8 * DF_MB)
 
+/* If so few fill a table, it is their states that are large. */
+#define MAX_FEW_GROUPS 512
+
 /* A key, or the argument of an aggregate. */
 typedef struct Input
 {
@@ -25,7 +28,7 @@ struct DfAggregator
 {
 	DfTotals *totals;
 	DfGroups *groups;
-	bool has_flushed;
+	bool has_many_groups;
 	DfGroupKeys *encoded;
 	DfGroupCache cache; /* of "groups" */
 	DfSelection decided;
@@ -263,19 +266,18 @@ static DfStatus
 aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 			   uint64_t position, DfError *err)
 {
-	bool one_group;
+	int nfound = 0;
 
 	/* Once there are many groups, few of them are in this thread's table. */
-	if (!aggregator->has_flushed && df_group_cache_applies(&aggregator->cache))
-	{
+	if (!aggregator->has_many_groups)
 		DF_TRY(df_group_cache_find(&aggregator->cache, rows, position,
-								   aggregator->found, &one_group, err));
-		return update_groups(aggregator, aggregator->groups, rows, one_group,
+								   aggregator->found, &nfound, err));
+	if (nfound > 0)
+		return update_groups(aggregator, aggregator->groups, rows, nfound == 1,
 							 position, err);
-	}
 
 	df_group_keys_encode(aggregator->encoded, aggregator->keys, rows);
-	if (aggregator->has_flushed)
+	if (aggregator->has_many_groups)
 		return hash_into_totals(aggregator, rows, position, err);
 	return hash_rows(aggregator, aggregator->groups, rows, position, err);
 }
@@ -324,7 +326,7 @@ df_aggregator_is_full(const DfAggregator *aggregator, size_t totals_room)
 DfStatus
 df_aggregator_flush(DfAggregator *aggregator, DfError *err)
 {
-	aggregator->has_flushed = true;
+	aggregator->has_many_groups |= aggregator->groups->count > MAX_FEW_GROUPS;
 	df_group_cache_free(&aggregator->cache);
 	return df_totals_absorb(aggregator->totals, aggregator->groups, err);
 }

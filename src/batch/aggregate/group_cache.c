@@ -12,6 +12,10 @@
 /* Of the keys' dictionary entries. */
 #define MAX_COMBINATIONS 16384
 
+/* Ranges outlast dictionaries, so more of their combinations are worth a place. */
+#define MAX_RANGE_COMBINATIONS (256 * DF_KB)
+#define MAX_SHARE_OF_MEMORY 128
+
 /* With more groups, numbers would often evict one another. */
 #define MAX_NUMBERS 1024
 #define NUMBER_BITS 12
@@ -28,6 +32,7 @@ df_group_cache_free(DfGroupCache *cache)
 	df_free(cache->by_combination);
 	df_free(cache->by_number);
 	cache->by_combination = NULL;
+	cache->capacity = 0;
 	cache->combinations_valid = false;
 	cache->by_number = NULL;
 }
@@ -62,21 +67,31 @@ count_combinations(const DfGroupCache *cache)
 	return count;
 }
 
-/* Forget the combinations if they stood for other entries. */
+/* Forget the combinations if they stood for other values. */
 static bool
-prepare_combinations(DfGroupCache *cache, size_t count)
+prepare_combinations(DfGroupCache *cache, size_t count, bool by_ranges)
 {
-	if (cache->by_combination == NULL &&
-		(cache->by_combination =
-			 df_alloc(MAX_COMBINATIONS * sizeof(DfGroup *))) == NULL)
-		return false;
+	const DfAggregation *aggregation = cache->groups->aggregation;
 
-	for (int i = 0; i < cache->groups->aggregation->nkeys; i++)
+	if (count > cache->capacity)
 	{
-		uint64_t id = cache->keys[i]->dictionary_id;
+		df_group_cache_free(cache);
+		if ((cache->by_combination = df_alloc(count * sizeof(DfGroup *))) ==
+			NULL)
+			return false;
+		cache->capacity = count;
+	}
 
-		cache->combinations_valid &= cache->dictionary_ids[i] == id;
-		cache->dictionary_ids[i] = id;
+	for (int i = 0; i < aggregation->nkeys; i++)
+	{
+		/* Dictionaries' ids count up, so these count down. */
+		uint64_t meaning =
+			by_ranges && df_type_has_ranges(&aggregation->keys[i]->type) ?
+				~cache->ranges.version :
+				cache->keys[i]->dictionary_id;
+
+		cache->combinations_valid &= cache->meanings[i] == meaning;
+		cache->meanings[i] = meaning;
 	}
 	if (!cache->combinations_valid)
 		memset(cache->by_combination, 0, count * sizeof(DfGroup *));
@@ -92,12 +107,13 @@ typedef struct Combinations
 	uint32_t radix;
 } Combinations;
 
+static const uint32_t zeros[DF_BATCH_ROWS];
+
 /* Up to two keys need no pass over the rows.  More are folded into "room". */
 static Combinations
 combine_codes(const DfGroupCache *cache, const DfSelection *rows,
 			  uint32_t *room)
 {
-	static const uint32_t zeros[DF_BATCH_ROWS];
 	Combinations so_far = {zeros, zeros, 1};
 
 	for (int k = 0; k < cache->groups->aggregation->nkeys; k++)
@@ -118,26 +134,55 @@ combine_codes(const DfGroupCache *cache, const DfSelection *rows,
 	return so_far;
 }
 
-/* For the first so many rows. */
-static DfStatus
-find_by_codes(DfGroupCache *cache, const DfSelection *rows, int count,
-			  uint64_t position, DfGroup **found, DfError *err)
+static inline DfGroup **
+place_of(DfGroup **by_combination, Combinations codes, uint16_t row)
 {
-	DfGroup **by_combination = cache->by_combination;
-	uint32_t room[DF_BATCH_ROWS];
-	Combinations codes = combine_codes(cache, rows, room);
+	return &by_combination[codes.major[row] * codes.radix + codes.minor[row]];
+}
+
+/* Add the first so many rows' combinations that are missing. */
+static DfStatus
+add_combinations(DfGroupCache *cache, Combinations codes,
+				 const DfSelection *rows, int count, uint64_t position,
+				 DfGroup **found, DfError *err)
+{
+	DfSelection missing;
+	DfGroup *groups[DF_BATCH_ROWS];
+	int nmissing = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		uint16_t row = rows->rows[i];
-		DfGroup **group =
-			&by_combination[codes.major[row] * codes.radix + codes.minor[row]];
-
-		if (DF_UNLIKELY(*group == NULL))
-			DF_TRY(find_one(cache, row, position, group, err));
-		found[i] = *group;
+		missing.rows[nmissing] = rows->rows[i];
+		nmissing += found[i] == NULL;
 	}
+	missing.count = nmissing;
+	df_group_keys_encode(cache->encoded, cache->keys, &missing);
+	DF_TRY(df_groups_find(cache->groups, cache->encoded, &missing, position,
+						  groups, err));
+	for (int i = 0; i < nmissing; i++)
+		*place_of(cache->by_combination, codes, missing.rows[i]) = groups[i];
+	for (int i = 0; i < count; i++)
+		found[i] = *place_of(cache->by_combination, codes, rows->rows[i]);
 	return DF_OK;
+}
+
+/* For the first so many rows. */
+static DfStatus
+find_by_combination(DfGroupCache *cache, Combinations codes,
+					const DfSelection *rows, int count, uint64_t position,
+					DfGroup **found, DfError *err)
+{
+	DfGroup **by_combination = cache->by_combination;
+	bool any_missing = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		found[i] = *place_of(by_combination, codes, rows->rows[i]);
+		any_missing |= found[i] == NULL;
+	}
+	return any_missing ? add_combinations(cache, codes, rows, count, position,
+										  found, err) :
+						 DF_OK;
 }
 
 /* Multiplying spreads evenly spaced numbers, such as hours, without collisions. */
@@ -173,36 +218,49 @@ find_by_number(DfGroupCache *cache, const DfSelection *rows, uint64_t position,
 	return DF_OK;
 }
 
-bool
-df_group_cache_applies(const DfGroupCache *cache)
+static bool
+has_few_numbers(const DfGroups *groups)
 {
-	const DfAggregation *aggregation = cache->groups->aggregation;
-	const DfType *type =
-		aggregation->nkeys == 1 ? &aggregation->keys[0]->type : NULL;
+	const DfAggregation *aggregation = groups->aggregation;
 
-	return count_combinations(cache) > 0 ||
-		   (type != NULL && type->id < DF_TYPE_TEXT &&
-			(type->id != DF_TYPE_DECIMAL || type->precision >= 0) &&
-			cache->groups->count <= MAX_NUMBERS);
+	return aggregation->nkeys == 1 && groups->count <= MAX_NUMBERS &&
+		   (df_type_has_ranges(&aggregation->keys[0]->type) ||
+			df_type_is_float(aggregation->keys[0]->type.id));
 }
 
 DfStatus
 df_group_cache_find(DfGroupCache *cache, const DfSelection *rows,
-					uint64_t position, DfGroup **found, bool *one_group,
+					uint64_t position, DfGroup **found, int *nfound,
 					DfError *err)
 {
-	size_t ncombinations = count_combinations(cache);
+	size_t count = count_combinations(cache);
+	bool by_ranges = count == 0;
+	uint32_t room[DF_BATCH_ROWS];
 
 	/* Only the table notices that a group has an earlier first row. */
 	if (position < cache->position)
 		df_group_cache_free(cache);
 	cache->position = position;
 
-	*one_group = ncombinations == 1;
-	if (ncombinations == 0)
+	*nfound = count == 1 ? 1 : rows->count;
+	if (by_ranges && has_few_numbers(cache->groups))
 		return find_by_number(cache, rows, position, found, err);
-	if (!prepare_combinations(cache, ncombinations))
+	if (by_ranges)
+		count = df_number_by_ranges(
+			&cache->ranges, cache->groups->aggregation, cache->keys, rows,
+			DF_MIN(MAX_RANGE_COMBINATIONS,
+				   df_memory_limit() / MAX_SHARE_OF_MEMORY / sizeof(DfGroup *)),
+			room);
+	if (count == 0)
+	{
+		*nfound = 0;
+		return DF_OK;
+	}
+
+	if (!prepare_combinations(cache, count, by_ranges))
 		return df_no_memory(err);
-	return find_by_codes(cache, rows, *one_group ? 1 : rows->count, position,
-						 found, err);
+	return find_by_combination(cache,
+							   by_ranges ? (Combinations){zeros, room, 1} :
+										   combine_codes(cache, rows, room),
+							   rows, *nfound, position, found, err);
 }

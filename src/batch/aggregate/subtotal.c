@@ -11,8 +11,8 @@
  */
 #include "batch/aggregate/subtotal.h"
 
+#include "batch/calendar.h"
 #include "batch/digits.h"
-#include "batch/order.h"
 
 #define FRACTION_DIGITS DF_MAX_DECIMAL_DIGITS
 
@@ -23,6 +23,8 @@ typedef enum StateKind
 	STATE_MIXED_SUM, /* of decimals of any scale */
 	STATE_REAL_SUM,
 	STATE_VARIANCE,
+	STATE_DURATIONS,
+	STATE_LIST,
 	STATE_FIXED_EXTREME, /* of values that compare as their integers do */
 	STATE_EXTREME
 } StateKind;
@@ -53,6 +55,12 @@ typedef struct Variance
 	double squares;
 } Variance;
 
+typedef struct Durations
+{
+	FixedSum within_days;
+	int64_t days;
+} Durations;
+
 typedef struct Extreme
 {
 	uint64_t position; /* of its row; 0 while there is none */
@@ -68,6 +76,8 @@ typedef union State
 	MixedSum mixed;
 	RealSum real;
 	Variance variance;
+	Durations durations;
+	DfValueList list;
 	Extreme extreme;
 } State;
 
@@ -76,6 +86,8 @@ static const size_t state_sizes[] = {[STATE_COUNT] = sizeof(int64_t),
 									 [STATE_MIXED_SUM] = sizeof(MixedSum),
 									 [STATE_REAL_SUM] = sizeof(RealSum),
 									 [STATE_VARIANCE] = sizeof(Variance),
+									 [STATE_DURATIONS] = sizeof(Durations),
+									 [STATE_LIST] = sizeof(DfValueList),
 									 [STATE_FIXED_EXTREME] = sizeof(Extreme),
 									 [STATE_EXTREME] = sizeof(Extreme)};
 
@@ -92,6 +104,10 @@ kind_of(const DfAggregate *aggregate)
 		return is_fixed ? STATE_FIXED_EXTREME : STATE_EXTREME;
 	if (aggregate->function == DF_VARIANCE)
 		return STATE_VARIANCE;
+	if (aggregate->function == DF_SUM_DURATIONS)
+		return STATE_DURATIONS;
+	if (aggregate->function == DF_COLLECT)
+		return STATE_LIST;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
 	if (df_type_is_float(type->id))
@@ -111,7 +127,7 @@ df_state_is_choosy(const DfAggregate *aggregate)
 	StateKind kind = kind_of(aggregate);
 
 	return kind != STATE_COUNT && kind != STATE_FIXED_SUM &&
-		   kind != STATE_FIXED_EXTREME &&
+		   kind != STATE_FIXED_EXTREME && kind != STATE_LIST &&
 		   (df_type_is_float(aggregate->type.id) ||
 			aggregate->type.id == DF_TYPE_DECIMAL);
 }
@@ -236,6 +252,20 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 			term.integer |= INT64_MIN & -(int64_t) !present;
 			add_to_real_sum(state, present, term.real);
 		}
+		else if (kind == STATE_DURATIONS)
+		{
+			Durations *durations = state;
+
+			durations->within_days.count += present;
+			durations->within_days.sum += term.integer % DF_MICROS_PER_DAY;
+			durations->days += term.integer / DF_MICROS_PER_DAY;
+		}
+		else if (kind == STATE_LIST)
+		{
+			if (!df_value_list_add(state, df_rank_key(aggregate.type.id, term),
+								   present, arena))
+				return false;
+		}
 		else if (!present)
 			continue;
 		else if (kind == STATE_MIXED_SUM)
@@ -308,6 +338,12 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 		case STATE_VARIANCE:
 			ok = update_states(STATE_VARIANCE, aggregate, update, arena);
 			break;
+		case STATE_DURATIONS:
+			ok = update_states(STATE_DURATIONS, aggregate, update, arena);
+			break;
+		case STATE_LIST:
+			ok = update_states(STATE_LIST, aggregate, update, arena);
+			break;
 		case STATE_FIXED_EXTREME:
 			ok = update_states(STATE_FIXED_EXTREME, aggregate, update, arena);
 			break;
@@ -316,6 +352,13 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 			break;
 	}
 	return ok ? DF_OK : df_no_memory(err);
+}
+
+static void
+merge_fixed_sums(FixedSum *into, const FixedSum *from)
+{
+	into->count += from->count;
+	into->sum += from->sum;
 }
 
 static void
@@ -356,8 +399,15 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 			*(int64_t *) into += count;
 			break;
 		case STATE_FIXED_SUM:
-			((FixedSum *) into)->count += count;
-			((FixedSum *) into)->sum += ((const FixedSum *) from)->sum;
+			merge_fixed_sums(into, from);
+			break;
+		case STATE_DURATIONS:
+			merge_fixed_sums(into, from);
+			((Durations *) into)->days += ((const Durations *) from)->days;
+			break;
+		case STATE_LIST:
+			if (!df_value_list_merge(into, from, arena))
+				return df_no_memory(err);
 			break;
 		case STATE_MIXED_SUM:
 			merge_mixed_sums(into, from);
@@ -416,12 +466,20 @@ df_state_subtotal(const DfAggregate *aggregate, const void *state)
 {
 	const RealSum *real = state;
 	const Variance *variance = state;
+	const Durations *durations = state;
 	const Extreme *extreme = state;
 
 	switch (kind_of(aggregate))
 	{
 		case STATE_FIXED_SUM:
 			return fixed_subtotal(state, &aggregate->type);
+		case STATE_DURATIONS:
+			return (DfSubtotal){.count = durations->within_days.count,
+								.whole = durations->within_days.sum,
+								.days = durations->days};
+		case STATE_LIST:
+			return (DfSubtotal){.count = *(const int64_t *) state,
+								.values = state};
 		case STATE_MIXED_SUM:
 			return mixed_subtotal(state);
 		case STATE_REAL_SUM:

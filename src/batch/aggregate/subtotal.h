@@ -12,7 +12,9 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "batch/aggregate/value_list.h"
 #include "batch/formula.h"
+#include "batch/order.h"
 
 typedef enum DfFunction
 {
@@ -20,8 +22,10 @@ typedef enum DfFunction
 	DF_COUNT_VALUES,
 	DF_SUM,		 /* counts the values too, so it serves for an average */
 	DF_VARIANCE, /* of floats: a sum, and the squared deviations from the mean */
+	DF_SUM_DURATIONS, /* of microseconds, with their whole days apart */
 	DF_MINIMUM,
-	DF_MAXIMUM /* text is in byte order */
+	DF_MAXIMUM, /* text is in byte order */
+	DF_COLLECT	/* the values, as df_rank_key() has them */
 } DfFunction;
 
 typedef struct DfAggregate
@@ -37,7 +41,7 @@ typedef __int128 DfInt128 __attribute__((aligned(8)));
 /* What a state amounts to. */
 typedef struct DfSubtotal
 {
-	int64_t count; /* COUNT, SUM and VARIANCE */
+	int64_t count; /* except for MINIMUM and MAXIMUM */
 
 	/*
 	 * An exact SUM is whole + fraction / 10^18, the two having the same sign,
@@ -47,8 +51,10 @@ typedef struct DfSubtotal
 	int64_t fraction;
 	int scale;
 
-	double real;	  /* a SUM of floats */
-	double squares;	  /* VARIANCE */
+	int64_t days;			   /* SUM_DURATIONS; the rest is in "whole" */
+	const DfValueList *values; /* COLLECT */
+	double real;			   /* a SUM of floats */
+	double squares;			   /* VARIANCE */
 	DfScalar extreme; /* MINIMUM and MAXIMUM; DF_NULL if there is none */
 } DfSubtotal;
 
@@ -64,6 +70,23 @@ typedef struct DfStateUpdate
 	/* Plus the row, this orders the rows of a scan.  It is never zero. */
 	uint64_t position;
 } DfStateUpdate;
+
+/* An integer that sorts as a value does, but with -0 before 0. */
+static inline int64_t
+df_rank_key(DfTypeId type, DfValue value)
+{
+	return df_ordinal(type, value) - (df_type_is_float(type) &&
+									  signbit(value.real) &&
+									  !isnan(value.real));
+}
+
+static inline DfValue
+df_rank_key_value(DfTypeId type, int64_t key)
+{
+	if (df_type_is_float(type) && key < 0)
+		key = -(key + 1) | INT64_MIN;
+	return (DfValue){.integer = key};
+}
 
 /* A state is this many bytes, a multiple of eight, and starts as zeros. */
 extern size_t df_state_size(const DfAggregate *aggregate);

@@ -86,6 +86,8 @@ extern bool df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot);
 /* Or take them with final results, each at its place in the scan tuple. */
 extern bool df_subtotals_next_result(DfSubtotals *state, Datum *values,
 									 bool *nulls);
+extern void df_subtotals_results_of_no_rows(const DfSubtotals *state,
+											Datum *values, bool *nulls);
 extern void df_subtotals_rewind(DfSubtotals *state);
 
 /* distinct.c */
@@ -96,6 +98,7 @@ typedef struct DfDistinctPlan
 	/* The query's keys, the DISTINCT argument, and the other aggregates' parts */
 	PathTarget *unique;
 	List *clause; /* to group by, for that */
+	bool has_parts;
 
 	PathTarget *results; /* the keys and the aggregates, from such rows */
 	List *names;		 /* a tlist of what the query calls those */
@@ -118,6 +121,25 @@ extern Path *df_create_distinct_path(PlannerInfo *root, Path *unique,
  */
 extern Expr *df_roll_up(const Aggref *call, List **parts);
 
+/* Likewise, true of a smaller group if some row passes the call's FILTER. */
+extern Expr *df_any_row_passes(const Aggref *call, List **parts);
+
+/* grouping_sets.c */
+extern void df_register_grouping_sets_node(void);
+
+/* The grouping sets that were planned for rows, over subtotals.  NULL if unsafe. */
+extern Path *df_create_grouping_sets_path(PlannerInfo *root, RelOptInfo *upper,
+										  Path *subtotals);
+
+/* appends.c */
+
+/*
+ * The rows of a partitioned table or a UNION ALL as a target of keys and partial
+ * aggregates.  NULL unless some member's scan computes them.
+ */
+extern Path *df_append_subtotals(PlannerInfo *root, RelOptInfo *parent,
+								 PathTarget *target);
+
 /* shortcut.c */
 extern void df_register_shortcut_node(void);
 
@@ -128,5 +150,12 @@ extern void df_register_shortcut_node(void);
  */
 extern Path *df_create_shortcut_path(PlannerInfo *root, AggPath *agg,
 									 PathTarget *target, List *having);
+
+/*
+ * The same for aggregates that have no partial form.  The scan has the Agg's
+ * target, and the Agg a scan of its own, of single rows.
+ */
+extern Path *df_create_attempt_path(PlannerInfo *root, Path *scan, AggPath *agg,
+									PathTarget *target, List *having);
 
 #endif

@@ -17,7 +17,6 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
@@ -29,38 +28,9 @@
 
 #define NODE_NAME "Distinct Aggregates"
 
-static TupleTableSlot *
-exec_node(CustomScanState *node)
-{
-	return df_exec_top_node(node, df_next_group_of_agg);
-}
-
-static void
-rescan_node(CustomScanState *node)
-{
-	if (node->ss.ps.chgParam != NULL)
-		UpdateChangedParamSet(df_agg_below(node), node->ss.ps.chgParam);
-	ExecReScan(df_agg_below(node));
-}
-
-static Node *
-create_state(CustomScan *plan)
-{
-	static const CustomExecMethods methods = {.CustomName = NODE_NAME,
-											  .BeginCustomScan =
-												  df_begin_top_node,
-											  .ExecCustomScan = exec_node,
-											  .EndCustomScan = df_end_top_node,
-											  .ReScanCustomScan = rescan_node};
-	CustomScanState *node = makeNode(CustomScanState);
-
-	node->methods = &methods;
-	return (Node *) node;
-}
-
 static const DfTopNodeMethods node_methods = {
 	.path = {.CustomName = NODE_NAME, .PlanCustomPath = df_plan_top_node},
-	.plan = {NODE_NAME, create_state}};
+	.plan = {NODE_NAME, df_create_plain_top_state}};
 
 void
 df_register_distinct_node(void)
@@ -107,7 +77,7 @@ share_one_argument(const DfTable *table, List *calls)
 	{
 		const Aggref *call = lfirst(cell);
 
-		if (call->aggfilter != NULL || !equal(call->args, first->args) ||
+		if (!equal(call->args, first->args) ||
 			!equal(call->aggdistinct, first->aggdistinct) ||
 			!df_push_aggregate(table, without_distinct(call), &pushed))
 			return false;
@@ -151,6 +121,7 @@ df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
 	const DfTable *table = df_rel_table(rel);
 	List *distinct = NIL;
 	List *parts = NIL;
+	int nparts;
 	DfPushedAggregate pushed;
 	ListCell *cell;
 
@@ -177,15 +148,19 @@ df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
 		df_is_likely_unique(root, rel, llast(plan->unique->exprs)))
 		return false;
 
+	nparts = list_length(parts);
 	foreach (cell, distinct)
 	{
 		Aggref *plain = without_distinct(lfirst(cell));
 
+		if (plain->aggfilter != NULL)
+			plain->aggfilter = df_any_row_passes(plain, &parts);
+
 		/* After the parts, lest the planner take it for one that looks alike. */
-		plain->aggno = plain->aggtransno =
-			list_length(parts) + foreach_current_index(cell);
+		plain->aggno = plain->aggtransno = nparts + foreach_current_index(cell);
 		add_result(plan, lfirst(cell), (Expr *) plain);
 	}
+	plan->has_parts = parts != NIL;
 	add_new_columns_to_pathtarget(plan->unique, parts);
 	set_pathtarget_cost_width(root, plan->unique);
 	set_pathtarget_cost_width(root, plan->results);
@@ -201,6 +176,6 @@ df_create_distinct_path(PlannerInfo *root, Path *unique,
 									clause != NIL ? AGG_HASHED : AGG_PLAIN,
 									AGGSPLIT_SIMPLE, clause, NULL);
 
-	return df_create_top_path(root, &node_methods, agg, plan->names,
+	return df_create_top_path(root, &node_methods, &agg->path, plan->names,
 							  unique->parent->reltarget, having);
 }

@@ -47,7 +47,12 @@ function_may_fail(Oid function, void *context)
 		case F_CHAR_LENGTH_BPCHAR:
 		case F_TEXT_BPCHAR:
 		case F_LEFT:
+		case F_RIGHT:
 		case F_BTRIM_TEXT:
+		case F_LTRIM_TEXT:
+		case F_RTRIM_TEXT:
+		case F_STRPOS:
+		case F_POSITION_TEXT_TEXT:
 		case F_DATE_TIMESTAMP:
 			return false;
 
@@ -57,6 +62,13 @@ function_may_fail(Oid function, void *context)
 		case F_SUBSTRING_TEXT_INT4:
 		case F_SUBSTRING_TEXT_INT4_INT4:
 		case F_SPLIT_PART:
+			return false;
+
+		/* A formula's pattern is valid. */
+		case F_TEXTREGEXEQ:
+		case F_TEXTREGEXNE:
+		case F_TEXTICREGEXEQ:
+		case F_TEXTICREGEXNE:
 			return false;
 
 		/* A formula's unit is valid, and so is the result from 4713 BC on. */

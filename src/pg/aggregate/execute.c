@@ -224,3 +224,15 @@ df_subtotals_next_result(DfSubtotals *state, Datum *values, bool *nulls)
 {
 	return store_next_group(state, true, values, nulls);
 }
+
+void
+df_subtotals_results_of_no_rows(const DfSubtotals *state, Datum *values,
+								bool *nulls)
+{
+	for (int i = 0; i < state->npushed; i++)
+	{
+		values[state->first_partial + i] = Int64GetDatum(0);
+		nulls[state->first_partial + i] =
+			state->pushed[i].form != DF_PARTIAL_COUNT;
+	}
+}

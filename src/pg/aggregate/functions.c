@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/aggregate/functions.h"
+#include "pg/aggregate/percentiles.h"
 #include "pg/compat.h"
 #include "pg/fdw/formulas.h"
 
@@ -40,6 +41,18 @@ static const struct
 	{F_BOOL_AND, DF_MINIMUM, DF_PARTIAL_EXTREME, false},
 	{F_EVERY, DF_MINIMUM, DF_PARTIAL_EXTREME, false},
 	{F_BOOL_OR, DF_MAXIMUM, DF_PARTIAL_EXTREME, false},
+	{F_SUM_INTERVAL, DF_SUM_DURATIONS, DF_FINAL_DURATION, false},
+	{F_AVG_INTERVAL, DF_SUM_DURATIONS, DF_FINAL_DURATION, true},
+	{F_MIN_INTERVAL, DF_MINIMUM, DF_FINAL_DURATION, false},
+	{F_MAX_INTERVAL, DF_MAXIMUM, DF_FINAL_DURATION, false},
+	{F_PERCENTILE_CONT_FLOAT8_FLOAT8, DF_COLLECT, DF_FINAL_PERCENTILE_CONT,
+	 false},
+	{F_PERCENTILE_CONT__FLOAT8_FLOAT8, DF_COLLECT, DF_FINAL_PERCENTILE_CONT,
+	 false},
+	{F_PERCENTILE_DISC_FLOAT8_ANYELEMENT, DF_COLLECT, DF_FINAL_PERCENTILE_DISC,
+	 false},
+	{F_PERCENTILE_DISC__FLOAT8_ANYELEMENT, DF_COLLECT, DF_FINAL_PERCENTILE_DISC,
+	 false},
 };
 
 /* These have one form of state, from which a plain function gives the result. */
@@ -124,8 +137,9 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 	DfAggregate *aggregate = &pushed->aggregate;
 
 	*pushed = (DfPushedAggregate){0};
-	if (call->aggdistinct != NIL || call->aggorder != NIL ||
-		!identify_function(call->aggfnoid, pushed))
+	if (call->aggdistinct != NIL ||
+		!identify_function(call->aggfnoid, pushed) ||
+		(call->aggorder != NIL && aggregate->function != DF_COLLECT))
 		return false;
 	if (aggregate->function == DF_COUNT_ROWS && call->aggfilter == NULL)
 		return true;
@@ -133,11 +147,16 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 		aggregate->function = DF_COUNT_VALUES;
 
 	pushed->argument = filtered_argument(call);
-	aggregate->argument = df_make_formula(table, pushed->argument);
+	aggregate->argument =
+		pushed->form == DF_FINAL_DURATION ?
+			df_make_duration_formula(table, pushed->argument) :
+			df_make_formula(table, pushed->argument);
 	if (aggregate->argument == NULL)
 		return false;
 	aggregate->type = aggregate->argument->type;
 
+	if (aggregate->function == DF_COLLECT)
+		return df_push_percentile(call, pushed);
 	return pushed->form != DF_PARTIAL_EXTREME ||
 		   aggregate->type.id != DF_TYPE_TEXT ||
 		   df_collation_is_c(call->inputcollid);

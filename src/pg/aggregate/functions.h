@@ -25,7 +25,12 @@ typedef enum DfPartialForm
 	DF_PARTIAL_FLOAT4_SUM,
 	DF_PARTIAL_FLOAT8_SUM,
 	DF_PARTIAL_FLOAT8_TRIPLE, /* count, sum and sum of squares */
-	DF_PARTIAL_EXTREME
+	DF_PARTIAL_EXTREME,
+
+	/* These have none: only a finished result can be made. */
+	DF_FINAL_DURATION,
+	DF_FINAL_PERCENTILE_CONT,
+	DF_FINAL_PERCENTILE_DISC
 } DfPartialForm;
 
 typedef struct DfPushedAggregate
@@ -33,9 +38,16 @@ typedef struct DfPushedAggregate
 	DfAggregate aggregate;
 	DfPartialForm form;
 	bool is_average;
-	PGFunction finish; /* for DF_PARTIAL_FLOAT8_TRIPLE */
-	Expr *argument;	   /* NULL for count(*) */
+	PGFunction finish;		/* for DF_PARTIAL_FLOAT8_TRIPLE */
+	Expr *argument;			/* NULL for count(*) */
+	const Const *fractions; /* of a percentile: one, or an array */
 } DfPushedAggregate;
+
+static inline bool
+df_has_partial_form(const DfPushedAggregate *pushed)
+{
+	return pushed->form < DF_FINAL_DURATION;
+}
 
 /*
  * False unless the call gives exactly PostgreSQL's result that way.  Every Var

@@ -139,8 +139,7 @@ add_scan_output(PlannerInfo *root, RelOptInfo *rel, Node *expression,
 
 		if (!is_column_of(column, rel) || list_member(target->exprs, column))
 			continue;
-		if (!df_is_computable(table, column) ||
-			!df_knows_group_count(root, rel, (Var *) column))
+		if (!df_can_group_by_operand(root, rel, column))
 			return false;
 		add_column_to_pathtarget(target, (Expr *) column, 0);
 	}

@@ -18,9 +18,11 @@
 #include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/numeric.h"
+#include "utils/timestamp.h"
 
 #include "batch/digits.h"
 #include "pg/aggregate/partials.h"
+#include "pg/aggregate/percentiles.h"
 #include "pg/compat.h"
 #include "pg/fdw/formulas.h"
 #include "pg/types/types.h"
@@ -254,6 +256,30 @@ finish_statistic(PGFunction finish, const DfSubtotal *subtotal)
 	return (NullableDatum){value, call->isnull};
 }
 
+/* A difference of timestamps has its whole days apart, and so has their sum. */
+static NullableDatum
+finish_duration(const DfPushedAggregate *pushed, const DfSubtotal *subtotal)
+{
+	bool is_sum = pushed->aggregate.function == DF_SUM_DURATIONS;
+	int64 extreme = subtotal->extreme.value.integer;
+	int64 days = is_sum ? subtotal->days : extreme / USECS_PER_DAY;
+	DfInt128 time = is_sum ? subtotal->whole : extreme % USECS_PER_DAY;
+	Interval *interval;
+
+	if (is_sum ? subtotal->count == 0 : subtotal->extreme.state == DF_NULL)
+		return no_result;
+	if (days != (int32) days || time != (int64) time)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("interval out of range"));
+	interval = palloc(sizeof(Interval));
+	*interval = (Interval){.time = (int64) time, .day = (int32) days};
+	if (!pushed->is_average)
+		return result(IntervalPGetDatum(interval));
+	return result(
+		DirectFunctionCall2(interval_div, IntervalPGetDatum(interval),
+							Float8GetDatum((double) subtotal->count)));
+}
+
 NullableDatum
 df_result_of_subtotal(const DfPushedAggregate *pushed,
 					  const DfSubtotal *subtotal)
@@ -261,6 +287,10 @@ df_result_of_subtotal(const DfPushedAggregate *pushed,
 	DfPartialForm form = pushed->form;
 	Datum sum;
 
+	if (form == DF_FINAL_DURATION)
+		return finish_duration(pushed, subtotal);
+	if (subtotal->count > 0 && pushed->aggregate.function == DF_COLLECT)
+		return result(df_percentile_result(pushed, subtotal->values));
 	if (subtotal->count > 0 && form == DF_PARTIAL_FLOAT8_TRIPLE)
 		return finish_statistic(pushed->finish, subtotal);
 	if (subtotal->count == 0 ||

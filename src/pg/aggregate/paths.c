@@ -61,28 +61,44 @@ with_partial_aggregates(PlannerInfo *root, PathTarget *finished)
 	return set_pathtarget_cost_width(root, target);
 }
 
-/* The query's grouping expressions, and partial aggregates. */
-static PathTarget *
-make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
+/* Add what the query groups by, and return the other expressions. */
+static List *
+add_grouping_keys(PlannerInfo *root, const PathTarget *from, PathTarget *to)
 {
-	PathTarget *target = create_empty_pathtarget();
-	List *rest = list_make1(having);
+	List *rest = NIL;
 	ListCell *cell;
 
-	foreach (cell, grouped->exprs)
+	foreach (cell, from->exprs)
 	{
 		Index reference =
-			get_pathtarget_sortgroupref(grouped, foreach_current_index(cell));
+			get_pathtarget_sortgroupref(from, foreach_current_index(cell));
 
 		if (reference != 0 &&
 			get_sortgroupref_clause_noerr(reference, df_group_clause(root)))
-			add_column_to_pathtarget(target, lfirst(cell), reference);
+			add_column_to_pathtarget(to, lfirst(cell), reference);
 		else
 			rest = lappend(rest, lfirst(cell));
 	}
+	return rest;
+}
+
+/* The query's grouping expressions, and its aggregates. */
+static PathTarget *
+make_finished_target(PlannerInfo *root, PathTarget *grouped, Node *having)
+{
+	PathTarget *target = create_empty_pathtarget();
+	List *rest = lcons(having, add_grouping_keys(root, grouped, target));
+
 	(void) add_ungrouped_columns((Node *) rest, target);
 	add_new_columns_to_pathtarget(target, df_pull_inputs(rest, true));
-	return with_partial_aggregates(root, target);
+	return set_pathtarget_cost_width(root, target);
+}
+
+static PathTarget *
+make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
+{
+	return with_partial_aggregates(root,
+								   make_finished_target(root, grouped, having));
 }
 
 AggPath *
@@ -236,9 +252,8 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 		return false;
 	path = df_create_subtotal_path(root, input, upper,
 								   with_partial_aggregates(root, plan.unique));
-	split = ignores_duplicates(aggregates) ? AGGSPLIT_SIMPLE :
-											 AGGSPLIT_FINAL_DESERIAL;
-	if (path == NULL || (split != AGGSPLIT_SIMPLE &&
+	split = plan.has_parts ? AGGSPLIT_FINAL_DESERIAL : AGGSPLIT_SIMPLE;
+	if (path == NULL || (!ignores_duplicates(aggregates) &&
 						 path->rows * MIN_ROLLED_UP_ROWS > input->rows))
 		return false;
 
@@ -247,6 +262,54 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 	add_path(upper,
 			 df_create_distinct_path(root, path, &plan, (List *) having));
 	return true;
+}
+
+/* For aggregates that the workers can finish, though PostgreSQL cannot combine. */
+static void
+add_attempt_path(PlannerInfo *root, const DfJoinedScan *input,
+				 RelOptInfo *upper, Node *having)
+{
+	Path *scan = df_create_subtotal_path(
+		root, input, upper,
+		make_finished_target(root, upper->reltarget, having));
+	AggPath *agg = NULL;
+	ListCell *cell;
+
+	foreach (cell, upper->pathlist)
+	{
+		if (agg == NULL && IsA(lfirst(cell), AggPath) &&
+			((AggPath *) lfirst(cell))->aggsplit == AGGSPLIT_SIMPLE)
+			agg =
+				memcpy(palloc(sizeof(AggPath)), lfirst(cell), sizeof(AggPath));
+	}
+
+	/* Rows may be read twice. */
+	if (scan == NULL || agg == NULL ||
+		contain_volatile_functions((Node *) root->parse) ||
+		make_bare_target(root, scan, df_group_clause(root),
+						 list_make2(upper->reltarget->exprs, having)) == NULL)
+		return;
+	agg->path.pathtarget = scan->pathtarget;
+	agg->qual = NIL;
+	add_path(upper, df_create_attempt_path(root, scan, agg, upper->reltarget,
+										   (List *) having));
+}
+
+/* Here the input's target has the keys, as they are before any set nulls them. */
+static void
+add_grouping_sets_path(PlannerInfo *root, const DfJoinedScan *input,
+					   RelOptInfo *upper, List *aggregates)
+{
+	PathTarget *target = create_empty_pathtarget();
+	Path *path;
+
+	(void) add_grouping_keys(root, input->target, target);
+	add_new_columns_to_pathtarget(target, aggregates);
+	path = df_create_subtotal_path(root, input, upper,
+								   with_partial_aggregates(root, target));
+	if (path != NULL &&
+		(path = df_create_grouping_sets_path(root, upper, path)) != NULL)
+		add_path(upper, path);
 }
 
 /* Reading one partition for min() or max() beats any pass over all. */
@@ -275,26 +338,34 @@ add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
 {
 	List *aggregates = df_pull_inputs(
 		list_make2(upper->reltarget->exprs, extra->havingQual), true);
+	Path *scan = NULL;
 
-	if (root->parse->groupingSets != NIL || has_minmax_path(upper))
+	if (has_minmax_path(upper))
 		return;
+	if (root->parse->groupingSets != NIL)
+	{
+		if (can_combine_subtotals(root))
+			add_grouping_sets_path(root, input, upper, aggregates);
+		return;
+	}
 
 	if (can_combine_subtotals(root))
 	{
-		PathTarget *target =
-			make_partial_target(root, upper->reltarget, extra->havingQual);
-
-		add_finishing_path(root, upper,
-						   df_create_subtotal_path(root, input, upper, target),
-						   AGGSPLIT_FINAL_DESERIAL, extra);
+		scan = df_create_subtotal_path(
+			root, input, upper,
+			make_partial_target(root, upper->reltarget, extra->havingQual));
+		add_finishing_path(root, upper, scan, AGGSPLIT_FINAL_DESERIAL, extra);
 	}
-	else if (!add_distinct_aggregates_path(root, input, upper, aggregates,
-										   extra->havingQual) &&
-			 ignores_duplicates(aggregates))
-		add_finishing_path(
-			root, upper,
-			df_create_subtotal_path(root, input, upper, input->target),
-			AGGSPLIT_SIMPLE, extra);
+	else if (add_distinct_aggregates_path(root, input, upper, aggregates,
+										  extra->havingQual))
+		return;
+	else if (ignores_duplicates(aggregates))
+	{
+		scan = df_create_subtotal_path(root, input, upper, input->target);
+		add_finishing_path(root, upper, scan, AGGSPLIT_SIMPLE, extra);
+	}
+	if (scan == NULL)
+		add_attempt_path(root, input, upper, extra->havingQual);
 }
 
 static void
@@ -330,11 +401,11 @@ df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 
 /*
  * This is a hook because GetForeignUpperPaths is not called for a join with
- * other servers' tables.  A join that is just a filtered scan is left to it.
+ * other servers' tables, nor for a parent of tables.  A join that is just a filtered scan is left to it.
  */
 static void
-add_paths_over_join(PlannerInfo *root, UpperRelationKind stage,
-					RelOptInfo *input, RelOptInfo *output, void *extra)
+add_paths_over_several(PlannerInfo *root, UpperRelationKind stage,
+					   RelOptInfo *input, RelOptInfo *output, void *extra)
 {
 	const GroupPathExtraData *grouping = extra;
 	DfJoinedScan scan;
@@ -343,12 +414,22 @@ add_paths_over_join(PlannerInfo *root, UpperRelationKind stage,
 	if (previous_hook != NULL)
 		previous_hook(root, stage, input, output, extra);
 	if (!df_enable_pushdown || stage != UPPERREL_GROUP_AGG ||
-		input->reloptkind != RELOPT_JOINREL || root->parse->hasTargetSRFs ||
+		output->reloptkind != RELOPT_UPPER_REL || root->parse->hasTargetSRFs ||
 		root->parse->groupingSets != NIL || !can_combine_subtotals(root) ||
 		df_find_joined_scan(input, &scan))
 		return;
 
-	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
+	if (input->reloptkind == RELOPT_BASEREL && root->append_rel_list != NIL &&
+		!has_minmax_path(output))
+		add_finishing_path(
+			root, output,
+			df_append_subtotals(root, input,
+								make_partial_target(root, output->reltarget,
+													grouping->havingQual)),
+			AGGSPLIT_FINAL_DESERIAL, grouping);
+
+	while (input->reloptkind == RELOPT_JOINREL &&
+		   (relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
 		PathTarget *target;
 
@@ -366,5 +447,5 @@ void
 df_install_aggregate_hook(void)
 {
 	previous_hook = create_upper_paths_hook;
-	create_upper_paths_hook = add_paths_over_join;
+	create_upper_paths_hook = add_paths_over_several;
 }

@@ -72,16 +72,23 @@ sum_function(const Expr *argument)
 	return LookupFuncName(SystemFuncName("sum"), 1, &type, false);
 }
 
+static Aggref *
+add_part(const Aggref *call, List **parts)
+{
+	Aggref *part = copyObject((Aggref *) call);
+
+	part->aggno = part->aggtransno = list_length(*parts);
+	*parts = lappend(*parts, part);
+	return part;
+}
+
 /* Add a call to the parts, and apply a function to its results. */
 static Expr *
 merge_parts(Oid function, const Aggref *call, List **parts)
 {
-	Aggref *part = copyObject((Aggref *) call);
-	Aggref *whole;
+	Aggref *part = add_part(call, parts);
+	Aggref *whole = change_call(part, function, (Expr *) part);
 
-	part->aggno = part->aggtransno = list_length(*parts);
-	*parts = lappend(*parts, part);
-	whole = change_call(part, function, (Expr *) part);
 	whole->aggfilter = NULL;
 	return (Expr *) whole;
 }
@@ -143,4 +150,14 @@ df_roll_up(const Aggref *call, List **parts)
 			return merge_parts(call->aggfnoid, call, parts);
 	}
 	return NULL;
+}
+
+Expr *
+df_any_row_passes(const Aggref *call, List **parts)
+{
+	Aggref *any =
+		change_call(call, F_BOOL_OR, (Expr *) makeBoolConst(true, false));
+
+	any->aggcollid = any->inputcollid = InvalidOid;
+	return (Expr *) add_part(any, parts);
 }

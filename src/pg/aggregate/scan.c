@@ -4,7 +4,7 @@
  *	  Plan a scan that returns subtotals.
  *
  * Where the workers cannot compute a grouping expression, such as md5(name),
- * they group by its columns.  That is finer than the query's own grouping, and
+ * they group by its operands.  That is finer than the query's own grouping, and
  * harmless, since the Agg node groups again.
  *
  *-------------------------------------------------------------------------
@@ -13,6 +13,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -54,25 +55,68 @@ df_is_computable(const DfTable *table, Node *expression)
 		   df_make_formula(table, (Expr *) expression) != NULL;
 }
 
+/*
+ * A guess, for a computable operand.  Numbers and times are often ids, amounts
+ * or moments, which differ in nearly every row unless they have been rounded.
+ */
+static bool
+may_have_few_values(const DfTable *table, Node *operand)
+{
+	const DfFormula *formula = df_make_formula(table, (Expr *) operand);
+	DfOperation operation = formula->operation;
+	DfTypeId type = formula->type.id;
+
+	return type == DF_TYPE_BOOL || type == DF_TYPE_INT16 ||
+		   type == DF_TYPE_DATE ||
+		   (type == DF_TYPE_TEXT && formula->type.text_form != DF_TEXT_UUID) ||
+		   operation == DF_OP_MODULO ||
+		   (operation >= DF_OP_ROUND && operation <= DF_OP_CEILING) ||
+		   (operation >= DF_OP_TRUNCATE_TIME &&
+			operation <= DF_OP_EXTRACT_TIME && formula->unit != DF_PART_EPOCH);
+}
+
+/* The operands of a node that evaluates them all for every row; else NIL. */
+static List *
+eager_operands(Node *node)
+{
+	if (IsA(node, FuncExpr))
+		return ((FuncExpr *) node)->args;
+	if (IsA(node, OpExpr))
+		return ((OpExpr *) node)->args;
+	if (IsA(node, CoerceViaIO))
+		return list_make1(((CoerceViaIO *) node)->arg);
+	return NIL;
+}
+
 /* What a scan must group by to give these expressions their values. */
 static List *
-choose_keys(const DfTable *table, List *expressions)
+choose_keys(const DfTable *table, List *expressions, bool are_operands)
 {
 	List *keys = NIL;
 	ListCell *cell;
 
+	check_stack_depth();
 	foreach (cell, expressions)
-		keys = list_concat_unique(
-			keys, df_is_computable(table, lfirst(cell)) ?
-					  list_make1(lfirst(cell)) :
-					  df_pull_inputs(list_make1(lfirst(cell)), false));
+	{
+		Node *node = lfirst(cell);
+		List *operands = eager_operands(node);
+
+		if (df_is_computable(table, node) &&
+			(!are_operands || may_have_few_values(table, node)))
+			keys = list_append_unique(keys, node);
+		else
+			keys = list_concat_unique(
+				keys, operands != NIL ?
+						  choose_keys(table, operands, true) :
+						  df_pull_inputs(list_make1(node), false));
+	}
 	return keys;
 }
 
 List *
 df_subtotal_tlist(const RelOptInfo *rel, List *expressions, Bitmapset **places)
 {
-	List *keys = choose_keys(df_rel_table(rel), expressions);
+	List *keys = choose_keys(df_rel_table(rel), expressions, false);
 	ListCell *cell;
 	TupleDesc tupdesc = df_rel_table(rel)->tupdesc;
 	List *tlist = NIL;
@@ -114,8 +158,8 @@ df_scan_is_exact(RelOptInfo *rel)
 	return true;
 }
 
-bool
-df_knows_group_count(PlannerInfo *root, RelOptInfo *rel, Var *column)
+static bool
+knows_group_count(PlannerInfo *root, RelOptInfo *rel, Var *column)
 {
 	EstimationInfo estimation = {0};
 
@@ -134,16 +178,15 @@ df_is_likely_unique(PlannerInfo *root, RelOptInfo *rel, Node *key)
 	return IsA(key, Var) &&
 		   (type == TIMESTAMPOID || type == TIMESTAMPTZOID ||
 			type == FLOAT4OID || type == FLOAT8OID) &&
-		   !df_knows_group_count(root, rel, (Var *) key);
+		   !knows_group_count(root, rel, (Var *) key);
 }
 
-static bool
-can_group_by(PlannerInfo *root, RelOptInfo *rel, Node *key,
-			 const PathTarget *target)
+bool
+df_can_group_by_operand(PlannerInfo *root, RelOptInfo *rel, Node *operand)
 {
-	return df_is_computable(df_rel_table(rel), key) &&
-		   (list_member(target->exprs, key) ||
-			df_knows_group_count(root, rel, (Var *) key));
+	return df_is_computable(df_rel_table(rel), operand) &&
+		   (may_have_few_values(df_rel_table(rel), operand) ||
+			knows_group_count(root, rel, castNode(Var, operand)));
 }
 
 /* By now there is no seeing into a sub-select. */
@@ -159,7 +202,7 @@ df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 						RelOptInfo *upper, PathTarget *target)
 {
 	RelOptInfo *rel = input->rel;
-	List *keys = choose_keys(df_rel_table(rel), target->exprs);
+	List *keys = choose_keys(df_rel_table(rel), target->exprs, false);
 	List *aggregates = df_pull_inputs(target->exprs, true);
 	DfPushedAggregate pushed;
 	EstimationInfo estimation = {0};
@@ -175,12 +218,18 @@ df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 		return NULL;
 	foreach (cell, keys)
 	{
-		if (!can_group_by(root, rel, lfirst(cell), target))
+		if (list_member(target->exprs, lfirst(cell)) ?
+				!df_is_computable(df_rel_table(rel), lfirst(cell)) :
+				!df_can_group_by_operand(root, rel, lfirst(cell)))
 			return NULL;
 	}
 	foreach (cell, aggregates)
 	{
-		if (!df_push_aggregate(df_rel_table(rel), lfirst(cell), &pushed))
+		const Aggref *call = lfirst(cell);
+
+		if (!df_push_aggregate(df_rel_table(rel), call, &pushed) ||
+			(call->aggsplit != AGGSPLIT_SIMPLE &&
+			 !df_has_partial_form(&pushed)))
 			return NULL;
 	}
 

@@ -21,12 +21,9 @@ extern bool df_may_be_volatile(List *expressions);
 /* Whether an expression is one that a scan can group by just as it is. */
 extern bool df_is_computable(const DfTable *table, Node *expression);
 
-/*
- * A column under an expression is often a timestamp or the like, which differs
- * in every row: too risky to group by, unless the planner can see how often.
- */
-extern bool df_knows_group_count(PlannerInfo *root, RelOptInfo *rel,
-								 Var *column);
+/* Whether to group by a part of an expression, at the risk of many more groups. */
+extern bool df_can_group_by_operand(PlannerInfo *root, RelOptInfo *rel,
+									Node *operand);
 
 /*
  * A guess by type, where estimates have nothing to go by.  Subtotals of single

@@ -12,6 +12,16 @@
  * 	  ->  Finalize HashAggregate		runs only if it is needed
  * 			->  Foreign Scan
  *
+ * Some aggregates, such as percentiles, have no partial form.  Then the Agg is the
+ * one that was planned for single rows, and if it is needed, reading starts over.
+ * That loses little, since it takes many times as long as the workers.
+ *
+ * 	Custom Scan (Finished Groups)
+ * 	  ->  GroupAggregate				runs only if it is needed
+ * 			->  Sort
+ * 				  ->  Foreign Scan
+ * 	  ->  Foreign Scan
+ *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
@@ -30,7 +40,8 @@ typedef enum Source
 	SOURCE_UNKNOWN,
 	SOURCE_WORKERS,
 	SOURCE_AGG,
-	SOURCE_SPENT /* the workers' groups, all returned and freed */
+	SOURCE_NO_ROWS, /* which make one group, if there are no keys */
+	SOURCE_SPENT	/* the workers' groups, all returned and freed */
 } Source;
 
 typedef struct Shortcut
@@ -52,36 +63,52 @@ subtotals_of(const Shortcut *node)
 	return ((DfScanState *) node->scan->fdw_state)->subtotals;
 }
 
+static bool
+has_own_scan(const Shortcut *node)
+{
+	return list_length(node->base.custom_ps) > 1;
+}
+
 /* Follow a key, or a combining aggregate's argument, down to the scan tuple. */
 static int
-find_place(const Plan *scan, Expr *column)
+find_place(const Shortcut *node, const TargetEntry *entry)
 {
-	if (IsA(column, Aggref))
-		column = linitial_node(TargetEntry, ((Aggref *) column)->args)->expr;
-	column = list_nth_node(TargetEntry, scan->targetlist,
-						   castNode(Var, column)->varattno - 1)
-				 ->expr;
-	return castNode(Var, column)->varattno - 1;
+	Expr *column = entry->expr;
+	int number = entry->resno;
+
+	if (!has_own_scan(node))
+	{
+		if (IsA(column, Aggref))
+			column =
+				linitial_node(TargetEntry, ((Aggref *) column)->args)->expr;
+		number = castNode(Var, column)->varattno;
+	}
+	entry = list_nth(node->scan->ss.ps.plan->targetlist, number - 1);
+	return castNode(Var, entry->expr)->varattno - 1;
 }
 
 static void
 begin_node(CustomScanState *base, EState *estate, int eflags)
 {
 	Shortcut *node = (Shortcut *) base;
-	Plan *agg = linitial(((CustomScan *) base->ss.ps.plan)->custom_plans);
-	int width = list_length(((ForeignScan *) outerPlan(agg))->fdw_scan_tlist);
+	List *columns;
+	int width;
 	ListCell *cell;
 
 	df_begin_top_node(base, estate, eflags);
 	node->agg = df_agg_below(base);
-	node->scan = castNode(ForeignScanState, outerPlanState(node->agg));
+	node->scan = castNode(ForeignScanState, has_own_scan(node) ?
+												lsecond(base->custom_ps) :
+												outerPlanState(node->agg));
 
-	node->places = palloc(list_length(agg->targetlist) * sizeof(int));
+	columns = node->agg->plan->targetlist;
+	width = node->scan->ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts;
+	node->places = palloc(list_length(columns) * sizeof(int));
 	node->values = palloc(width * sizeof(Datum));
 	node->nulls = palloc(width * sizeof(bool));
-	foreach (cell, agg->targetlist)
+	foreach (cell, columns)
 		node->places[foreach_current_index(cell)] =
-			find_place(outerPlan(agg), lfirst_node(TargetEntry, cell)->expr);
+			find_place(node, lfirst(cell));
 }
 
 static void
@@ -89,18 +116,51 @@ choose_source(Shortcut *node)
 {
 	Instrumentation *instrument = node->scan->ss.ps.instrument;
 	DfGroups *groups;
+	bool is_empty;
 
 	if (instrument != NULL)
 		InstrStartNode(instrument);
-	groups = df_peek_totals(node->scan);
+	groups = df_peek_totals(node->scan, &is_empty);
 	df_subtotals_load(subtotals_of(node), groups);
-	node->source = groups != NULL ? SOURCE_WORKERS : SOURCE_AGG;
+	if (groups != NULL)
+		node->source = SOURCE_WORKERS;
+	else if (has_own_scan(node))
+	{
+		df_finish_pass(node->scan->fdw_state);
+		node->source = is_empty ? SOURCE_NO_ROWS : SOURCE_AGG;
+	}
+	else
+		node->source = SOURCE_AGG;
 	if (instrument != NULL)
 		InstrStopNode(instrument, groups != NULL ? (double) groups->count : 0);
 }
 
 static TupleTableSlot *
-next_of_workers(Shortcut *node, TupleTableSlot *slot)
+store_results(Shortcut *node)
+{
+	TupleTableSlot *slot = ExecClearTuple(node->base.ss.ss_ScanTupleSlot);
+
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		slot->tts_values[i] = node->values[node->places[i]];
+		slot->tts_isnull[i] = node->nulls[node->places[i]];
+	}
+	return ExecStoreVirtualTuple(slot);
+}
+
+static TupleTableSlot *
+next_of_no_rows(Shortcut *node)
+{
+	node->source = SOURCE_SPENT;
+	if (((Agg *) node->agg->plan)->aggstrategy != AGG_PLAIN)
+		return NULL;
+	df_subtotals_results_of_no_rows(subtotals_of(node), node->values,
+									node->nulls);
+	return store_results(node);
+}
+
+static TupleTableSlot *
+next_of_workers(Shortcut *node)
 {
 	MemoryContext old = MemoryContextSwitchTo(
 		node->base.ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
@@ -117,12 +177,7 @@ next_of_workers(Shortcut *node, TupleTableSlot *slot)
 		}
 		return NULL;
 	}
-	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
-	{
-		slot->tts_values[i] = node->values[node->places[i]];
-		slot->tts_isnull[i] = node->nulls[node->places[i]];
-	}
-	return ExecStoreVirtualTuple(slot);
+	return store_results(node);
 }
 
 static TupleTableSlot *
@@ -133,7 +188,9 @@ next_group(CustomScanState *base)
 	if (node->source == SOURCE_UNKNOWN)
 		choose_source(node);
 	if (node->source == SOURCE_WORKERS)
-		return next_of_workers(node, ExecClearTuple(base->ss.ss_ScanTupleSlot));
+		return next_of_workers(node);
+	if (node->source == SOURCE_NO_ROWS)
+		return next_of_no_rows(node);
 	return node->source == SOURCE_AGG ? df_next_group_of_agg(base) : NULL;
 }
 
@@ -150,8 +207,7 @@ rescan_node(CustomScanState *base)
 	Shortcut *node = (Shortcut *) base;
 
 	node->is_rescanned = true;
-	if (base->ss.ps.chgParam != NULL)
-		UpdateChangedParamSet(node->agg, base->ss.ps.chgParam);
+	df_pass_on_changed_parameters(base);
 	if (node->agg->chgParam != NULL || node->source == SOURCE_SPENT)
 	{
 		/* An Agg that has not run would leave the scan as it is. */
@@ -190,18 +246,38 @@ df_register_shortcut_node(void)
 	RegisterCustomScanMethods(&node_methods.plan);
 }
 
+/* It costs what the scan does, and the work on each of its groups. */
+static Path *
+create_path(PlannerInfo *root, const Path *scan, AggPath *agg,
+			PathTarget *target, List *having)
+{
+	Path *path = df_create_top_path(root, &node_methods, &agg->path, NIL,
+									target, having);
+	QualCost cost;
+
+	cost_qual_eval(&cost, having, root);
+	path->pathkeys = NIL;
+	path->startup_cost = scan->total_cost + cost.startup;
+	path->total_cost = path->startup_cost +
+					   scan->rows * (cpu_tuple_cost + cost.per_tuple) +
+					   path->rows * target->cost.per_tuple;
+	return path;
+}
+
 Path *
 df_create_shortcut_path(PlannerInfo *root, AggPath *agg, PathTarget *target,
 						List *having)
 {
-	Path *path =
-		df_create_top_path(root, &node_methods, agg, NIL, target, having);
-	QualCost cost;
+	return create_path(root, agg->subpath, agg, target, having);
+}
 
-	cost_qual_eval(&cost, having, root);
-	path->startup_cost = agg->subpath->total_cost + cost.startup;
-	path->total_cost = path->startup_cost +
-					   agg->subpath->rows * (cpu_tuple_cost + cost.per_tuple) +
-					   path->rows * target->cost.per_tuple;
-	return path;
+Path *
+df_create_attempt_path(PlannerInfo *root, Path *scan, AggPath *agg,
+					   PathTarget *target, List *having)
+{
+	CustomPath *node =
+		(CustomPath *) create_path(root, scan, agg, target, having);
+
+	node->custom_paths = lappend(node->custom_paths, scan);
+	return &node->path;
 }

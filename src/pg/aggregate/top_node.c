@@ -15,19 +15,18 @@
 
 Path *
 df_create_top_path(PlannerInfo *root, const DfTopNodeMethods *methods,
-				   AggPath *agg, List *names, PathTarget *target, List *having)
+				   Path *agg, List *names, PathTarget *target, List *having)
 {
 	CustomPath *node = palloc0(sizeof(CustomPath));
 	Path *path = &node->path;
 
-	*path = agg->path;
+	*path = *agg;
 	path->type = T_CustomPath;
 	path->pathtype = T_CustomScan;
 	path->pathtarget = target;
 	path->parallel_safe = false;
-	path->rows =
-		clamp_row_est(agg->path.rows * clauselist_selectivity(
-										   root, having, 0, JOIN_INNER, NULL));
+	path->rows = clamp_row_est(
+		agg->rows * clauselist_selectivity(root, having, 0, JOIN_INNER, NULL));
 
 	node->methods = &methods->path;
 	node->flags = CUSTOMPATH_SUPPORT_PROJECTION;
@@ -56,15 +55,32 @@ df_plan_top_node(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 void
 df_begin_top_node(CustomScanState *node, EState *estate, int eflags)
 {
-	Plan *agg = linitial(((CustomScan *) node->ss.ps.plan)->custom_plans);
+	ListCell *cell;
 
-	node->custom_ps = list_make1(ExecInitNode(agg, estate, eflags));
+	foreach (cell, ((CustomScan *) node->ss.ps.plan)->custom_plans)
+		node->custom_ps = lappend(node->custom_ps,
+								  ExecInitNode(lfirst(cell), estate, eflags));
 }
 
 void
 df_end_top_node(CustomScanState *node)
 {
-	ExecEndNode(df_agg_below(node));
+	ListCell *cell;
+
+	foreach (cell, node->custom_ps)
+		ExecEndNode(lfirst(cell));
+}
+
+void
+df_pass_on_changed_parameters(CustomScanState *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->custom_ps)
+	{
+		if (node->ss.ps.chgParam != NULL)
+			UpdateChangedParamSet(lfirst(cell), node->ss.ps.chgParam);
+	}
 }
 
 TupleTableSlot *
@@ -98,4 +114,32 @@ df_exec_top_node(CustomScanState *node, DfGroupSource next_group)
 	}
 	return state->ps_ProjInfo != NULL ? ExecProject(state->ps_ProjInfo) :
 										econtext->ecxt_scantuple;
+}
+
+static TupleTableSlot *
+exec_node(CustomScanState *node)
+{
+	return df_exec_top_node(node, df_next_group_of_agg);
+}
+
+static void
+rescan_node(CustomScanState *node)
+{
+	df_pass_on_changed_parameters(node);
+	ExecReScan(df_agg_below(node));
+}
+
+Node *
+df_create_plain_top_state(CustomScan *plan)
+{
+	static const CustomExecMethods methods = {.CustomName = "dynframe top node",
+											  .BeginCustomScan =
+												  df_begin_top_node,
+											  .ExecCustomScan = exec_node,
+											  .EndCustomScan = df_end_top_node,
+											  .ReScanCustomScan = rescan_node};
+	CustomScanState *node = makeNode(CustomScanState);
+
+	node->methods = &methods;
+	return (Node *) node;
 }

@@ -24,7 +24,7 @@ typedef struct DfTopNodeMethods
  * Agg's columns, or NIL if it calls them the same.
  */
 extern Path *df_create_top_path(PlannerInfo *root,
-								const DfTopNodeMethods *methods, AggPath *agg,
+								const DfTopNodeMethods *methods, Path *agg,
 								List *names, PathTarget *target, List *having);
 extern Plan *df_plan_top_node(PlannerInfo *root, RelOptInfo *rel,
 							  CustomPath *path, List *tlist, List *clauses,
@@ -33,6 +33,10 @@ extern Plan *df_plan_top_node(PlannerInfo *root, RelOptInfo *rel,
 extern void df_begin_top_node(CustomScanState *node, EState *estate,
 							  int eflags);
 extern void df_end_top_node(CustomScanState *node);
+extern void df_pass_on_changed_parameters(CustomScanState *node);
+
+/* For a node that always takes its groups from the Agg. */
+extern Node *df_create_plain_top_state(CustomScan *plan);
 
 static inline PlanState *
 df_agg_below(const CustomScanState *node)

@@ -196,13 +196,14 @@ df_iterate_scan(ForeignScanState *node)
 }
 
 DfGroups *
-df_peek_totals(ForeignScanState *node)
+df_peek_totals(ForeignScanState *node, bool *is_empty)
 {
 	DfScanState *state = node->fdw_state;
 
 	begin_pass(node);
-	state->finished = state->reader == NULL;
-	return state->finished ? NULL : df_reader_peek_totals(state->reader);
+	*is_empty = state->finished = state->reader == NULL;
+	return state->finished ? NULL :
+							 df_reader_peek_totals(state->reader, is_empty);
 }
 
 void

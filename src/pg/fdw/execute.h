@@ -49,7 +49,7 @@ typedef struct DfScanState
 extern DfScanState *df_bare_scan(PlanState *node);
 
 /* Begin a pass of a scan that aggregates: see df_reader_peek_totals(). */
-extern DfGroups *df_peek_totals(ForeignScanState *node);
+extern DfGroups *df_peek_totals(ForeignScanState *node, bool *is_empty);
 
 /* Stop the current pass, if there is one. */
 extern void df_end_pass(DfScanState *state);

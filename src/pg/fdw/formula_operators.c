@@ -34,7 +34,15 @@ kind_of(DfTypeId type)
 	return df_type_is_float(type) ? DF_TYPE_FLOAT64 : type;
 }
 
-/* Months have no one length, and nor have days in a time zone. */
+bool
+df_interval_micros(const Interval *interval, int64 *micros)
+{
+	return interval->month == 0 &&
+		   !pg_mul_s64_overflow(interval->day, USECS_PER_DAY, micros) &&
+		   !pg_add_s64_overflow(*micros, interval->time, micros);
+}
+
+/* In a time zone, days have no one length. */
 static DfFormula *
 translate_duration(const Const *constant, bool has_zone)
 {
@@ -42,12 +50,10 @@ translate_duration(const Const *constant, bool has_zone)
 	DfFormula *formula = df_new_formula(DF_OP_CONSTANT, constant);
 	int64 micros;
 
-	if (constant->constisnull || interval->month != 0 ||
+	if (constant->constisnull || !df_interval_micros(interval, &micros) ||
 		(interval->day != 0 &&
 		 (has_zone || interval->time < -MAX_TIME_AFTER_DAYS ||
-		  interval->time > MAX_TIME_AFTER_DAYS)) ||
-		pg_mul_s64_overflow(interval->day, USECS_PER_DAY, &micros) ||
-		pg_add_s64_overflow(micros, interval->time, &micros))
+		  interval->time > MAX_TIME_AFTER_DAYS)))
 		return NULL;
 	formula->type.id = DF_TYPE_INT64;
 	formula->constant.value.integer = micros;
@@ -136,7 +142,7 @@ is_number_arithmetic(const DfFormula *formula)
 static DfFormula *
 translate_arithmetic(DfTranslation *translation, const OpExpr *op)
 {
-	static const char symbols[] = "+-*/%"; /* in the order of DfOperation */
+	static const char symbols[] = "+-*/%&|"; /* in the order of DfOperation */
 	const char *name = get_opname(op->opno);
 	const char *symbol = name[1] == '\0' ? strchr(symbols, name[0]) : NULL;
 	DfFormula *formula;
@@ -163,13 +169,16 @@ translate_arithmetic(DfTranslation *translation, const OpExpr *op)
 DfFormula *
 df_translate_operator(DfTranslation *translation, const OpExpr *op)
 {
+	DfFormula *formula;
+
 	if (op->opno >= FirstGenbkiObjectId)
 		return NULL;
-	if (list_length(op->args) == 1)
-		return df_translate_call(
-			translation,
-			makeFuncExpr(get_opcode(op->opno), op->opresulttype, op->args,
-						 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+	formula = df_translate_call(
+		translation,
+		makeFuncExpr(get_opcode(op->opno), op->opresulttype, op->args,
+					 op->opcollid, op->inputcollid, COERCE_EXPLICIT_CALL));
+	if (formula != NULL || list_length(op->args) == 1)
+		return formula;
 	return op->opresulttype == BOOLOID ? translate_comparison(translation, op) :
 										 translate_arithmetic(translation, op);
 }

@@ -193,6 +193,27 @@ translate_coalesce(DfTranslation *translation, const CoalesceExpr *expression,
 		translate_coalesce(translation, expression, first + 1));
 }
 
+/* GREATEST or LEAST of the first so many arguments. */
+static DfFormula *
+translate_extreme(DfTranslation *translation, const MinMaxExpr *expression,
+				  int count)
+{
+	DfFormula *operand =
+		df_translate_node(translation, list_nth(expression->args, count - 1));
+	DfFormula *formula = df_new_formula(DF_OP_EXTREME, expression);
+
+	if (operand == NULL || (formula->type.id == DF_TYPE_TEXT &&
+							(formula->type.text_form != DF_TEXT_PLAIN ||
+							 !df_collation_is_c(expression->inputcollid))))
+		return NULL;
+	if (count == 1)
+		return operand;
+	formula->comparison = expression->op == IS_GREATEST ? DF_GREATER : DF_LESS;
+	return complete_choice(
+		formula, translate_extreme(translation, expression, count - 1),
+		operand);
+}
+
 static DfFormula *
 translate_nullif(DfTranslation *translation, const NullIfExpr *expression)
 {
@@ -243,6 +264,13 @@ df_translate_node(DfTranslation *translation, Expr *expression)
 		case T_CoalesceExpr:
 			return translate_coalesce(translation, (CoalesceExpr *) expression,
 									  0);
+		case T_MinMaxExpr:
+			return translate_extreme(
+				translation, (MinMaxExpr *) expression,
+				list_length(((MinMaxExpr *) expression)->args));
+		case T_CoerceViaIO:
+			return df_translate_text_cast(translation,
+										  (CoerceViaIO *) expression);
 		case T_NullIfExpr:
 			return translate_nullif(translation, (NullIfExpr *) expression);
 		case T_Const:
@@ -262,6 +290,12 @@ df_make_formula(const DfTable *table, Expr *expression)
 	return df_translate_node(&(DfTranslation){table, 0}, expression);
 }
 
+const DfFormula *
+df_make_duration_formula(const DfTable *table, Expr *expression)
+{
+	return df_translate_difference(&(DfTranslation){table, 0}, expression);
+}
+
 /* Whether a condition is an AND or an OR, as asked, of nothing. */
 static bool
 is_empty(const DfCondition *condition, DfConditionKind kind)
@@ -277,6 +311,8 @@ df_bind_formula(const DfFormula *formula, ExprContext *econtext)
 
 	if (formula == NULL)
 		return;
+	if (formula->operation == DF_OP_MATCH)
+		df_bind_match(formula);
 	if (formula->operation == DF_OP_CASE)
 		choice->formula.when = df_build_condition(
 			df_prepare_condition(choice->table, list_make1(choice->when), NULL),

@@ -20,6 +20,10 @@
  */
 extern const DfFormula *df_make_formula(const DfTable *table, Expr *expression);
 
+/* Likewise for the difference of two timestamps, which becomes microseconds. */
+extern const DfFormula *df_make_duration_formula(const DfTable *table,
+												 Expr *expression);
+
 /*
  * Give a formula's conditions the present values of their parameters, before
  * any thread uses it.  They last until the current memory context is reset.

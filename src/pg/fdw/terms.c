@@ -183,6 +183,16 @@ analyze_operator(Analysis *analysis, DfTermKind kind, OpExpr *op, int wanted)
 }
 
 static DfTerm *
+analyze_call(Analysis *analysis, FuncExpr *call, int wanted)
+{
+	DfTerm *term = analyze_pattern(analysis, call->funcid, call->inputcollid,
+								   call->args, wanted);
+
+	return term != NULL ? term :
+						  analyze_boolean(analysis, (Expr *) call, wanted);
+}
+
+static DfTerm *
 analyze_array(Analysis *analysis, ScalarArrayOpExpr *op, int wanted)
 {
 	DfOperands operands;
@@ -200,8 +210,6 @@ analyze_array(Analysis *analysis, ScalarArrayOpExpr *op, int wanted)
 static DfTerm *
 recognize(Analysis *analysis, Expr *expr, int wanted)
 {
-	FuncExpr *call = (FuncExpr *) expr;
-
 	if (is_constant(expr))
 		return make_term(DF_TERM_CONSTANT, wanted,
 						 &(DfOperands){.other = expr});
@@ -223,8 +231,7 @@ recognize(Analysis *analysis, Expr *expr, int wanted)
 		case T_ScalarArrayOpExpr:
 			return analyze_array(analysis, (ScalarArrayOpExpr *) expr, wanted);
 		case T_FuncExpr:
-			return analyze_pattern(analysis, call->funcid, call->inputcollid,
-								   call->args, wanted);
+			return analyze_call(analysis, (FuncExpr *) expr, wanted);
 		default:
 			return analyze_boolean(analysis, expr, wanted);
 	}

@@ -8,6 +8,7 @@
 #ifndef DF_PG_FDW_TRANSLATION_H
 #define DF_PG_FDW_TRANSLATION_H
 
+#include "datatype/timestamp.h"
 #include "nodes/primnodes.h"
 
 #include "batch/formula.h"
@@ -34,9 +35,31 @@ extern DfFormula *df_translate_operator(DfTranslation *translation,
 extern DfFormula *df_translate_difference(DfTranslation *translation,
 										  Expr *expression);
 
+/* False if it has months, which have no one length, or is too long. */
+extern bool df_interval_micros(const Interval *interval, int64 *micros);
+
 /* In formula_calls.c */
 extern DfFormula *df_translate_call(DfTranslation *translation,
 									const FuncExpr *call);
+
+/* NULL unless the argument is a constant, and not SQL's NULL. */
+extern const Const *df_constant_argument(const FuncExpr *call, int index);
+
+/* Set *number to an argument, if there is one, that must be such a constant. */
+extern bool df_integer_argument(const FuncExpr *call, int index, int64 *number);
+
+/* In formula_times.c.  The formula has its operation and its type. */
+extern DfFormula *df_translate_time_call(DfTranslation *translation,
+										 const FuncExpr *call,
+										 DfFormula *formula);
+
+/* In formula_text.c.  Here it has its first operand too. */
+extern DfFormula *df_translate_text_call(DfTranslation *translation,
+										 const FuncExpr *call,
+										 DfFormula *formula);
+extern DfFormula *df_translate_text_cast(DfTranslation *translation,
+										 const CoerceViaIO *cast);
+extern void df_bind_match(const DfFormula *formula);
 
 /* The scale that all of a decimal's values have, or -1. */
 static inline int

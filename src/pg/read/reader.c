@@ -353,10 +353,11 @@ df_reader_groups(DfReader *reader)
 
 /* Only the totals that end a scan belong to no object. */
 DfGroups *
-df_reader_peek_totals(DfReader *reader)
+df_reader_peek_totals(DfReader *reader, bool *is_empty)
 {
 	load_next_rows(reader);
-	if (reader->rows == NULL || reader->rows->object != NULL)
+	*is_empty = reader->rows == NULL;
+	if (*is_empty || reader->rows->object != NULL)
 		return NULL;
 	stop_scan(reader);
 	return reader->rows->groups;

@@ -84,9 +84,9 @@ extern DfGroups *df_reader_groups(DfReader *reader);
 /*
  * Before the first row, wait to see whether the workers aggregate all rows into
  * one table of groups.  If so, that is returned, and reading must not go on.
- * If not, nothing is consumed.
+ * If not, nothing is consumed, and *is_empty says whether there are no rows.
  */
-extern DfGroups *df_reader_peek_totals(DfReader *reader);
+extern DfGroups *df_reader_peek_totals(DfReader *reader, bool *is_empty);
 
 /* The values that the last row's object gives to columns, as its folders do. */
 extern const DfConstant *df_reader_constants(const DfReader *reader,

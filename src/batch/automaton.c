@@ -1,0 +1,109 @@
+/*-------------------------------------------------------------------------
+ *
+ * automaton.c
+ *	  Match text with a deterministic finite automaton.
+ *
+ * Each step must wait for the one before it, so several texts go side by side.
+ *
+ *-------------------------------------------------------------------------
+ */
+#include "batch/automaton.h"
+
+#include <utf8proc.h>
+
+#include "batch/digits.h"
+
+#define ABREAST 6
+
+static inline bool
+is_final(const DfAutomaton *automaton, uint32_t state)
+{
+	return state < DF_NFINAL_STATES * automaton->ncolors;
+}
+
+static uint32_t
+run_by_characters(const DfAutomaton *automaton, DfString text)
+{
+	uint32_t state = automaton->start;
+
+	while (text.len > 0 && !is_final(automaton, state))
+	{
+		int32_t character = (uint8_t) text.data[0];
+
+		df_string_advance(&text, character < 0x80 ?
+									 1 :
+									 (size_t) utf8proc_iterate(
+										 (const uint8_t *) text.data,
+										 (ssize_t) text.len, &character));
+		state =
+			automaton
+				->next[state + ((uint32_t) character < automaton->ncharacters ?
+									automaton->colors[character] :
+									automaton->other_color)];
+	}
+	return automaton->next[state + automaton->colors[0]];
+}
+
+/* Eight bytes from an offset, with zeros past the end. */
+static inline uint64_t
+word_at(DfString text, size_t offset)
+{
+	size_t start = DF_MIN(offset, text.len);
+	size_t half_bits = 4 * DF_MIN(text.len - start, 8);
+
+	return df_load_word(text.data + start) &
+		   ~(UINT64_MAX << half_bits << half_bits);
+}
+
+static DF_ALWAYS_INLINE void
+run_by_bytes(const DfAutomaton *automaton, const DfVector *vector,
+			 const uint16_t *rows, int count, uint8_t *outcomes)
+{
+	static const char nothing[DF_PADDING];
+	const uint16_t *next = automaton->next;
+	const uint8_t *colors = automaton->byte_colors;
+	DfString texts[ABREAST];
+	uint32_t states[ABREAST];
+	uint32_t latest = automaton->start;
+
+	for (int i = 0; i < count; i++)
+	{
+		texts[i] = vector->states[rows[i]] == DF_VALUE ?
+					   df_vector_text(vector, rows[i]) :
+					   (DfString){nothing, 0};
+		states[i] = automaton->start;
+	}
+	for (size_t offset = 0; !is_final(automaton, latest); offset += 8)
+	{
+		latest = 0;
+#pragma GCC unroll 6
+		for (int i = 0; i < count; i++)
+		{
+			uint64_t word = word_at(texts[i], offset);
+
+#pragma GCC unroll 8
+			for (int shift = 0; shift < 64; shift += 8)
+				states[i] = next[states[i] + colors[(uint8_t) (word >> shift)]];
+			latest = DF_MAX(latest, states[i]);
+		}
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		if (states[i] == DF_UNDECIDED * automaton->ncolors)
+			states[i] = run_by_characters(automaton, texts[i]);
+		outcomes[rows[i]] = (states[i] > 0) + (states[i] > automaton->ncolors);
+	}
+}
+
+void
+df_automaton_run(const DfAutomaton *automaton, const DfVector *vector,
+				 const DfSelection *rows, uint8_t *outcomes)
+{
+	int done = 0;
+
+	for (; rows->count - done >= ABREAST; done += ABREAST)
+		run_by_bytes(automaton, vector, rows->rows + done, ABREAST, outcomes);
+	for (; done < rows->count; done++)
+		run_by_bytes(automaton, vector, rows->rows + done, 1, outcomes);
+}

@@ -1,0 +1,108 @@
+"""Aggregates that the workers finish whole give what a heap table gives."""
+
+import random
+
+import pytest
+
+from support.twins import as_text
+
+SHAPES = {
+    "even": lambda rng: rng.uniform(-1000, 1000),
+    "few": lambda rng: rng.choice([0, 0, 0, 0, 1, 7]),
+    "spread": lambda rng: rng.choice([-1, 1]) * 1.5 ** rng.randint(-60, 50),
+    "outlier": lambda rng: 1e9 if rng.random() < 0.001 else rng.random(),
+}
+FRACTIONS = ["0", "0.5", "0.5", "0.95", "0.333", "1", "ARRAY[0.25, 0.75]", "'{{1},{0}}'::float8[]"]
+
+
+def make_twins(db, lake, columns, lines):
+    header = ",".join(column.split()[0] for column in columns.split(", "))
+    lake.put("t/a.csv", "\n".join([header, *lines]) + "\n")
+    lake.table(columns, "t/", name="t", header="true")
+    db.execute("CREATE TABLE heap AS TABLE t")
+
+
+def check(db, query):
+    """Whether the workers' groups were enough."""
+    assert as_text(db, query.replace("@", "t")) == as_text(db, query.replace("@", "heap")), query
+    top, *below = db.plan(query.replace("@", "t"), "ANALYZE")
+    return top.get("Custom Plan Provider") == "Finished Groups" and below[0]["Actual Loops"] == 0
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_random_percentiles(db, lake, shape):
+    rng = random.Random(shape)
+    lines = []
+    for _ in range(20000):
+        value, key = SHAPES[shape](rng), int(rng.paretovariate(0.7)) % 300
+        cells = f"{value},{round(value)},{value:.2f}" if rng.random() < 0.9 else ",,"
+        lines.append(f"{key},{cells}")
+    make_twins(db, lake, "k int, f float8, n bigint, d numeric(12,2)", lines)
+    for _ in range(15):
+        db.set(threads=rng.choice([1, 3]), chunk_size=rng.choice([4096, 262144]))
+        calls = [
+            f"percentile_{rng.choice(['cont', 'disc'])}({rng.choice(FRACTIONS)})"
+            f" WITHIN GROUP (ORDER BY {rng.choice(['f', 'n', 'd', '-n'])})"
+            + rng.choice(["", "", " FILTER (WHERE n > 0)"])
+            for _ in range(3)
+        ]
+        shown = ", ".join(calls)
+        tail = rng.choice(["", "GROUP BY k", "GROUP BY k % 2 HAVING min(n) < 1", "WHERE k < 0"])
+        assert check(db, f"SELECT {shown}, count(*), avg(d) FROM @ {tail}")
+
+
+@pytest.mark.parametrize(
+    ("type_", "values"),
+    [
+        ("float8", ["-0", "-0", "-0", "-1e308", "1e308", "5e-300"]),
+        ("float8", ["NaN", "Infinity", "-Infinity", "1", "2"]),
+        ("bigint", ["-9223372036854775808", "9223372036854775807", "0", "1"]),
+        ("date", ["2024-01-05", "1969-12-31", "infinity"]),
+        ("timestamptz", ["2024-01-05 10:00+02", "1969-12-31"]),
+        ("text", ["b", "a"]),
+    ],
+)
+def test_percentiles_of_extremes(db, lake, type_, values):
+    make_twins(db, lake, f"v {type_}", values)
+    for function in ["disc", "cont"] if type_ in ("float8", "bigint") else ["disc"]:
+        for order in "v", "v DESC":
+            fractions = "ARRAY[0, 0.1, 0.4, 0.5, 0.9, 1]"
+            check(db, f"SELECT percentile_{function}({fractions}) WITHIN GROUP (ORDER BY {order}) FROM @")
+
+
+MEDIAN = "percentile_cont(0.5) WITHIN GROUP (ORDER BY v)"
+
+
+def test_values_that_outgrow_memory_are_read_again(db, lake):
+    make_twins(db, lake, "v int", [str(n * 7 % 200001) for n in range(200001)])
+    assert check(db, f"SELECT {MEDIAN} FROM @")
+    db.set(memory_limit="1MB")
+    assert not check(db, f"SELECT {MEDIAN} FROM @")
+
+
+def test_a_bad_row_is_rejected_once(db, lake):
+    lake.put("t/a.csv", "v\n1\nx\n4\n")
+    table = lake.table("v int", "t/", on_error="ignore")
+    assert db.value(f"SELECT {MEDIAN} FROM {table}") == 2.5
+    assert db.value("SELECT count(*) FROM dynframe.rejected_rows()") == 1
+
+
+def test_a_percentile_is_computed_again_for_new_parameters(db, lake):
+    make_twins(db, lake, "v int, w int", ["1,1", "2,2", "4,3"])
+    check(db, f"SELECT (SELECT {MEDIAN} FROM @ WHERE w > i) FROM generate_series(0, 4) i")
+    error = db.error("SELECT percentile_cont(2) WITHIN GROUP (ORDER BY v) FROM t")
+    assert "not between 0 and 1" in error.message
+
+
+@pytest.mark.parametrize("type_", ["timestamp", "timestamptz"])
+def test_differences_of_timestamps(db, lake, type_):
+    rng = random.Random(type_)
+
+    def moment():
+        return f"2024-03-{rng.randint(25, 31)} {rng.randrange(24):02}:30:0{rng.random() * 9:.6f}"
+
+    lines = [f"{n % 7},{moment()},{moment() if n % 7 else ''}" for n in range(500)]
+    make_twins(db, lake, f"k int, a {type_}, b {type_}", lines)
+    calls = ", ".join(f"{name}(a - b)" for name in ("sum", "avg", "min", "max"))
+    assert check(db, f"SELECT k, {calls} FROM @ GROUP BY k")
+    assert check(db, f"SELECT {calls} FROM @")
