@@ -9,10 +9,13 @@
 
 #include <float.h>
 #include <math.h>
-
-#include "batch/digits.h"
+#include <stdlib.h>
 
 #define FRACTION_BITS (DBL_MANT_DIG - 1)
+
+/* PostgreSQL's digits are of base 10000, and it gives a quotient 16 decimal ones. */
+#define BASE_DIGITS 4
+#define QUOTIENT_DIGITS 16
 
 typedef unsigned __int128 Wide;
 
@@ -58,5 +61,59 @@ df_decimal_of_double(double real, DfScalar *decimal)
 		drop_zeros(&digits, &scale, count);
 	decimal->value.integer = real < 0 ? -(int64_t) digits : (int64_t) digits;
 	decimal->size = (uint32_t) scale;
+	return true;
+}
+
+/* The first digit in base 10000 that is not zero, and its power of that base. */
+static inline uint64_t
+first_digit(DfScalar decimal, int *weight)
+{
+	uint64_t digits = (uint64_t) llabs(decimal.value.integer);
+	int exponent = (64 - __builtin_clzll(digits | 1)) * 1233 >> 12;
+	int dropped;
+
+	exponent -= (digits < df_power_of_ten(exponent)) + (int) decimal.size;
+	*weight = digits != 0 ? exponent >> 2 : 0;
+	dropped = (int) decimal.size + *weight * BASE_DIGITS;
+	return dropped >= 0 ? digits / df_power_of_ten(dropped) :
+						  digits * df_power_of_ten(-dropped);
+}
+
+/* The rule of select_div_scale(). */
+static inline int
+quotient_scale(DfScalar dividend, DfScalar divisor)
+{
+	int above;
+	int below;
+	bool is_smaller =
+		first_digit(dividend, &above) <= first_digit(divisor, &below);
+	int scale = QUOTIENT_DIGITS - (above - below - is_smaller) * BASE_DIGITS;
+
+	return DF_MAX(scale, (int) DF_MAX(dividend.size, divisor.size));
+}
+
+bool
+df_decimal_divide(DfScalar dividend, DfScalar divisor, DfInt128 *digits,
+				  uint32_t *scale)
+{
+	uint64_t by = (uint64_t) llabs(divisor.value.integer);
+	int chosen = quotient_scale(dividend, divisor);
+	int exponent = chosen + (int) divisor.size - (int) dividend.size;
+	Wide quotient;
+
+	if (by == 0 || chosen > DF_WIDE_SCALE || exponent > DF_WIDE_DIGITS ||
+		__builtin_mul_overflow((uint64_t) llabs(dividend.value.integer),
+							   (Wide) df_wide_power_of_ten(exponent),
+							   &quotient) ||
+		__builtin_add_overflow(quotient, by / 2, &quotient) ||
+		__builtin_mul_overflow(
+			quotient / by, (Wide) df_wide_power_of_ten(DF_WIDE_SCALE - chosen),
+			&quotient) ||
+		quotient >= (Wide) df_wide_power_of_ten(DF_WIDE_DIGITS))
+		return false;
+	*digits = (dividend.value.integer ^ divisor.value.integer) < 0 ?
+				  -(DfInt128) quotient :
+				  (DfInt128) quotient;
+	*scale = (uint32_t) chosen;
 	return true;
 }

@@ -44,6 +44,14 @@ typedef enum DfOperation
 	DF_OP_BIT_OR,
 	DF_OP_POWER, /* only floats */
 
+	/*
+	 * A quotient of decimals has too many digits to be one.  The first is cut to its
+	 * type's scale, but ends in 0 only if nothing is lost, and so can be rounded
+	 * further.  The second's value points to what df_decimal_divide() gives.
+	 */
+	DF_OP_SHORT_QUOTIENT,
+	DF_OP_WIDE_QUOTIENT,
+
 	/* One operand, which is a number */
 	DF_OP_CAST_NUMBER,
 	DF_OP_NEGATE,

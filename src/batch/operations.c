@@ -201,6 +201,35 @@ raise_to_power(const DfCalculation *calculation, DfScalar a, DfScalar b,
 		   (isnormal(result->value.real) || (x == 0 && y > 0));
 }
 
+static inline bool
+divide_shortly(const DfCalculation *calculation, DfScalar a, DfScalar b,
+			   DfScalar *result)
+{
+	DfInt128 unit =
+		df_wide_power_of_ten(DF_WIDE_SCALE - calculation->formula.type.scale);
+	DfInt128 wide;
+	DfInt128 digits;
+
+	if (!df_decimal_divide(a, b, &wide, &result->size))
+		return false;
+	digits = wide / unit;
+	if (digits != (int64_t) digits)
+		return false;
+	if (digits * unit != wide && (int64_t) digits % 10 == 0)
+		digits += DF_COMPARE(wide, 0);
+	return give_exact(calculation, (int64_t) digits, result);
+}
+
+static inline bool
+divide_widely(const DfCalculation *calculation, DfScalar a, DfScalar b,
+			  DfScalar *result)
+{
+	DfInt128 *digits = df_arena_alloc(calculation->arena, sizeof(DfInt128));
+
+	result->value.text = (const char *) digits;
+	return digits != NULL && df_decimal_divide(a, b, digits, &result->size);
+}
+
 /* Give a decimal this scale.  To round, halves go away from zero. */
 static inline bool
 round_digits(DfOperation operation, uint32_t scale, DfScalar *decimal)
@@ -349,6 +378,10 @@ df_operate_on_numbers(DfCalculation *calculation)
 	calculation->highest = highest(&calculation->formula.type);
 	if (operation >= DF_OP_CAST_NUMBER)
 		operate_on_one_number(calculation);
+	else if (operation == DF_OP_SHORT_QUOTIENT)
+		df_operate(divide_shortly, DF_VALUE, *calculation);
+	else if (operation == DF_OP_WIDE_QUOTIENT)
+		df_operate(divide_widely, DF_VALUE, *calculation);
 	else if (operation == DF_OP_POWER)
 		df_operate(raise_to_power, DF_VALUE, *calculation);
 	else if (is_exact && operation == DF_OP_MULTIPLY)

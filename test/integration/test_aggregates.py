@@ -58,6 +58,9 @@ def random_table(db, lake, rng):
 
 def random_aggregate(rng):
     function = rng.choice(["count", "sum", "avg", "min", "max"])
+    if rng.random() < 0.1:
+        function = rng.choice(["variance", "var_pop", "stddev", "stddev_pop"])
+        return f"{function}({rng.choice(NUMBERS[:4])})"
     if function == "count":
         return f"count({rng.choice(['*', *NAMES])})"
     if function in ("sum", "avg"):

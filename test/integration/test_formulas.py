@@ -204,6 +204,34 @@ def test_a_float_becomes_a_numeric_of_fifteen_digits(db, lake):
     check_each_value(db, lake, "float8", values, ["v::numeric", "round(v::numeric, 2)"])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_quotients_have_postgresqls_digits(db, lake, seed):
+    rng = random.Random(seed)
+
+    def number():
+        digits = rng.choice([rng.randrange(10 ** rng.randint(1, 17)), 10 ** rng.randint(0, 9), 5])
+        return f"{rng.choice(['', '-'])}{digits}e-{rng.choice([0, 0, 2, 2, 6, rng.randint(0, 18)])}"
+
+    lines = [f"{n},{number()},{number()}\n" for n in range(3000)]
+    lines += [f"{n},{10**12 + n},0.3\n" for n in range(3000, 3600)]
+    lake.put("t/a.csv", "n,a,b\n" + "".join(lines) + "3600,,1\n")
+    lake.table("n int, a numeric, b numeric", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    for divisor in "nullif(b, 0)", "60", "100.0", "-1.19":
+        q = f"a / {divisor}"
+        for query in (
+            f"SELECT n, sum({q}) FROM @ GROUP BY n",
+            f"SELECT n / 100, sum({q}), avg({q}) FROM @ GROUP BY 1",
+            f"SELECT n, round({q}, 2), trunc({q}, 7), floor({q}), ceil({q}) FROM @ GROUP BY 1, 2, 3, 4, 5",
+            f"SELECT n, max(({q})::bigint) FROM @ WHERE abs(a) < 9 GROUP BY n",
+        ):
+            expected = outcome(db, query.replace("@", "heap"))
+            assert outcome(db, query.replace("@", "t")) == expected, query
+            assert "Pushed Group Key" in db.plan(query.replace("@", "t"), "COSTS")[-1], query
+    assert db.explain("SELECT sum(a / b) FROM t WHERE n >= 3000")["Actual Rows"] == 1
+    assert db.error("SELECT sum(a / (b - b)) FROM t").message == "division by zero"
+
+
 @pytest.mark.parametrize("style", ["ISO, MDY", "ISO, DMY"])
 def test_a_cast_of_text_takes_no_more_than_postgresql_does(db, lake, style):
     db.execute(f"SET timezone = 'Europe/Berlin'; SET datestyle = '{style}'")

@@ -115,22 +115,22 @@ entries_are_usable(const DfAggregate *aggregate, const DfVector *vector)
 		return true;
 	for (uint32_t entry = 0; entry < vector->nentries; entry++)
 	{
-		if (df_state_refuses(aggregate->type.id,
-							 df_vector_scalar(vector, entry)))
+		if (df_state_refuses(aggregate, df_vector_scalar(vector, entry)))
 			return false;
 	}
 	return true;
 }
 
 static void
-doubt_refused_values(DfTypeId type, DfBatch *batch, DfVector vector,
+doubt_refused_values(DfAggregate aggregate, DfBatch *batch, DfVector vector,
 					 const DfSelection *rows)
 {
 	for (int i = 0, count = rows->count; i < count; i++)
 	{
 		if (DF_UNLIKELY(df_state_refuses(
-				type, df_vector_scalar(
-						  &vector, df_vector_entry(&vector, rows->rows[i])))))
+				&aggregate,
+				df_vector_scalar(&vector,
+								 df_vector_entry(&vector, rows->rows[i])))))
 			df_batch_set_undecided(batch, rows->rows[i]);
 	}
 }
@@ -154,7 +154,7 @@ load_input(Input *input, const DfAggregate *aggregate, DfBatch *batch,
 
 	df_batch_doubt_unconverted(batch, vector, rows);
 	if (aggregate != NULL && df_state_is_choosy(aggregate))
-		doubt_refused_values(aggregate->type.id, batch, *vector, rows);
+		doubt_refused_values(*aggregate, batch, *vector, rows);
 	return DF_OK;
 }
 

@@ -12,15 +12,14 @@
 #include "batch/aggregate/subtotal.h"
 
 #include "batch/calendar.h"
-#include "batch/digits.h"
-
-#define FRACTION_DIGITS DF_MAX_DECIMAL_DIGITS
 
 typedef enum StateKind
 {
 	STATE_COUNT,
 	STATE_FIXED_SUM, /* of integers, or decimals of one scale */
 	STATE_MIXED_SUM, /* of decimals of any scale */
+	STATE_QUOTIENT_SUM,
+	STATE_SQUARES,
 	STATE_REAL_SUM,
 	STATE_VARIANCE,
 	STATE_DURATIONS,
@@ -39,9 +38,15 @@ typedef struct MixedSum
 {
 	int64_t count;
 	DfInt128 whole;
-	DfInt128 fraction; /* of FRACTION_DIGITS digits */
+	DfInt128 fraction; /* at DF_WIDE_SCALE; it may be more than 1 */
 	int64_t scale;
 } MixedSum;
+
+typedef struct Squares
+{
+	FixedSum total;
+	DfInt128 squares;
+} Squares;
 
 typedef struct RealSum
 {
@@ -74,6 +79,7 @@ typedef union State
 	int64_t count;
 	FixedSum fixed;
 	MixedSum mixed;
+	Squares squares;
 	RealSum real;
 	Variance variance;
 	Durations durations;
@@ -84,6 +90,8 @@ typedef union State
 static const size_t state_sizes[] = {[STATE_COUNT] = sizeof(int64_t),
 									 [STATE_FIXED_SUM] = sizeof(FixedSum),
 									 [STATE_MIXED_SUM] = sizeof(MixedSum),
+									 [STATE_QUOTIENT_SUM] = sizeof(MixedSum),
+									 [STATE_SQUARES] = sizeof(Squares),
 									 [STATE_REAL_SUM] = sizeof(RealSum),
 									 [STATE_VARIANCE] = sizeof(Variance),
 									 [STATE_DURATIONS] = sizeof(Durations),
@@ -97,7 +105,7 @@ kind_of(const DfAggregate *aggregate)
 	const DfType *type = &aggregate->type;
 	bool is_fixed = type->id == DF_TYPE_DECIMAL ?
 						type->precision >= 0 && type->scale >= 0 &&
-							type->scale <= FRACTION_DIGITS :
+							type->scale <= DF_MAX_DECIMAL_DIGITS :
 						type->id < DF_TYPE_FLOAT32;
 
 	if (aggregate->function == DF_MINIMUM || aggregate->function == DF_MAXIMUM)
@@ -106,12 +114,16 @@ kind_of(const DfAggregate *aggregate)
 		return STATE_VARIANCE;
 	if (aggregate->function == DF_SUM_DURATIONS)
 		return STATE_DURATIONS;
+	if (aggregate->function == DF_SUM_SQUARES)
+		return STATE_SQUARES;
 	if (aggregate->function == DF_COLLECT)
 		return STATE_LIST;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
 	if (df_type_is_float(type->id))
 		return STATE_REAL_SUM;
+	if (aggregate->argument->operation == DF_OP_WIDE_QUOTIENT)
+		return STATE_QUOTIENT_SUM;
 	return is_fixed ? STATE_FIXED_SUM : STATE_MIXED_SUM;
 }
 
@@ -126,10 +138,10 @@ df_state_is_choosy(const DfAggregate *aggregate)
 {
 	StateKind kind = kind_of(aggregate);
 
-	return kind != STATE_COUNT && kind != STATE_FIXED_SUM &&
-		   kind != STATE_FIXED_EXTREME && kind != STATE_LIST &&
-		   (df_type_is_float(aggregate->type.id) ||
-			aggregate->type.id == DF_TYPE_DECIMAL);
+	if (kind == STATE_EXTREME)
+		return aggregate->type.id != DF_TYPE_TEXT;
+	return kind == STATE_MIXED_SUM || kind == STATE_SQUARES ||
+		   kind == STATE_REAL_SUM || kind == STATE_VARIANCE;
 }
 
 static inline void
@@ -153,23 +165,45 @@ add_to_variance(Variance *state, double value)
 		state->squares += deviation * deviation / (count * (count - 1));
 }
 
+/* Leave a fraction of less than 1. */
+static void
+carry(MixedSum *state)
+{
+	DfInt128 one = df_wide_power_of_ten(DF_WIDE_SCALE);
+
+	state->whole += state->fraction / one;
+	state->fraction %= one;
+}
+
 static inline void
-add_to_mixed_sum(MixedSum *state, int64_t mantissa, int scale)
+add_to_mixed_sum(MixedSum *state, MixedSum more)
+{
+	DfInt128 limit = df_wide_power_of_ten(DF_WIDE_DIGITS);
+
+	state->count += more.count;
+	state->whole += more.whole;
+	state->fraction += more.fraction;
+	state->scale = DF_MAX(state->scale, more.scale);
+	if (DF_UNLIKELY(state->fraction > limit || state->fraction < -limit))
+		carry(state);
+}
+
+static inline MixedSum
+sum_of_decimal(int64_t digits, int scale)
 {
 	int64_t unit = (int64_t) df_power_of_ten(scale);
 
-	state->count++;
-	state->whole += mantissa / unit;
-	state->fraction += (DfInt128) (mantissa % unit) *
-					   (int64_t) df_power_of_ten(FRACTION_DIGITS - scale);
-	state->scale = DF_MAX(state->scale, scale);
+	return (MixedSum){
+		1, digits / unit,
+		digits % unit * df_wide_power_of_ten(DF_WIDE_SCALE - scale), scale};
 }
 
 static inline DfInt128
 at_full_scale(const Extreme *decimal)
 {
 	return (DfInt128) decimal->value.integer *
-		   (int64_t) df_power_of_ten(FRACTION_DIGITS - (int) decimal->size);
+		   (int64_t) df_power_of_ten(DF_MAX_DECIMAL_DIGITS -
+									 (int) decimal->size);
 }
 
 static inline int
@@ -242,10 +276,13 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 
 		if (kind == STATE_COUNT)
 			*(int64_t *) state += present;
-		else if (kind == STATE_FIXED_SUM)
+		else if (kind == STATE_FIXED_SUM || kind == STATE_SQUARES)
 		{
 			((FixedSum *) state)->count += present;
 			((FixedSum *) state)->sum += term.integer;
+			if (kind == STATE_SQUARES)
+				((Squares *) state)->squares +=
+					(DfInt128) term.integer * term.integer;
 		}
 		else if (kind == STATE_REAL_SUM)
 		{
@@ -269,7 +306,12 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 		else if (!present)
 			continue;
 		else if (kind == STATE_MIXED_SUM)
-			add_to_mixed_sum(state, term.integer, (int) vector.sizes[entry]);
+			add_to_mixed_sum(
+				state, sum_of_decimal(term.integer, (int) vector.sizes[entry]));
+		else if (kind == STATE_QUOTIENT_SUM)
+			add_to_mixed_sum(state,
+							 (MixedSum){1, 0, *(const DfInt128 *) term.text,
+										vector.sizes[entry]});
 		else if (kind == STATE_VARIANCE)
 			add_to_variance(state, term.real);
 		else if (!offer_extreme(
@@ -332,6 +374,12 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 		case STATE_MIXED_SUM:
 			ok = update_states(STATE_MIXED_SUM, aggregate, update, arena);
 			break;
+		case STATE_QUOTIENT_SUM:
+			ok = update_states(STATE_QUOTIENT_SUM, aggregate, update, arena);
+			break;
+		case STATE_SQUARES:
+			ok = update_states(STATE_SQUARES, aggregate, update, arena);
+			break;
 		case STATE_REAL_SUM:
 			ok = update_states(STATE_REAL_SUM, aggregate, update, arena);
 			break;
@@ -359,15 +407,6 @@ merge_fixed_sums(FixedSum *into, const FixedSum *from)
 {
 	into->count += from->count;
 	into->sum += from->sum;
-}
-
-static void
-merge_mixed_sums(MixedSum *into, const MixedSum *from)
-{
-	into->count += from->count;
-	into->whole += from->whole;
-	into->fraction += from->fraction;
-	into->scale = DF_MAX(into->scale, from->scale);
 }
 
 static void
@@ -410,7 +449,12 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 				return df_no_memory(err);
 			break;
 		case STATE_MIXED_SUM:
-			merge_mixed_sums(into, from);
+		case STATE_QUOTIENT_SUM:
+			add_to_mixed_sum(into, *(const MixedSum *) from);
+			break;
+		case STATE_SQUARES:
+			merge_fixed_sums(into, from);
+			((Squares *) into)->squares += ((const Squares *) from)->squares;
 			break;
 		case STATE_REAL_SUM:
 			add_to_real_sum(into, count, ((const RealSum *) from)->sum);
@@ -428,72 +472,76 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 	return DF_OK;
 }
 
-static DfSubtotal
-fixed_subtotal(const FixedSum *state, const DfType *type)
+static DfExact
+fixed_total(DfInt128 digits, int scale)
 {
-	int scale = type->id == DF_TYPE_DECIMAL ? type->scale : 0;
 	int64_t unit = (int64_t) df_power_of_ten(scale);
-	DfInt128 whole = state->sum / unit;
+	DfInt128 whole = digits / unit;
 
-	return (DfSubtotal){.count = state->count,
-						.whole = whole,
-						.fraction =
-							(int64_t) (state->sum - whole * unit) *
-							(int64_t) df_power_of_ten(FRACTION_DIGITS - scale),
-						.scale = scale};
+	return (DfExact){whole, digits - whole * unit, scale};
 }
 
-static DfSubtotal
-mixed_subtotal(const MixedSum *state)
+static DfExact
+mixed_total(MixedSum state)
 {
-	int64_t unit = (int64_t) df_power_of_ten(FRACTION_DIGITS);
-	DfSubtotal total = {.count = state->count,
-						.whole = state->whole + state->fraction / unit,
-						.fraction = (int64_t) (state->fraction % unit),
-						.scale = (int) state->scale};
-	int sign = DF_COMPARE(total.whole, 0);
+	int sign;
 
-	if (sign * DF_COMPARE(total.fraction, 0) < 0)
+	carry(&state);
+	sign = DF_COMPARE(state.whole, 0);
+	if (sign * DF_COMPARE(state.fraction, 0) < 0)
 	{
-		total.whole -= sign;
-		total.fraction += sign * unit;
+		state.whole -= sign;
+		state.fraction += sign * df_wide_power_of_ten(DF_WIDE_SCALE);
 	}
-	return total;
+	return (DfExact){state.whole,
+					 state.fraction / df_wide_power_of_ten(DF_WIDE_SCALE -
+														   (int) state.scale),
+					 (int) state.scale};
 }
 
 DfSubtotal
 df_state_subtotal(const DfAggregate *aggregate, const void *state)
 {
-	const RealSum *real = state;
-	const Variance *variance = state;
-	const Durations *durations = state;
-	const Extreme *extreme = state;
+	const State *any = state;
+	int scale =
+		aggregate->type.id == DF_TYPE_DECIMAL ? aggregate->type.scale : 0;
+	DfSubtotal total = {.count = any->count};
 
 	switch (kind_of(aggregate))
 	{
+		case STATE_COUNT:
+			break;
 		case STATE_FIXED_SUM:
-			return fixed_subtotal(state, &aggregate->type);
-		case STATE_DURATIONS:
-			return (DfSubtotal){.count = durations->within_days.count,
-								.whole = durations->within_days.sum,
-								.days = durations->days};
-		case STATE_LIST:
-			return (DfSubtotal){.count = *(const int64_t *) state,
-								.values = state};
+			total.sum = fixed_total(any->fixed.sum, scale);
+			break;
 		case STATE_MIXED_SUM:
-			return mixed_subtotal(state);
+		case STATE_QUOTIENT_SUM:
+			total.sum = mixed_total(any->mixed);
+			break;
+		case STATE_SQUARES:
+			total.sum = fixed_total(any->squares.total.sum, scale);
+			total.sum_of_squares = fixed_total(any->squares.squares, 2 * scale);
+			break;
 		case STATE_REAL_SUM:
-			return (DfSubtotal){.count = real->count, .real = real->sum};
+			total.real = any->real.sum;
+			break;
 		case STATE_VARIANCE:
-			return (DfSubtotal){.count = real->count,
-								.real = real->sum,
-								.squares = variance->squares};
+			total.real = any->variance.total.sum;
+			total.squares = any->variance.squares;
+			break;
+		case STATE_DURATIONS:
+			total.sum.whole = any->durations.within_days.sum;
+			total.days = any->durations.days;
+			break;
+		case STATE_LIST:
+			total.values = &any->list;
+			break;
 		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
-			return (DfSubtotal){
-				.extreme = {extreme->value, extreme->size,
-							extreme->position != 0 ? DF_VALUE : DF_NULL}};
-		default:
-			return (DfSubtotal){.count = *(const int64_t *) state};
+			total.extreme =
+				(DfScalar){any->extreme.value, any->extreme.size,
+						   any->extreme.position != 0 ? DF_VALUE : DF_NULL};
+			break;
 	}
+	return total;
 }

@@ -13,6 +13,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "batch/aggregate/value_list.h"
+#include "batch/decimal.h"
 #include "batch/formula.h"
 #include "batch/order.h"
 
@@ -22,6 +23,7 @@ typedef enum DfFunction
 	DF_COUNT_VALUES,
 	DF_SUM,		 /* counts the values too, so it serves for an average */
 	DF_VARIANCE, /* of floats: a sum, and the squared deviations from the mean */
+	DF_SUM_SQUARES,	  /* too; of integers, or decimals of one scale up to 9 */
 	DF_SUM_DURATIONS, /* of microseconds, with their whole days apart */
 	DF_MINIMUM,
 	DF_MAXIMUM, /* text is in byte order */
@@ -35,23 +37,22 @@ typedef struct DfAggregate
 	DfType type;			   /* the argument's */
 } DfAggregate;
 
-/* Arenas do not align to more than eight bytes. */
-typedef __int128 DfInt128 __attribute__((aligned(8)));
+/* The number whole + fraction / 10^scale, the two having the same sign. */
+typedef struct DfExact
+{
+	DfInt128 whole;
+	DfInt128 fraction;
+	int scale;
+} DfExact;
 
 /* What a state amounts to. */
 typedef struct DfSubtotal
 {
 	int64_t count; /* except for MINIMUM and MAXIMUM */
 
-	/*
-	 * An exact SUM is whole + fraction / 10^18, the two having the same sign,
-	 * and the greatest scale of its values is "scale".
-	 */
-	DfInt128 whole;
-	int64_t fraction;
-	int scale;
-
-	int64_t days;			   /* SUM_DURATIONS; the rest is in "whole" */
+	DfExact sum; /* its scale is the greatest of its values' */
+	DfExact sum_of_squares;
+	int64_t days;			   /* SUM_DURATIONS; the rest is in "sum" */
 	const DfValueList *values; /* COLLECT */
 	double real;			   /* a SUM of floats */
 	double squares;			   /* VARIANCE */
@@ -96,16 +97,23 @@ extern bool df_state_is_choosy(const DfAggregate *aggregate);
 
 /*
  * Whether it is a DF_VALUE whose effect only the backend gets exactly right.
- * Sums, and sums of squares, of 2^63 of the other floats are finite.
+ * Sums, and sums of squares, of 2^63 of the other floats are finite, and 2^47 of
+ * the other squares fit in 128 bits.
  */
 static inline bool
-df_state_refuses(DfTypeId type, DfScalar scalar)
+df_state_refuses(const DfAggregate *aggregate, DfScalar scalar)
 {
-	double most = type == DF_TYPE_FLOAT32 ? 1e18 : 1e140;
+	DfTypeId type = aggregate->type.id;
+	int64_t limit = INT64_C(1) << 40;
 
-	return (type == DF_TYPE_DECIMAL ? scalar.size > DF_MAX_DECIMAL_DIGITS :
-									  !(fabs(scalar.value.real) <= most)) &&
-		   scalar.state == DF_VALUE;
+	if (scalar.state != DF_VALUE)
+		return false;
+	if (aggregate->function == DF_SUM_SQUARES)
+		return scalar.value.integer <= -limit || scalar.value.integer >= limit;
+	if (type == DF_TYPE_DECIMAL)
+		return scalar.size > DF_MAX_DECIMAL_DIGITS;
+	return !(fabs(scalar.value.real) <=
+			 (type == DF_TYPE_FLOAT32 ? 1e18 : 1e140));
 }
 
 /* Text that a state keeps is copied to the arena. */

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
@@ -71,9 +72,26 @@ static const struct
 	{F_STDDEV_POP_FLOAT4, F_STDDEV_POP_FLOAT8, float8_stddev_pop},
 };
 
+/* Those of floats have been recognized before. */
 static bool
-identify_function(Oid oid, DfPushedAggregate *pushed)
+is_exact_variance(const char *name)
 {
+	static const char *const names[] = {"variance",	   "var_samp",
+										"var_pop",	   "stddev",
+										"stddev_samp", "stddev_pop"};
+
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+identify_function(const Aggref *call, DfPushedAggregate *pushed)
+{
+	Oid oid = call->aggfnoid;
 	const char *name;
 
 	for (size_t i = 0; i < lengthof(functions); i++)
@@ -100,6 +118,16 @@ identify_function(Oid oid, DfPushedAggregate *pushed)
 	if (get_func_namespace(oid) != PG_CATALOG_NAMESPACE)
 		return false;
 	name = get_func_name(oid);
+	if (is_exact_variance(name))
+	{
+		Oid type = linitial_oid(call->aggargtypes);
+
+		pushed->aggregate.function = DF_SUM_SQUARES;
+		pushed->form = type == INT2OID || type == INT4OID ?
+						   DF_PARTIAL_INT128_STATE :
+						   DF_PARTIAL_NUMERIC_STATE;
+		return true;
+	}
 	pushed->aggregate.function =
 		strcmp(name, "min") == 0 ? DF_MINIMUM : DF_MAXIMUM;
 	pushed->form = DF_PARTIAL_EXTREME;
@@ -130,6 +158,16 @@ filtered_argument(const Aggref *call)
 	return (Expr *) choice;
 }
 
+static const DfFormula *
+make_argument(const DfTable *table, const DfPushedAggregate *pushed)
+{
+	if (pushed->form == DF_FINAL_DURATION)
+		return df_make_duration_formula(table, pushed->argument);
+	if (pushed->aggregate.function == DF_SUM)
+		return df_make_addend_formula(table, pushed->argument);
+	return df_make_formula(table, pushed->argument);
+}
+
 bool
 df_push_aggregate(const DfTable *table, const Aggref *call,
 				  DfPushedAggregate *pushed)
@@ -137,8 +175,7 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 	DfAggregate *aggregate = &pushed->aggregate;
 
 	*pushed = (DfPushedAggregate){0};
-	if (call->aggdistinct != NIL ||
-		!identify_function(call->aggfnoid, pushed) ||
+	if (call->aggdistinct != NIL || !identify_function(call, pushed) ||
 		(call->aggorder != NIL && aggregate->function != DF_COLLECT))
 		return false;
 	if (aggregate->function == DF_COUNT_ROWS && call->aggfilter == NULL)
@@ -147,16 +184,17 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 		aggregate->function = DF_COUNT_VALUES;
 
 	pushed->argument = filtered_argument(call);
-	aggregate->argument =
-		pushed->form == DF_FINAL_DURATION ?
-			df_make_duration_formula(table, pushed->argument) :
-			df_make_formula(table, pushed->argument);
+	aggregate->argument = make_argument(table, pushed);
 	if (aggregate->argument == NULL)
 		return false;
 	aggregate->type = aggregate->argument->type;
 
 	if (aggregate->function == DF_COLLECT)
 		return df_push_percentile(call, pushed);
+	if (aggregate->function == DF_SUM_SQUARES)
+		return aggregate->type.id != DF_TYPE_DECIMAL ||
+			   (aggregate->type.precision >= 0 &&
+				2 * aggregate->type.scale <= DF_MAX_DECIMAL_DIGITS);
 	return pushed->form != DF_PARTIAL_EXTREME ||
 		   aggregate->type.id != DF_TYPE_TEXT ||
 		   df_collation_is_c(call->inputcollid);

@@ -20,8 +20,8 @@ typedef enum DfPartialForm
 	DF_PARTIAL_COUNT,
 	DF_PARTIAL_INT8_SUM,
 	DF_PARTIAL_INT8_PAIR,	  /* count and sum */
-	DF_PARTIAL_INT128_STATE,  /* as int8_avg_serialize() makes it */
-	DF_PARTIAL_NUMERIC_STATE, /* as numeric_avg_serialize() makes it */
+	DF_PARTIAL_INT128_STATE,  /* int8_avg_ or numeric_poly_serialize()'s */
+	DF_PARTIAL_NUMERIC_STATE, /* numeric_avg_ or numeric_serialize()'s */
 	DF_PARTIAL_FLOAT4_SUM,
 	DF_PARTIAL_FLOAT8_SUM,
 	DF_PARTIAL_FLOAT8_TRIPLE, /* count, sum and sum of squares */
@@ -42,6 +42,13 @@ typedef struct DfPushedAggregate
 	Expr *argument;			/* NULL for count(*) */
 	const Const *fractions; /* of a percentile: one, or an array */
 } DfPushedAggregate;
+
+/* Whether a result can be made without the Agg node. */
+static inline bool
+df_has_final_form(const DfPushedAggregate *pushed)
+{
+	return pushed->aggregate.function != DF_SUM_SQUARES;
+}
 
 static inline bool
 df_has_partial_form(const DfPushedAggregate *pushed)

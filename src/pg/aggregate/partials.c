@@ -3,10 +3,11 @@
  * partials.c
  *	  Make the partial results that PostgreSQL's Agg node combines.
  *
- * The states of sums over bigint and numeric are private to numeric.c, and come
- * to the Agg node serialized.  That layout is the same in all the versions that
- * compat.h admits: a count; the sum's digits; and for numeric, its scale and
- * how many values were NaN or infinite.
+ * The states of exact sums and variances are private to numeric.c, and come to
+ * the Agg node serialized.  That layout is the same in all the versions that
+ * compat.h admits: a count; the sum's digits; for a variance, those of the sum
+ * of squares; and for numeric, its scale and how many values were NaN or
+ * infinite.
  *
  *-------------------------------------------------------------------------
  */
@@ -36,22 +37,21 @@
 #define SIGN_PLUS_INFINITY 0xD000
 #define SIGN_MINUS_INFINITY 0xF000
 
-/* Base-10000 digits in a subtotal's fraction, and in the whole of it. */
-#define FRACTION_DIGITS 5
-#define SUBTOTAL_DIGITS (10 + FRACTION_DIGITS)
+/* Base-10000 digits in a total's fraction, and in the whole of it. */
+#define DIGIT_WIDTH 4
+#define MAX_TOTAL_DIGITS (10 + DF_WIDE_SCALE / DIGIT_WIDTH)
 
 /* The bytes of a serialized state, apart from its digits. */
-#define STATE_OVERHEAD 64
+#define STATE_OVERHEAD 80
 
-typedef struct Sum
+typedef struct Number
 {
-	int64 count;
 	int ndigits;
 	int weight;
 	int sign;
 	int scale;
 	const char *digits; /* two bytes each, in network order */
-} Sum;
+} Number;
 
 static const NullableDatum no_result = {.isnull = true};
 
@@ -61,23 +61,41 @@ result(Datum datum)
 	return (NullableDatum){.value = datum};
 }
 
-static NullableDatum
-serialize_sum(DfPartialForm form, const Sum *sum)
+static bool
+is_finite(const Number *number)
 {
-	bool finite = sum->sign == SIGN_POSITIVE || sum->sign == SIGN_NEGATIVE;
-	int size = STATE_OVERHEAD + 2 * sum->ndigits;
+	return number->sign == SIGN_POSITIVE || number->sign == SIGN_NEGATIVE;
+}
+
+static void
+write_number(StringInfo state, const Number *number)
+{
+	pq_writeint32(state, number->ndigits);
+	pq_writeint32(state, number->weight);
+	pq_writeint32(state, is_finite(number) ? number->sign : SIGN_POSITIVE);
+	pq_writeint32(state, is_finite(number) ? number->scale : 0);
+	memcpy(state->data + state->len, number->digits,
+		   2 * (size_t) number->ndigits);
+	state->len += 2 * number->ndigits;
+}
+
+/* "squares" is NULL except for a variance. */
+static NullableDatum
+serialize_sums(DfPartialForm form, int64 count, const Number *sum,
+			   const Number *squares)
+{
+	bool finite = is_finite(sum);
+	int size = STATE_OVERHEAD +
+			   2 * (sum->ndigits + (squares != NULL ? squares->ndigits : 0));
 
 	/* pq_begintypsend() would allocate ten times as much. */
 	StringInfoData state = {
 		.data = palloc(size), .len = VARHDRSZ, .maxlen = size};
 
-	pq_writeint64(&state, finite ? sum->count : 0);
-	pq_writeint32(&state, sum->ndigits);
-	pq_writeint32(&state, sum->weight);
-	pq_writeint32(&state, finite ? sum->sign : SIGN_POSITIVE);
-	pq_writeint32(&state, finite ? sum->scale : 0);
-	memcpy(state.data + state.len, sum->digits, 2 * (size_t) sum->ndigits);
-	state.len += 2 * sum->ndigits;
+	pq_writeint64(&state, finite ? count : 0);
+	write_number(&state, sum);
+	if (squares != NULL)
+		write_number(&state, squares);
 
 	if (form == DF_PARTIAL_NUMERIC_STATE)
 	{
@@ -90,20 +108,21 @@ serialize_sum(DfPartialForm form, const Sum *sum)
 	return result(PointerGetDatum(pq_endtypsend(&state)));
 }
 
-static Sum
-sum_of_subtotal(const DfSubtotal *subtotal, uint16 digits[SUBTOTAL_DIGITS])
+static Number
+number_of_total(const DfExact *total, uint16 digits[MAX_TOTAL_DIGITS])
 {
-	bool negative = subtotal->whole < 0 || subtotal->fraction < 0;
-	unsigned __int128 whole = negative ? -subtotal->whole : subtotal->whole;
-	uint64 fraction = negative ? -subtotal->fraction : subtotal->fraction;
-	int first = SUBTOTAL_DIGITS;
-	int end = SUBTOTAL_DIGITS;
+	bool negative = total->whole < 0 || total->fraction < 0;
+	int after_point = (total->scale + DIGIT_WIDTH - 1) / DIGIT_WIDTH;
+	int point = MAX_TOTAL_DIGITS - after_point;
+	unsigned __int128 whole = negative ? -total->whole : total->whole;
+	unsigned __int128 fraction =
+		(negative ? -total->fraction : total->fraction) *
+		df_power_of_ten(after_point * DIGIT_WIDTH - total->scale);
+	int first = MAX_TOTAL_DIGITS;
+	int end = MAX_TOTAL_DIGITS;
 
-	/* Eighteen decimal digits leave the last base-10000 one half full. */
-	digits[--first] = pg_hton16(fraction % 100 * 100);
-	for (fraction /= 100; first > SUBTOTAL_DIGITS - FRACTION_DIGITS;
-		 fraction /= NBASE)
-		digits[--first] = pg_hton16(fraction % NBASE);
+	for (; first > point; fraction /= NBASE)
+		digits[--first] = pg_hton16((uint16) (fraction % NBASE));
 	for (; whole > 0; whole /= NBASE)
 		digits[--first] = pg_hton16((uint16) (whole % NBASE));
 
@@ -112,48 +131,61 @@ sum_of_subtotal(const DfSubtotal *subtotal, uint16 digits[SUBTOTAL_DIGITS])
 	while (first < end && digits[end - 1] == 0)
 		end--;
 
-	return (Sum){.count = subtotal->count,
-				 .ndigits = end - first,
-				 .weight = first < end ?
-							   SUBTOTAL_DIGITS - FRACTION_DIGITS - 1 - first :
-							   0,
-				 .sign = negative ? SIGN_NEGATIVE : SIGN_POSITIVE,
-				 .scale = subtotal->scale,
-				 .digits = (const char *) &digits[first]};
+	return (Number){.ndigits = end - first,
+					.weight = first < end ? point - 1 - first : 0,
+					.sign = negative ? SIGN_NEGATIVE : SIGN_POSITIVE,
+					.scale = total->scale,
+					.digits = (const char *) &digits[first]};
 }
 
 static NullableDatum
-serialize_subtotal(DfPartialForm form, const DfSubtotal *subtotal)
+serialize_subtotal(const DfPushedAggregate *pushed, const DfSubtotal *subtotal)
 {
-	uint16 digits[SUBTOTAL_DIGITS];
-	Sum sum = sum_of_subtotal(subtotal, digits);
+	uint16 digits[2][MAX_TOTAL_DIGITS];
+	Number sum = number_of_total(&subtotal->sum, digits[0]);
+	Number squares = number_of_total(&subtotal->sum_of_squares, digits[1]);
 
-	return serialize_sum(form, &sum);
+	return serialize_sums(
+		pushed->form, subtotal->count, &sum,
+		pushed->aggregate.function == DF_SUM_SQUARES ? &squares : NULL);
 }
 
-static NullableDatum
-serialize_numeric(Datum numeric)
+static Number
+number_of_numeric(Datum numeric)
 {
 	bytea *sent = DatumGetByteaP(DirectFunctionCall1(numeric_send, numeric));
 	StringInfoData message = {.data = VARDATA(sent),
 							  .len = (int) VARSIZE(sent) - VARHDRSZ};
-	Sum sum = {.count = 1};
+	Number number;
 
-	sum.ndigits = (int) pq_getmsgint(&message, 2);
-	sum.weight = (int16) pq_getmsgint(&message, 2);
-	sum.sign = (int) pq_getmsgint(&message, 2);
-	sum.scale = (int) pq_getmsgint(&message, 2);
-	sum.digits = pq_getmsgbytes(&message, 2 * sum.ndigits);
-	return serialize_sum(DF_PARTIAL_NUMERIC_STATE, &sum);
+	number.ndigits = (int) pq_getmsgint(&message, 2);
+	number.weight = (int16) pq_getmsgint(&message, 2);
+	number.sign = (int) pq_getmsgint(&message, 2);
+	number.scale = (int) pq_getmsgint(&message, 2);
+	number.digits = pq_getmsgbytes(&message, 2 * number.ndigits);
+	return number;
+}
+
+static NullableDatum
+serialize_numeric(const DfPushedAggregate *pushed, Datum numeric)
+{
+	Number sum = number_of_numeric(numeric);
+	Number square;
+
+	if (pushed->aggregate.function != DF_SUM_SQUARES)
+		return serialize_sums(pushed->form, 1, &sum, NULL);
+	square =
+		number_of_numeric(DirectFunctionCall2(numeric_mul, numeric, numeric));
+	return serialize_sums(pushed->form, 1, &sum, &square);
 }
 
 static Datum
 bigint_sum(const DfSubtotal *subtotal)
 {
-	if (subtotal->whole != (int64) subtotal->whole)
+	if (subtotal->sum.whole != (int64) subtotal->sum.whole)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("bigint out of range"));
-	return Int64GetDatum((int64) subtotal->whole);
+	return Int64GetDatum((int64) subtotal->sum.whole);
 }
 
 static NullableDatum
@@ -199,7 +231,7 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 				2);
 		case DF_PARTIAL_INT128_STATE:
 		case DF_PARTIAL_NUMERIC_STATE:
-			return serialize_subtotal(pushed->form, subtotal);
+			return serialize_subtotal(pushed, subtotal);
 		case DF_PARTIAL_FLOAT4_SUM:
 			return result(Float4GetDatum((float4) subtotal->real));
 		case DF_PARTIAL_FLOAT8_SUM:
@@ -212,10 +244,10 @@ df_partial_of_subtotal(const DfPushedAggregate *pushed,
 }
 
 static Datum
-long_numeric_sum(const DfSubtotal *subtotal)
+long_numeric_of(const DfExact *total)
 {
-	uint16 digits[SUBTOTAL_DIGITS];
-	Sum sum = sum_of_subtotal(subtotal, digits);
+	uint16 digits[MAX_TOTAL_DIGITS];
+	Number sum = number_of_total(total, digits);
 	StringInfoData message;
 
 	initStringInfo(&message);
@@ -229,17 +261,17 @@ long_numeric_sum(const DfSubtotal *subtotal)
 }
 
 static Datum
-numeric_sum_of(const DfSubtotal *subtotal)
+numeric_of(const DfExact *total)
 {
-	int64 limit =
-		(int64) df_power_of_ten(DF_MAX_DECIMAL_DIGITS - subtotal->scale);
-	DfScalar sum = {.size = (uint32) subtotal->scale, .state = DF_VALUE};
+	int room = DF_MAX_DECIMAL_DIGITS - total->scale;
+	int64 limit = room >= 0 ? (int64) df_power_of_ten(room) : 0;
+	DfScalar sum = {.size = (uint32) total->scale, .state = DF_VALUE};
 
-	if (subtotal->whole <= -limit || subtotal->whole >= limit)
-		return long_numeric_sum(subtotal);
+	if (total->whole <= -limit || total->whole >= limit)
+		return long_numeric_of(total);
 	sum.value.integer =
-		(int64) subtotal->whole * (int64) df_power_of_ten(subtotal->scale) +
-		subtotal->fraction / limit;
+		(int64) total->whole * (int64) df_power_of_ten(total->scale) +
+		(int64) total->fraction;
 	return df_make_datum(DF_TYPE_DECIMAL, sum);
 }
 
@@ -263,7 +295,7 @@ finish_duration(const DfPushedAggregate *pushed, const DfSubtotal *subtotal)
 	bool is_sum = pushed->aggregate.function == DF_SUM_DURATIONS;
 	int64 extreme = subtotal->extreme.value.integer;
 	int64 days = is_sum ? subtotal->days : extreme / USECS_PER_DAY;
-	DfInt128 time = is_sum ? subtotal->whole : extreme % USECS_PER_DAY;
+	DfInt128 time = is_sum ? subtotal->sum.whole : extreme % USECS_PER_DAY;
 	Interval *interval;
 
 	if (is_sum ? subtotal->count == 0 : subtotal->extreme.state == DF_NULL)
@@ -298,7 +330,7 @@ df_result_of_subtotal(const DfPushedAggregate *pushed,
 		  form == DF_PARTIAL_NUMERIC_STATE))
 		return df_partial_of_subtotal(pushed, subtotal);
 
-	sum = numeric_sum_of(subtotal);
+	sum = numeric_of(&subtotal->sum);
 	if (!pushed->is_average)
 		return result(sum);
 	return result(DirectFunctionCall2(
@@ -318,13 +350,13 @@ df_partial_of_value(const DfPushedAggregate *pushed, NullableDatum value)
 	switch (pushed->aggregate.type.id)
 	{
 		case DF_TYPE_INT16:
-			subtotal.whole = DatumGetInt16(value.value);
+			subtotal.sum.whole = DatumGetInt16(value.value);
 			break;
 		case DF_TYPE_INT32:
-			subtotal.whole = DatumGetInt32(value.value);
+			subtotal.sum.whole = DatumGetInt32(value.value);
 			break;
 		case DF_TYPE_INT64:
-			subtotal.whole = DatumGetInt64(value.value);
+			subtotal.sum.whole = DatumGetInt64(value.value);
 			break;
 		case DF_TYPE_FLOAT32:
 			subtotal.real = DatumGetFloat4(value.value);
@@ -333,7 +365,8 @@ df_partial_of_value(const DfPushedAggregate *pushed, NullableDatum value)
 			subtotal.real = DatumGetFloat8(value.value);
 			break;
 		default:
-			return serialize_numeric(value.value);
+			return serialize_numeric(pushed, value.value);
 	}
+	subtotal.sum_of_squares.whole = subtotal.sum.whole * subtotal.sum.whole;
 	return df_partial_of_subtotal(pushed, &subtotal);
 }

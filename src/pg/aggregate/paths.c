@@ -23,6 +23,7 @@
 #include "utils/typcache.h"
 
 #include "pg/aggregate/aggregate.h"
+#include "pg/aggregate/functions.h"
 #include "pg/aggregate/scan.h"
 #include "pg/compat.h"
 #include "pg/settings.h"
@@ -167,9 +168,15 @@ make_bare_target(PlannerInfo *root, const Path *scan, List *clause,
 			scan->pathtarget, foreach_current_index(cell));
 		SortGroupClause *item =
 			get_sortgroupref_clause_noerr(reference, clause);
+		DfPushedAggregate pushed;
 
 		if (IsA(lfirst(cell), Aggref))
+		{
+			if (!df_push_aggregate(table, lfirst(cell), &pushed) ||
+				!df_has_final_form(&pushed))
+				return NULL;
 			continue;
+		}
 		if (item == NULL || !equals_only_itself(table, lfirst(cell), item))
 			return NULL;
 		add_column_to_pathtarget(target, lfirst(cell), reference);

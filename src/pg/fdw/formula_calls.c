@@ -217,6 +217,26 @@ translate_number_call(DfTranslation *translation, const FuncExpr *call,
 	return translate_scale(call, formula);
 }
 
+/* A quotient that is about to be rounded needs just one more digit. */
+static DfFormula *
+translate_rounded_quotient(DfTranslation *translation, const FuncExpr *call,
+						   DfFormula *formula)
+{
+	DfFormula *quotient;
+
+	if (!df_type_is_integer(formula->type.id) &&
+		(formula->operation < DF_OP_ROUND ||
+		 formula->operation > DF_OP_CEILING))
+		return NULL;
+	formula->left = quotient = df_translate_quotient(
+		translation, linitial(call->args), DF_OP_SHORT_QUOTIENT);
+	if (quotient == NULL || !translate_scale(call, formula) ||
+		formula->type.scale == DF_MAX_DECIMAL_DIGITS)
+		return NULL;
+	df_set_scale(quotient, formula->type.scale + 1);
+	return formula;
+}
+
 DfFormula *
 df_translate_call(DfTranslation *translation, const FuncExpr *call)
 {
@@ -230,7 +250,7 @@ df_translate_call(DfTranslation *translation, const FuncExpr *call)
 
 	formula->left = df_translate_node(translation, linitial(call->args));
 	if (formula->left == NULL)
-		return NULL;
+		return translate_rounded_quotient(translation, call, formula);
 	if (operation >= DF_OP_SPELL)
 		return df_translate_text_call(translation, call, formula);
 	return translate_number_call(translation, call, formula) ? formula : NULL;

@@ -101,6 +101,16 @@ df_translate_difference(DfTranslation *translation, Expr *expression)
 	return formula;
 }
 
+DfFormula *
+df_translate_quotient(DfTranslation *translation, Expr *expression,
+					  DfOperation operation)
+{
+	if (!IsA(expression, OpExpr) ||
+		get_opcode(((OpExpr *) expression)->opno) != F_NUMERIC_DIV)
+		return NULL;
+	return translate_operands(translation, (OpExpr *) expression, operation);
+}
+
 static DfFormula *
 translate_comparison(DfTranslation *translation, const OpExpr *op)
 {

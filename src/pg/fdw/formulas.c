@@ -296,6 +296,15 @@ df_make_duration_formula(const DfTable *table, Expr *expression)
 	return df_translate_difference(&(DfTranslation){table, 0}, expression);
 }
 
+const DfFormula *
+df_make_addend_formula(const DfTable *table, Expr *expression)
+{
+	const DfFormula *quotient = df_translate_quotient(
+		&(DfTranslation){table, 0}, expression, DF_OP_WIDE_QUOTIENT);
+
+	return quotient != NULL ? quotient : df_make_formula(table, expression);
+}
+
 /* Whether a condition is an AND or an OR, as asked, of nothing. */
 static bool
 is_empty(const DfCondition *condition, DfConditionKind kind)

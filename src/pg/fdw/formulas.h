@@ -20,6 +20,10 @@
  */
 extern const DfFormula *df_make_formula(const DfTable *table, Expr *expression);
 
+/* Likewise for what is only to be summed, which may be a quotient of numerics. */
+extern const DfFormula *df_make_addend_formula(const DfTable *table,
+											   Expr *expression);
+
 /* Likewise for the difference of two timestamps, which becomes microseconds. */
 extern const DfFormula *df_make_duration_formula(const DfTable *table,
 												 Expr *expression);

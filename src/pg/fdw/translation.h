@@ -35,6 +35,11 @@ extern DfFormula *df_translate_operator(DfTranslation *translation,
 extern DfFormula *df_translate_difference(DfTranslation *translation,
 										  Expr *expression);
 
+/* For a division of numerics, as one of the two operations that there are. */
+extern DfFormula *df_translate_quotient(DfTranslation *translation,
+										Expr *expression,
+										DfOperation operation);
+
 /* False if it has months, which have no one length, or is too long. */
 extern bool df_interval_micros(const Interval *interval, int64 *micros);
 
