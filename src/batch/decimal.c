@@ -19,6 +19,20 @@
 
 typedef unsigned __int128 Wide;
 
+#define THREE_POWERS(first) (first), (first) *10, (first) *100
+#define NINE_POWERS(first) \
+	THREE_POWERS(first), THREE_POWERS((first) *1000), \
+		THREE_POWERS((first) *1000000)
+#define BILLION ((DfInt128) 1000000000)
+
+const DfInt128 df_wide_powers_of_ten[] = {
+	1,
+	10,
+	NINE_POWERS((DfInt128) 100),
+	NINE_POWERS(100 * BILLION),
+	NINE_POWERS(100 * BILLION * BILLION),
+	NINE_POWERS(100 * BILLION * BILLION * BILLION)};
+
 /* Drop so many zeros from the end of a fraction, if it has them. */
 static inline void
 drop_zeros(uint64_t *digits, int *scale, int count)
@@ -75,8 +89,8 @@ first_digit(DfScalar decimal, int *weight)
 	exponent -= (digits < df_power_of_ten(exponent)) + (int) decimal.size;
 	*weight = digits != 0 ? exponent >> 2 : 0;
 	dropped = (int) decimal.size + *weight * BASE_DIGITS;
-	return dropped >= 0 ? digits / df_power_of_ten(dropped) :
-						  digits * df_power_of_ten(-dropped);
+	return dropped > 0 ? digits / df_power_of_ten(dropped) :
+						 digits * df_power_of_ten(-dropped);
 }
 
 /* The rule of select_div_scale(). */

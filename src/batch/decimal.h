@@ -24,13 +24,12 @@ typedef __int128 DfInt128 __attribute__((aligned(8)));
 #define DF_WIDE_SCALE 24
 #define DF_WIDE_DIGITS 37
 
+extern const DfInt128 df_wide_powers_of_ten[DF_WIDE_DIGITS + 1];
+
 static inline DfInt128
 df_wide_power_of_ten(int exponent)
 {
-	int first = DF_MIN(exponent, DF_MAX_WORD_DIGITS);
-
-	return (DfInt128) df_power_of_ten(first) *
-		   df_power_of_ten(exponent - first);
+	return df_wide_powers_of_ten[exponent];
 }
 
 /*

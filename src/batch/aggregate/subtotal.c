@@ -144,6 +144,14 @@ df_state_is_choosy(const DfAggregate *aggregate)
 		   kind == STATE_REAL_SUM || kind == STATE_VARIANCE;
 }
 
+/* For a NULL, -0: adding that changes nothing. */
+static inline DfValue
+real_term(DfValue value, bool present)
+{
+	return (DfValue){(value.integer & -(int64_t) present) |
+					 (INT64_MIN & -(int64_t) !present)};
+}
+
 static inline void
 add_to_real_sum(RealSum *state, int64_t count, double sum)
 {
@@ -163,6 +171,51 @@ add_to_variance(Variance *state, double value)
 	deviation = value * count - state->total.sum;
 	if (count > 1)
 		state->squares += deviation * deviation / (count * (count - 1));
+}
+
+static void
+merge_variances(Variance *into, const Variance *from)
+{
+	double ours = (double) into->total.count;
+	double theirs = (double) from->total.count;
+	double gap =
+		ours > 0 ? into->total.sum / ours - from->total.sum / theirs : 0;
+
+	add_to_real_sum(&into->total, from->total.count, from->total.sum);
+	into->squares +=
+		from->squares + ours * theirs * gap * gap / (ours + theirs);
+}
+
+/*
+ * Rows of one group need no division each.  Distances from one of the values are
+ * small enough for the textbook formula.
+ */
+static void
+add_batch_to_variance(Variance *state, DfVector vector, const DfSelection *rows)
+{
+	Variance batch = {.total.sum = -0.0};
+	double origin = 0;
+	double distances = 0;
+
+	for (int i = 0, count = rows->count; i < count; i++)
+	{
+		uint32_t entry = df_vector_entry(&vector, rows->rows[i]);
+		bool present = vector.states[entry] != DF_NULL;
+		DfValue value = real_term(vector.values[entry], present);
+		double distance;
+
+		if (DF_UNLIKELY(batch.total.count == 0))
+			origin = value.real;
+		distance = (value.real - origin) * present;
+		batch.total.count += present;
+		batch.total.sum += value.real;
+		batch.squares += distance * distance;
+		distances += distance;
+	}
+	if (batch.total.count == 0)
+		return;
+	batch.squares -= distances * distances / (double) batch.total.count;
+	merge_variances(state, &batch);
 }
 
 /* Leave a fraction of less than 1. */
@@ -271,7 +324,7 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 		void *state = only != NULL ? only : update.groups[i] + update.offset;
 		bool present = vector.states[entry] != DF_NULL;
 
-		/* NULLs are hard to predict, so the sums add 0, or -0, for them. */
+		/* NULLs are hard to predict, so the sums add 0 for them. */
 		DfValue term = {vector.values[entry].integer & -(int64_t) present};
 
 		if (kind == STATE_COUNT)
@@ -285,10 +338,7 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 					(DfInt128) term.integer * term.integer;
 		}
 		else if (kind == STATE_REAL_SUM)
-		{
-			term.integer |= INT64_MIN & -(int64_t) !present;
-			add_to_real_sum(state, present, term.real);
-		}
+			add_to_real_sum(state, present, real_term(term, present).real);
 		else if (kind == STATE_DURATIONS)
 		{
 			Durations *durations = state;
@@ -384,7 +434,13 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 			ok = update_states(STATE_REAL_SUM, aggregate, update, arena);
 			break;
 		case STATE_VARIANCE:
-			ok = update_states(STATE_VARIANCE, aggregate, update, arena);
+			if (update->one_group)
+				add_batch_to_variance(
+					(Variance *) (update->groups[0] + update->offset),
+					*update->vector, update->rows);
+			else
+				ok =
+					fold_rows(STATE_VARIANCE, *aggregate, *update, NULL, arena);
 			break;
 		case STATE_DURATIONS:
 			ok = update_states(STATE_DURATIONS, aggregate, update, arena);
@@ -407,19 +463,6 @@ merge_fixed_sums(FixedSum *into, const FixedSum *from)
 {
 	into->count += from->count;
 	into->sum += from->sum;
-}
-
-static void
-merge_variances(Variance *into, const Variance *from)
-{
-	double ours = (double) into->total.count;
-	double theirs = (double) from->total.count;
-	double gap =
-		ours > 0 ? into->total.sum / ours - from->total.sum / theirs : 0;
-
-	add_to_real_sum(&into->total, from->total.count, from->total.sum);
-	into->squares +=
-		from->squares + ours * theirs * gap * gap / (ours + theirs);
 }
 
 DfStatus
