@@ -82,7 +82,9 @@ def random_query(rng):
 
     aggregates = [random_aggregate(rng) for _ in range(rng.randint(1, 4))]
     if rng.random() < 0.1:
-        aggregates = [f"count(DISTINCT {rng.choice(NAMES)})", "sum(DISTINCT big)"]
+        aggregates = aggregates[: rng.randint(0, 1)] + ["sum(DISTINCT big)"]
+        for name in rng.sample(NAMES, rng.randint(1, 3)):
+            aggregates += [f"count(DISTINCT {name})" + rng.choice(["", " FILTER (WHERE flag)"])]
     elif rng.random() < 0.15:
         argument = rng.choice([*NAMES, "big % 5", "lower(name)"])
         aggregates = [f"count(DISTINCT {argument})"]
@@ -199,6 +201,24 @@ def test_distinct_values_that_pass_filters(db, lake):
         sum(DISTINCT who) FILTER (WHERE did <> 'buy'), count(*) FROM t GROUP BY k"""
     assert sorted(db.rows(query)) == [("a", 1, 2, 3, 150), ("b", 0, 1, None, 50)]
     assert db.explain(query)["Actual Rows"] == 3
+
+
+@pytest.mark.parametrize("memory_limit", ["1MB", "256MB"])
+def test_distinct_values_of_several_arguments(db, lake, memory_limit):
+    # Only PostgreSQL converts "+7".
+    lines = (f"{n % 3},{'+7' if n % 999 == 0 else n % 9001},s{n % 70},{n}\n" for n in range(60000))
+    lake.put("t/a.csv", "k,a,s,n\n" + "".join(lines))
+    lake.table("k int, a int, s text, n int", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    db.set(memory_limit=memory_limit)
+    calls = "count(DISTINCT a), count(DISTINCT s), sum(DISTINCT a) FILTER (WHERE n < 5000), avg(n)"
+    for tail in "", "GROUP BY k", "GROUP BY a % 2", "GROUP BY md5(s)", "GROUP BY s", "WHERE n < 0":
+        query = f"SELECT {calls} FROM {{}} {tail}"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+    assert pushed(db, f"SELECT {calls} FROM t GROUP BY k")
+    if memory_limit == "256MB":
+        scan = db.explain("SELECT count(DISTINCT k), count(DISTINCT s) FROM t")
+        assert scan["Actual Rows"] == 3 + 70
 
 
 def test_a_scan_groups_by_the_operands_of_what_it_cannot_compute(db, lake):

@@ -30,11 +30,13 @@ struct DfAggregator
 	DfGroups *groups;
 	bool has_many_groups;
 	DfGroupKeys *encoded;
-	DfGroupCache cache; /* of "groups" */
+	int turn;								  /* among the groups of each row */
+	DfGroupCache caches[DF_MAX_ALTERNATIVES]; /* of "groups", for each turn */
 	DfSelection decided;
 	DfGroup *found[DF_BATCH_ROWS]; /* parallel to the rows being consumed */
 
 	const DfVector *keys[DF_MAX_GROUP_KEYS];
+	DfCalculator *null; /* for the keys that are left out */
 	Input key_inputs[DF_MAX_GROUP_KEYS];
 	Input arguments[];
 };
@@ -42,6 +44,7 @@ struct DfAggregator
 static DfStatus
 init_aggregator(DfAggregator *aggregator, DfError *err)
 {
+	static const DfFormula null = {DF_OP_CONSTANT, .constant.state = DF_NULL};
 	const DfAggregation *aggregation = aggregator->totals->aggregation;
 
 	for (int i = 0; i < aggregation->nkeys; i++)
@@ -62,9 +65,13 @@ init_aggregator(DfAggregator *aggregator, DfError *err)
 	aggregator->encoded =
 		df_group_keys_create(aggregation->keys, aggregation->nkeys);
 	aggregator->groups = df_groups_create(aggregation, false);
-	aggregator->cache = (DfGroupCache){aggregator->groups, aggregator->keys,
-									   .encoded = aggregator->encoded};
-	return aggregator->encoded != NULL && aggregator->groups != NULL ?
+	aggregator->null = df_calculator_create(&null);
+	for (int i = 0; i < DF_MAX_ALTERNATIVES; i++)
+		aggregator->caches[i] =
+			(DfGroupCache){aggregator->groups, aggregator->keys,
+						   .encoded = aggregator->encoded};
+	return aggregator->encoded != NULL && aggregator->groups != NULL &&
+				   aggregator->null != NULL ?
 			   DF_OK :
 			   df_no_memory(err);
 }
@@ -90,6 +97,13 @@ df_aggregator_create(DfTotals *totals, DfAggregator **aggregator, DfError *err)
 	return DF_OK;
 }
 
+static void
+free_caches(DfAggregator *aggregator)
+{
+	for (int i = 0; i < DF_MAX_ALTERNATIVES; i++)
+		df_group_cache_free(&aggregator->caches[i]);
+}
+
 void
 df_aggregator_free(DfAggregator *aggregator)
 {
@@ -99,9 +113,10 @@ df_aggregator_free(DfAggregator *aggregator)
 		df_calculator_free(aggregator->key_inputs[i].calculator);
 	for (int i = 0; i < aggregation->naggregates; i++)
 		df_calculator_free(aggregator->arguments[i].calculator);
+	df_calculator_free(aggregator->null);
 	df_groups_free(aggregator->groups);
 	df_free(aggregator->encoded);
-	df_group_cache_free(&aggregator->cache);
+	free_caches(aggregator);
 	df_free(aggregator);
 }
 
@@ -165,10 +180,7 @@ load_columns(DfAggregator *aggregator, DfBatch *batch, const DfSelection *rows,
 	const DfAggregation *aggregation = aggregator->totals->aggregation;
 
 	for (int i = 0; i < aggregation->nkeys; i++)
-	{
 		DF_TRY(load_input(&aggregator->key_inputs[i], NULL, batch, rows, err));
-		aggregator->keys[i] = aggregator->key_inputs[i].vector;
-	}
 	for (int i = 0; i < aggregation->naggregates; i++)
 	{
 		if (aggregation->aggregates[i].argument != NULL)
@@ -183,6 +195,8 @@ update_groups(DfAggregator *aggregator, DfGroups *groups,
 			  const DfSelection *rows, bool one_group, uint64_t position,
 			  DfError *err)
 {
+	if (aggregator->turn > 0)
+		return DF_OK;
 	for (int i = 0; i < groups->aggregation->naggregates; i++)
 		DF_TRY(df_groups_update(
 			groups, i,
@@ -243,9 +257,9 @@ hash_into_totals(DfAggregator *aggregator, const DfSelection *rows,
 	DfSelection some;
 
 	divide_rows(aggregator->encoded, rows, divided, starts);
-	for (int turn = 0; turn < 2 * DF_NSHARDS; turn++)
+	for (int step = 0; step < 2 * DF_NSHARDS; step++)
 	{
-		int shard = turn % DF_NSHARDS;
+		int shard = step % DF_NSHARDS;
 
 		some.count = starts[shard + 1] - starts[shard];
 		if (done[shard] || some.count == 0)
@@ -255,7 +269,7 @@ hash_into_totals(DfAggregator *aggregator, const DfSelection *rows,
 		done[shard] = df_totals_try_lock(aggregator->totals, shard);
 		if (done[shard])
 			DF_TRY(hash_into_shard(aggregator, shard, &some, position, err));
-		else if (turn >= DF_NSHARDS)
+		else if (step >= DF_NSHARDS)
 			DF_TRY(hash_rows(aggregator, aggregator->groups, &some, position,
 							 err));
 	}
@@ -263,15 +277,15 @@ hash_into_totals(DfAggregator *aggregator, const DfSelection *rows,
 }
 
 static DfStatus
-aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
-			   uint64_t position, DfError *err)
+take_turn(DfAggregator *aggregator, const DfSelection *rows, uint64_t position,
+		  DfError *err)
 {
 	int nfound = 0;
 
 	/* Once there are many groups, few of them are in this thread's table. */
 	if (!aggregator->has_many_groups)
-		DF_TRY(df_group_cache_find(&aggregator->cache, rows, position,
-								   aggregator->found, &nfound, err));
+		DF_TRY(df_group_cache_find(&aggregator->caches[aggregator->turn], rows,
+								   position, aggregator->found, &nfound, err));
 	if (nfound > 0)
 		return update_groups(aggregator, aggregator->groups, rows, nfound == 1,
 							 position, err);
@@ -280,6 +294,26 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 	if (aggregator->has_many_groups)
 		return hash_into_totals(aggregator, rows, position, err);
 	return hash_rows(aggregator, aggregator->groups, rows, position, err);
+}
+
+static DfStatus
+aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
+			   uint64_t position, DfError *err)
+{
+	const DfAggregation *aggregation = aggregator->totals->aggregation;
+	const DfVector *null;
+
+	DF_TRY(df_calculate(aggregator->null, NULL, rows, &null, err));
+	for (int turn = 0; turn < df_groups_per_row(aggregation); turn++)
+	{
+		for (int i = 0; i < aggregation->nkeys; i++)
+			aggregator->keys[i] = df_key_is_left_out(aggregation, i, turn) ?
+									  null :
+									  aggregator->key_inputs[i].vector;
+		aggregator->turn = turn;
+		DF_TRY(take_turn(aggregator, rows, position, err));
+	}
+	return DF_OK;
 }
 
 DfStatus
@@ -327,6 +361,6 @@ DfStatus
 df_aggregator_flush(DfAggregator *aggregator, DfError *err)
 {
 	aggregator->has_many_groups |= aggregator->groups->count > MAX_FEW_GROUPS;
-	df_group_cache_free(&aggregator->cache);
+	free_caches(aggregator);
 	return df_totals_absorb(aggregator->totals, aggregator->groups, err);
 }

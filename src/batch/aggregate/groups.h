@@ -16,6 +16,7 @@
 #include "batch/aggregate/subtotal.h"
 
 #define DF_MAX_GROUP_KEYS 64
+#define DF_MAX_ALTERNATIVES 8
 
 /* Many groups are divided among so many tables, by their hashes. */
 #define DF_NSHARDS 32
@@ -27,7 +28,29 @@ typedef struct DfAggregation
 	const DfFormula **keys;
 	int naggregates;
 	const DfAggregate *aggregates;
+
+	/*
+	 * Bits for some of the keys, or none.  A row has a group for each of these, in
+	 * which the others are NULL.  Only the first of those groups aggregates it.
+	 */
+	uint64_t alternatives;
 } DfAggregation;
+
+static inline int
+df_groups_per_row(const DfAggregation *aggregation)
+{
+	return DF_MAX(__builtin_popcountll(aggregation->alternatives), 1);
+}
+
+/* Whether a key is NULL in one of those groups, counting from 0. */
+static inline bool
+df_key_is_left_out(const DfAggregation *aggregation, int key, int turn)
+{
+	uint64_t bit = UINT64_C(1) << key;
+
+	return (aggregation->alternatives & bit) != 0 &&
+		   __builtin_popcountll(aggregation->alternatives & (bit - 1)) != turn;
+}
 
 typedef struct DfGroup DfGroup;
 

@@ -69,6 +69,7 @@ typedef struct DfSubtotals DfSubtotals;
 
 extern DfSubtotals *df_subtotals_create(const DfTable *table,
 										const Bitmapset *keys,
+										const Bitmapset *alternatives,
 										ForeignScanState *node);
 
 /* For one pass, which must end when the current memory context is reset. */
@@ -76,8 +77,8 @@ extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
 
 /* These allocate in the current memory context. */
 
-/* Make the row in the slot a subtotal. */
-extern void df_subtotals_of_row(const DfSubtotals *state, TupleTableSlot *slot);
+/* Make the row in the slot a subtotal.  df_subtotals_next() gives any others. */
+extern void df_subtotals_of_row(DfSubtotals *state, TupleTableSlot *slot);
 
 /* Go through some groups, or forget the present ones if NULL. */
 extern void df_subtotals_load(DfSubtotals *state, DfGroups *groups);
@@ -95,16 +96,17 @@ extern void df_register_distinct_node(void);
 
 typedef struct DfDistinctPlan
 {
-	/* The query's keys, the DISTINCT argument, and the other aggregates' parts */
+	/* The query's keys, the DISTINCT arguments, and the other aggregates' parts */
 	PathTarget *unique;
 	List *clause; /* to group by, for that */
+	List *arguments;
 	bool has_parts;
 
 	PathTarget *results; /* the keys and the aggregates, from such rows */
 	List *names;		 /* a tlist of what the query calls those */
 } DfDistinctPlan;
 
-/* False unless some aggregates have DISTINCT, all on one argument. */
+/* False unless some aggregates have DISTINCT, and the workers know them all. */
 extern bool df_plan_distinct(PlannerInfo *root, RelOptInfo *rel,
 							 List *aggregates, DfDistinctPlan *plan);
 

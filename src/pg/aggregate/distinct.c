@@ -10,6 +10,7 @@
  * 	  ->  HashAggregate					count(x), by the query's keys
  * 			->  unique rows of those keys and x
  *
+ * With several arguments, each unique row has one of them, and NULL for the rest.
  * Aggregates without DISTINCT are computed for each unique row, and rolled up.
  * The top node is there to give each result the name that the query knows.
  *
@@ -38,15 +39,6 @@ df_register_distinct_node(void)
 	RegisterCustomScanMethods(&node_methods.plan);
 }
 
-static Aggref *
-without_distinct(const Aggref *call)
-{
-	Aggref *plain = copyObject((Aggref *) call);
-
-	plain->aggdistinct = NIL;
-	return plain;
-}
-
 static PathTarget *
 make_key_target(PlannerInfo *root)
 {
@@ -65,46 +57,83 @@ make_key_target(PlannerInfo *root)
 	return target;
 }
 
-/* Those that the workers know also care nothing for the order of the values. */
 static bool
-share_one_argument(const DfTable *table, List *calls)
+share_one_argument(List *calls)
 {
 	const Aggref *first = linitial(calls);
-	DfPushedAggregate pushed;
 	ListCell *cell;
 
 	foreach (cell, calls)
 	{
-		const Aggref *call = lfirst(cell);
-
-		if (!equal(call->args, first->args) ||
-			!equal(call->aggdistinct, first->aggdistinct) ||
-			!df_push_aggregate(table, without_distinct(call), &pushed))
+		if (!equal(lfirst_node(Aggref, cell)->args, first->args))
 			return false;
 	}
 	return true;
 }
 
-/* Add the argument of a DISTINCT aggregate to the query's keys. */
+/* Add the argument of a DISTINCT aggregate to the query's keys, if it is new. */
 static bool
-add_distinct_key(PlannerInfo *root, const Aggref *call, DfDistinctPlan *plan)
+add_distinct_key(PlannerInfo *root, const Aggref *call, Expr *argument,
+				 DfDistinctPlan *plan)
 {
-	Expr *argument = linitial_node(TargetEntry, call->args)->expr;
 	SortGroupClause *item = copyObject(linitial(call->aggdistinct));
 	ListCell *cell;
 
+	if (list_member(plan->arguments, argument))
+		return true;
+	if (!contain_var_clause((Node *) argument) ||
+		list_member(plan->unique->exprs, argument))
+		return false;
+
+	plan->arguments = lappend(plan->arguments, argument);
+	item->tleSortGroupRef = 0;
 	foreach (cell, root->processed_tlist)
 		item->tleSortGroupRef =
 			Max(item->tleSortGroupRef,
-				lfirst_node(TargetEntry, cell)->ressortgroupref + 1);
-
-	plan->clause = lappend(list_copy(root->parse->groupClause), item);
-	if (!grouping_is_hashable(plan->clause) ||
-		!contain_var_clause((Node *) argument) ||
-		list_member(plan->unique->exprs, argument))
-		return false;
+				lfirst_node(TargetEntry, cell)->ressortgroupref);
+	item->tleSortGroupRef += list_length(plan->arguments);
+	plan->clause = lappend(plan->clause, item);
 	add_column_to_pathtarget(plan->unique, argument, item->tleSortGroupRef);
 	return true;
+}
+
+/*
+ * The call that takes the place of a DISTINCT one, or NULL.  Those that the
+ * workers know care nothing for NULLs, nor for the order of the values.
+ */
+static Aggref *
+plan_call(PlannerInfo *root, RelOptInfo *rel, const Aggref *call,
+		  bool is_shared, List **parts, DfDistinctPlan *plan)
+{
+	Aggref *plain = copyObject((Aggref *) call);
+	TargetEntry *argument = linitial(plain->args);
+	DfPushedAggregate pushed;
+
+	plain->aggdistinct = NIL;
+	if (!df_push_aggregate(df_rel_table(rel), plain, &pushed))
+		return NULL;
+	if (is_shared && plain->aggfilter != NULL)
+		plain->aggfilter = df_any_row_passes(plain, parts);
+	else
+	{
+		argument->expr = pushed.argument;
+		plain->aggfilter = NULL;
+	}
+	return add_distinct_key(root, call, argument->expr, plan) ? plain : NULL;
+}
+
+/* Alternatives are NULL in some rows, so no other key may be made from them. */
+static bool
+can_alternate(const DfTable *table, const DfDistinctPlan *plan)
+{
+	ListCell *cell;
+
+	foreach (cell, plan->unique->exprs)
+	{
+		if (!df_is_computable(table, lfirst(cell)))
+			return false;
+	}
+	return list_length(plan->arguments) <= DF_MAX_ALTERNATIVES;
 }
 
 static void
@@ -126,6 +155,7 @@ df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
 	ListCell *cell;
 
 	*plan = (DfDistinctPlan){.unique = make_key_target(root),
+							 .clause = list_copy(root->parse->groupClause),
 							 .results = make_key_target(root)};
 	plan->names = make_tlist_from_pathtarget(plan->results);
 	foreach (cell, aggregates)
@@ -141,25 +171,28 @@ df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
 		else
 			return false;
 	}
-	if (distinct == NIL || !share_one_argument(table, distinct) ||
-		!add_distinct_key(root, linitial(distinct), plan))
-		return false;
-	if (parts != NIL &&
-		df_is_likely_unique(root, rel, llast(plan->unique->exprs)))
+	if (distinct == NIL)
 		return false;
 
 	nparts = list_length(parts);
 	foreach (cell, distinct)
 	{
-		Aggref *plain = without_distinct(lfirst(cell));
+		Aggref *plain = plan_call(root, rel, lfirst(cell),
+								  share_one_argument(distinct), &parts, plan);
 
-		if (plain->aggfilter != NULL)
-			plain->aggfilter = df_any_row_passes(plain, &parts);
+		if (plain == NULL ||
+			(nparts > 0 &&
+			 df_is_likely_unique(root, rel, llast(plan->arguments))))
+			return false;
 
 		/* After the parts, lest the planner take it for one that looks alike. */
 		plain->aggno = plain->aggtransno = nparts + foreach_current_index(cell);
 		add_result(plan, lfirst(cell), (Expr *) plain);
 	}
+	if (!grouping_is_hashable(plan->clause) ||
+		(list_length(plan->arguments) > 1 && !can_alternate(table, plan)))
+		return false;
+
 	plan->has_parts = parts != NIL;
 	add_new_columns_to_pathtarget(plan->unique, parts);
 	set_pathtarget_cost_width(root, plan->unique);

@@ -32,6 +32,10 @@ struct DfSubtotals
 	ExprState **inputs;
 	ExprContext *econtext;
 
+	/* A single row, and how many of its groups have not been returned. */
+	TupleTableSlot *row;
+	int turns_left;
+
 	DfGroups *groups;
 	const DfPlacedGroup *sorted;
 	size_t next;
@@ -69,7 +73,7 @@ add_pushed(DfSubtotals *state, DfAggregate *aggregates)
 
 DfSubtotals *
 df_subtotals_create(const DfTable *table, const Bitmapset *keys,
-					ForeignScanState *node)
+					const Bitmapset *alternatives, ForeignScanState *node)
 {
 	List *tlist = ((ForeignScan *) node->ss.ps.plan)->fdw_scan_tlist;
 	int length = list_length(tlist);
@@ -101,6 +105,9 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 		}
 		else if (bms_is_member(place, keys))
 		{
+			if (bms_is_member(place, alternatives))
+				aggregation->alternatives |= UINT64CONST(1)
+											 << aggregation->nkeys;
 			state->key_places[aggregation->nkeys] = place;
 			aggregation->keys[aggregation->nkeys++] =
 				df_make_formula(table, input);
@@ -109,6 +116,10 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 			state->inputs[place] = ExecInitExpr(input, &node->ss.ps);
 	}
 	state->first_partial = length - state->npushed;
+	if (alternatives != NULL)
+		state->row = ExecInitExtraTupleSlot(
+			node->ss.ps.state, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor,
+			&TTSOpsVirtual);
 	return state;
 }
 
@@ -131,8 +142,27 @@ set_attribute(TupleTableSlot *slot, int index, NullableDatum datum)
 	slot->tts_isnull[index] = datum.isnull;
 }
 
+/* Give the slot the next of a single row's groups. */
+static void
+take_turn(DfSubtotals *state, TupleTableSlot *slot)
+{
+	const DfAggregation *aggregation = &state->aggregation;
+	int turn = df_groups_per_row(aggregation) - state->turns_left--;
+	int natts = slot->tts_tupleDescriptor->natts;
+
+	ExecClearTuple(slot);
+	memcpy(slot->tts_values, state->row->tts_values, natts * sizeof(Datum));
+	memcpy(slot->tts_isnull, state->row->tts_isnull, natts * sizeof(bool));
+	for (int i = 0; i < aggregation->nkeys; i++)
+		slot->tts_isnull[state->key_places[i]] |=
+			df_key_is_left_out(aggregation, i, turn);
+	if (turn > 0)
+		memset(slot->tts_isnull + state->first_partial, true, state->npushed);
+	ExecStoreVirtualTuple(slot);
+}
+
 void
-df_subtotals_of_row(const DfSubtotals *state, TupleTableSlot *slot)
+df_subtotals_of_row(DfSubtotals *state, TupleTableSlot *slot)
 {
 	state->econtext->ecxt_scantuple = slot;
 	for (int place = state->first_computed;
@@ -148,11 +178,17 @@ df_subtotals_of_row(const DfSubtotals *state, TupleTableSlot *slot)
 				&state->pushed[place - state->first_partial], value);
 		set_attribute(slot, place, value);
 	}
+	if (state->row == NULL)
+		return;
+	ExecCopySlot(state->row, slot);
+	state->turns_left = df_groups_per_row(&state->aggregation);
+	take_turn(state, slot);
 }
 
 void
 df_subtotals_load(DfSubtotals *state, DfGroups *groups)
 {
+	state->turns_left = 0;
 	state->groups = NULL;
 	if (groups != NULL)
 		state->sorted = df_check_allocated((void *) df_groups_sort(groups));
@@ -204,6 +240,11 @@ store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 bool
 df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot)
 {
+	if (state->turns_left > 0)
+	{
+		take_turn(state, slot);
+		return true;
+	}
 	if (state->groups == NULL)
 		return false;
 	ExecClearTuple(slot);

@@ -257,8 +257,9 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 			(Node *) list_make2(upper->reltarget->exprs, having), NULL) ||
 		!df_plan_distinct(root, input->rel, aggregates, &plan))
 		return false;
-	path = df_create_subtotal_path(root, input, upper,
-								   with_partial_aggregates(root, plan.unique));
+	path = df_create_alternating_path(
+		root, input, upper, with_partial_aggregates(root, plan.unique),
+		list_length(plan.arguments) > 1 ? plan.arguments : NIL);
 	split = plan.has_parts ? AGGSPLIT_FINAL_DESERIAL : AGGSPLIT_SIMPLE;
 	if (path == NULL || (!ignores_duplicates(aggregates) &&
 						 path->rows * MIN_ROLLED_UP_ROWS > input->rows))

@@ -197,16 +197,27 @@ df_may_be_volatile(List *expressions)
 		   contain_subplans((Node *) expressions);
 }
 
+static double
+estimate_subtotals(PlannerInfo *root, List *keys, double rows)
+{
+	EstimationInfo estimation = {0};
+	double count = estimate_num_groups(root, keys, rows, NULL, &estimation);
+
+	if (estimation.flags & SELFLAG_USED_DEFAULT)
+		return Min(count, clamp_row_est(rows / MIN_GUESSED_GROUP_ROWS));
+	return count;
+}
+
 Path *
-df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
-						RelOptInfo *upper, PathTarget *target)
+df_create_alternating_path(PlannerInfo *root, const DfJoinedScan *input,
+						   RelOptInfo *upper, PathTarget *target,
+						   List *alternatives)
 {
 	RelOptInfo *rel = input->rel;
 	List *keys = choose_keys(df_rel_table(rel), target->exprs, false);
 	List *aggregates = df_pull_inputs(target->exprs, true);
 	DfPushedAggregate pushed;
-	EstimationInfo estimation = {0};
-	double nsubtotals;
+	double nsubtotals = 0;
 	DfScanCost cost;
 	Path *path;
 	ListCell *cell;
@@ -233,11 +244,12 @@ df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 			return NULL;
 	}
 
-	nsubtotals =
-		estimate_num_groups(root, keys, input->rows, NULL, &estimation);
-	if (estimation.flags & SELFLAG_USED_DEFAULT)
-		nsubtotals = Min(nsubtotals,
-						 clamp_row_est(input->rows / MIN_GUESSED_GROUP_ROWS));
+	if (alternatives == NIL)
+		nsubtotals = estimate_subtotals(root, keys, input->rows);
+	foreach (cell, alternatives)
+		nsubtotals += estimate_subtotals(
+			root, lappend(list_difference(keys, alternatives), lfirst(cell)),
+			input->rows);
 	cost = df_estimate_scan(root, rel);
 	upper->fdw_private = rel;
 	path = df_create_upper_path(root, upper, target, nsubtotals,
@@ -245,5 +257,6 @@ df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
 									nsubtotals * DF_SUBTOTAL_COST *
 										cpu_tuple_cost);
 	((ForeignPath *) path)->fdw_outerpath = input->filters;
+	((ForeignPath *) path)->fdw_private = alternatives;
 	return path;
 }

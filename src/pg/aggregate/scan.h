@@ -34,9 +34,20 @@ extern bool df_is_likely_unique(PlannerInfo *root, RelOptInfo *rel, Node *key);
 /* Whether the scan alone decides which rows there are. */
 extern bool df_scan_is_exact(RelOptInfo *rel);
 
-/* A scan that returns subtotals with this target, or NULL if none can. */
-extern Path *df_create_subtotal_path(PlannerInfo *root,
-									 const DfJoinedScan *input,
-									 RelOptInfo *upper, PathTarget *target);
+/*
+ * A scan that returns subtotals with this target, or NULL if none can.  For
+ * "alternatives", some of the target's keys, see DfAggregation.
+ */
+extern Path *df_create_alternating_path(PlannerInfo *root,
+										const DfJoinedScan *input,
+										RelOptInfo *upper, PathTarget *target,
+										List *alternatives);
+
+static inline Path *
+df_create_subtotal_path(PlannerInfo *root, const DfJoinedScan *input,
+						RelOptInfo *upper, PathTarget *target)
+{
+	return df_create_alternating_path(root, input, upper, target, NIL);
+}
 
 #endif

@@ -32,7 +32,8 @@ df_begin_scan(ForeignScanState *node, int eflags)
 	state->table = df_table_from_relation(node->ss.ss_currentRelation);
 	state->plan = df_unpack_plan(scan);
 	if (scan->fdw_scan_tlist != NIL)
-		state->subtotals = df_subtotals_create(state->table, plan->keys, node);
+		state->subtotals = df_subtotals_create(state->table, plan->keys,
+											   plan->alternatives, node);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 

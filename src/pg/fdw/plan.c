@@ -13,6 +13,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 
 #include "pg/aggregate/aggregate.h"
 #include "pg/fdw/conditions.h"
@@ -28,7 +29,7 @@ enum
 	PRIVATE_USES, /* a DfClauseUse for each of fdw_exprs, but a ranking's key */
 	PRIVATE_OUTPUT,
 	PRIVATE_TESTED,
-	PRIVATE_KEYS,
+	PRIVATE_KEYS, /* their places, and those of the alternatives */
 	PRIVATE_ORDER,
 	PRIVATE_MAY_STOP_EARLY,
 	PRIVATE_RANKING /* if not NIL, its key is the last of fdw_exprs */
@@ -146,7 +147,7 @@ to_set(const List *list)
 /* A scan of a base relation that has what these expressions need. */
 static ForeignScan *
 make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
-		  List *clauses, List *expressions, Bitmapset *keys, List *scan_tlist,
+		  List *clauses, List *expressions, List *keys, List *scan_tlist,
 		  Plan *key_filters)
 {
 	const DfTable *table = df_rel_table(rel);
@@ -188,8 +189,8 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 	private = list_make5(
 		uses,
 		to_list(columns_of(table, rel->relid, list_make2(expressions, local))),
-		to_list(columns_of(table, rel->relid, filter)), to_list(keys),
-		path->fdw_private);
+		to_list(columns_of(table, rel->relid, filter)), keys,
+		scan_tlist == NIL ? path->fdw_private : NIL);
 	private = lappend(private, makeBoolean(may_stop_early(root, path)));
 
 	if (df_enable_pushdown && local == NIL && key_filters == NULL &&
@@ -214,17 +215,23 @@ df_get_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
 {
 	List *target = path->path.pathtarget->exprs;
 	Bitmapset *keys = NULL;
+	List *alternatives = NIL;
 	List *scan_tlist;
+	ListCell *cell;
 
 	/* The tlist may name every column, to save a projection. */
 	if (!IS_UPPER_REL(rel))
 		return make_scan(root, rel, path, tlist, clauses, rel->reltarget->exprs,
-						 NULL, NIL, outer_plan);
+						 list_make2(NIL, NIL), NIL, outer_plan);
 
 	rel = df_aggregated_rel(rel);
 	scan_tlist = df_subtotal_tlist(rel, target, &keys);
+	foreach (cell, path->fdw_private)
+		alternatives = lappend_int(
+			alternatives, tlist_member(lfirst(cell), scan_tlist)->resno - 1);
 	return make_scan(root, rel, path, tlist, rel->baserestrictinfo, target,
-					 keys, scan_tlist, outer_plan);
+					 list_make2(to_list(keys), alternatives), scan_tlist,
+					 outer_plan);
 }
 
 /*
@@ -272,13 +279,15 @@ DfScanPlan
 df_unpack_plan(const ForeignScan *scan)
 {
 	const List *private = scan->fdw_private;
+	const List *keys = list_nth(private, PRIVATE_KEYS);
 	const List *order = list_nth(private, PRIVATE_ORDER);
 	const List *ranking = list_nth(private, PRIVATE_RANKING);
 	DfScanPlan plan = {
 		.clauses = scan->fdw_exprs,
 		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
 		.tested = to_set(list_nth(private, PRIVATE_TESTED)),
-		.keys = to_set(list_nth(private, PRIVATE_KEYS)),
+		.keys = to_set(linitial(keys)),
+		.alternatives = to_set(lsecond(keys)),
 		.order = palloc(list_length(order) * sizeof(DfPartitionOrder)),
 		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY))};
 	ListCell *cell;

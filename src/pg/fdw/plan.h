@@ -63,7 +63,8 @@ typedef struct DfScanPlan
 	/* Columns, counting from 0: see DfReaderOptions. */
 	Bitmapset *output;
 	Bitmapset *tested;
-	Bitmapset *keys; /* the places in fdw_scan_tlist to group by */
+	Bitmapset *keys;		 /* the places in fdw_scan_tlist to group by */
+	Bitmapset *alternatives; /* among those: see DfAggregation */
 
 	int norder;
 	DfPartitionOrder *order;
