@@ -269,6 +269,28 @@ def test_more_groups_than_fit_in_memory(db, lake, memory_limit):
     assert subtotals == 50000 if memory_limit == "256MB" else subtotals > 50000
 
 
+@pytest.mark.parametrize(
+    ("memory_limit", "last", "needs_agg"),
+    [("8MB", "7", False), ("8MB", "+7", True), ("1MB", "7", True)],
+)
+def test_groups_that_outgrow_memory_are_spilled(db, lake, memory_limit, last, needs_agg):
+    lines = (f"{n % 60000},{'x' * (n % 30)},{n}\n" for n in range(150000))
+    lake.put("t/a.csv", "k,s,n\n" + "".join(lines) + f"{last},xxxxxxx,1\n")
+    lake.table("k int, s text, n int", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    db.set(memory_limit=memory_limit)
+    query = "SELECT k, s, count(s), sum(n), min(n) FROM {} GROUP BY k, s"
+    assert as_text(db, query.format("t")) == as_text(db, query.format("heap"))
+    top, agg, _ = db.plan(query.format("t"), "ANALYZE, BUFFERS")
+    assert top["Temp Written Blocks"] > 0
+    assert agg["Actual Loops"] == needs_agg
+
+    again = f"SELECT (SELECT max(count + i) FROM ({query}) q) FROM generate_series(0, 2) i"
+    assert db.column(again.format("t")) == [4, 5, 6]
+    assert len(db.rows(query.format("t") + " LIMIT 3")) == 3
+    assert db.value("SELECT count(*) FROM pg_ls_tmpdir()") == 0
+
+
 @pytest.mark.parametrize("memory_limit", ["2MB", "16MB", "256MB"])
 def test_threads_that_share_many_groups_equal_a_heap_table(db, lake, memory_limit):
     rng = random.Random(memory_limit)

@@ -22,13 +22,6 @@
 
 #define RADIX_BITS 11
 
-struct DfGroup
-{
-	uint64_t hash;
-	uint64_t position; /* of its first row: see DfStateUpdate */
-	DfKeyCell keys[];  /* the states follow */
-};
-
 static size_t
 slot_count(const DfGroups *groups)
 {
@@ -92,9 +85,9 @@ df_groups_reset(DfGroups *groups)
 	groups->count = 0;
 }
 
-/* Make sure that the table is at most half full with so many more groups. */
-static bool
-make_room(DfGroups *groups, size_t more)
+/* The table is kept at most half full. */
+bool
+df_groups_reserve(DfGroups *groups, size_t more)
 {
 	size_t old_count = slot_count(groups);
 	int shift = groups->hash_shift;
@@ -238,7 +231,7 @@ df_groups_find(DfGroups *groups, const DfGroupKeys *keys,
 		const uint16_t *some = rows->rows + done;
 		uint64_t hashes[STRIDE];
 
-		if (!make_room(groups, (size_t) count))
+		if (!df_groups_reserve(groups, (size_t) count))
 			return df_no_memory(err);
 		if (groups->count > groups->max_cached)
 		{
@@ -285,7 +278,7 @@ merge_group(DfGroups *groups, const DfGroup *from, DfError *err)
 DfStatus
 df_groups_merge(DfGroups *into, DfGroupList from, DfError *err)
 {
-	if (!make_room(into, from.count))
+	if (!df_groups_reserve(into, from.count))
 		return df_no_memory(err);
 
 	for (size_t done = 0; done < from.count; done += STRIDE)
@@ -383,22 +376,29 @@ place_groups(DfGroups *groups, DfPlacedGroup *list)
 	return list + count;
 }
 
+DfPlacedGroup *
+df_groups_list(DfGroups *groups)
+{
+	DfPlacedGroup *list =
+		df_arena_alloc(&groups->arena, groups->count * sizeof(DfPlacedGroup));
+	DfPlacedGroup *end = list;
+
+	for (DfGroups *shard = groups; list != NULL && shard != NULL;
+		 shard = shard->joined)
+		end = place_groups(shard, end);
+	return list;
+}
+
 const DfPlacedGroup *
 df_groups_sort(DfGroups *groups)
 {
 	size_t count = groups->count;
-	DfPlacedGroup *sorted =
+	DfPlacedGroup *sorted = df_groups_list(groups);
+	DfPlacedGroup *spare =
 		df_arena_alloc(&groups->arena, count * sizeof(DfPlacedGroup));
-	DfPlacedGroup *end = sorted;
-	DfPlacedGroup *spare;
 	uint64_t varying = 0;
 
-	if (sorted == NULL)
-		return NULL;
-	for (DfGroups *shard = groups; shard != NULL; shard = shard->joined)
-		end = place_groups(shard, end);
-	if ((spare = df_arena_alloc(&groups->arena,
-								count * sizeof(DfPlacedGroup))) == NULL)
+	if (sorted == NULL || spare == NULL)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		varying |= sorted[i].position ^ sorted[0].position;

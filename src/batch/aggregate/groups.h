@@ -52,17 +52,22 @@ df_key_is_left_out(const DfAggregation *aggregation, int key, int turn)
 		   __builtin_popcountll(aggregation->alternatives & (bit - 1)) != turn;
 }
 
-typedef struct DfGroup DfGroup;
+typedef struct DfGroup
+{
+	uint64_t hash;
+	uint64_t position; /* of its first row: see DfStateUpdate */
+	DfKeyCell keys[];  /* the states follow */
+} DfGroup;
 
 typedef struct DfGroups
 {
 	const DfAggregation *aggregation;
 	size_t count;
+	size_t group_size;
 
 	/* Private */
-	uint64_t *slots; /* see tagged.h */
-	int hash_shift;	 /* a hash's high bits choose the slot */
-	size_t group_size;
+	uint64_t *slots;   /* see tagged.h */
+	int hash_shift;	   /* a hash's high bits choose the slot */
 	size_t *offsets;   /* of each aggregate's state */
 	size_t max_cached; /* with more groups, they are prefetched */
 	bool has_long_text;
@@ -75,6 +80,9 @@ extern DfGroups *df_groups_create(const DfAggregation *aggregation,
 								  bool is_shard);
 extern void df_groups_free(DfGroups *groups);
 extern size_t df_groups_bytes(const DfGroups *groups);
+
+/* Make room for so many more groups.  False if there is no memory. */
+extern bool df_groups_reserve(DfGroups *groups, size_t more);
 
 /* Forget all groups. */
 extern void df_groups_reset(DfGroups *groups);
@@ -102,7 +110,7 @@ extern DfStatus df_groups_merge(DfGroups *into, DfGroupList from, DfError *err);
 
 /*
  * Make one table of a shard and others, which may be NULL.  It can then only
- * be sorted and freed.
+ * be listed and freed.
  */
 extern DfGroups *df_groups_join(DfGroups *shard, DfGroups *others);
 
@@ -112,10 +120,10 @@ typedef struct DfPlacedGroup
 	uint64_t position; /* of its first row */
 } DfPlacedGroup;
 
-/*
- * The groups in the order of their first rows, which does not depend on timing;
- * NULL if there is no memory.  The table can only be freed after this.
- */
+/* NULL if there is no memory.  The table can only be freed after this. */
+extern DfPlacedGroup *df_groups_list(DfGroups *groups);
+
+/* The same in the order of their first rows, which does not depend on timing. */
 extern const DfPlacedGroup *df_groups_sort(DfGroups *groups);
 
 extern DfScalar df_group_key(const DfGroup *group, int key);

@@ -75,12 +75,23 @@ extern DfSubtotals *df_subtotals_create(const DfTable *table,
 /* For one pass, which must end when the current memory context is reset. */
 extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
 
+/* Call this before that reset, unless there is an error. */
+extern void df_subtotals_end_pass(DfSubtotals *state);
+
+/* Put groups aside, to be gone through before any others.  False if they cannot be. */
+extern bool df_subtotals_spill(DfSubtotals *state, DfGroups *groups,
+							   MemoryContext pass_context);
+extern bool df_subtotals_have_spilled(const DfSubtotals *state);
+
+/* Whether no group will come twice from those that were put aside. */
+extern bool df_subtotals_are_unique(const DfSubtotals *state);
+
 /* These allocate in the current memory context. */
 
 /* Make the row in the slot a subtotal.  df_subtotals_next() gives any others. */
 extern void df_subtotals_of_row(DfSubtotals *state, TupleTableSlot *slot);
 
-/* Go through some groups, or forget the present ones if NULL. */
+/* Go through some groups. */
 extern void df_subtotals_load(DfSubtotals *state, DfGroups *groups);
 extern bool df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot);
 
@@ -89,6 +100,8 @@ extern bool df_subtotals_next_result(DfSubtotals *state, Datum *values,
 									 bool *nulls);
 extern void df_subtotals_results_of_no_rows(const DfSubtotals *state,
 											Datum *values, bool *nulls);
+
+/* Unless groups have spilled. */
 extern void df_subtotals_rewind(DfSubtotals *state);
 
 /* distinct.c */

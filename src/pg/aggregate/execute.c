@@ -11,6 +11,7 @@
 
 #include "pg/aggregate/aggregate.h"
 #include "pg/aggregate/partials.h"
+#include "pg/aggregate/overflow.h"
 #include "pg/bridge.h"
 #include "pg/fdw/formulas.h"
 #include "pg/types/types.h"
@@ -36,6 +37,7 @@ struct DfSubtotals
 	TupleTableSlot *row;
 	int turns_left;
 
+	DfOverflow *overflow;
 	DfGroups *groups;
 	const DfPlacedGroup *sorted;
 	size_t next;
@@ -186,9 +188,47 @@ df_subtotals_of_row(DfSubtotals *state, TupleTableSlot *slot)
 }
 
 void
+df_subtotals_end_pass(DfSubtotals *state)
+{
+	if (state->overflow != NULL)
+		df_overflow_close(state->overflow);
+	state->overflow = NULL;
+	state->groups = NULL;
+	state->turns_left = 0;
+}
+
+bool
+df_subtotals_spill(DfSubtotals *state, DfGroups *groups,
+				   MemoryContext pass_context)
+{
+	if (!df_aggregation_is_packable(&state->aggregation))
+		return false;
+	if (state->overflow == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(pass_context);
+
+		state->overflow = df_overflow_create(&state->aggregation);
+		MemoryContextSwitchTo(old);
+	}
+	df_overflow_add(state->overflow, groups);
+	return true;
+}
+
+bool
+df_subtotals_have_spilled(const DfSubtotals *state)
+{
+	return state->overflow != NULL;
+}
+
+bool
+df_subtotals_are_unique(const DfSubtotals *state)
+{
+	return state->overflow == NULL || df_overflow_merges_fully(state->overflow);
+}
+
+void
 df_subtotals_load(DfSubtotals *state, DfGroups *groups)
 {
-	state->turns_left = 0;
 	state->groups = NULL;
 	if (groups != NULL)
 		state->sorted = df_check_allocated((void *) df_groups_sort(groups));
@@ -203,13 +243,20 @@ df_subtotals_rewind(DfSubtotals *state)
 }
 
 static bool
+has_next_group(DfSubtotals *state)
+{
+	if (state->overflow != NULL &&
+		(state->groups == NULL || state->next == state->groups->count))
+		df_subtotals_load(state, df_overflow_next(state->overflow));
+	return state->groups != NULL && state->next < state->groups->count;
+}
+
+static void
 store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 {
 	const DfAggregation *aggregation = &state->aggregation;
 	const DfGroup *group;
 
-	if (state->next == state->groups->count)
-		return false;
 	if (state->next + PREFETCH_DISTANCE < state->groups->count)
 		df_group_prefetch(state->groups,
 						  state->sorted[state->next + PREFETCH_DISTANCE].group);
@@ -234,7 +281,6 @@ store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 		values[state->first_partial + i] = result.value;
 		nulls[state->first_partial + i] = result.isnull;
 	}
-	return true;
 }
 
 bool
@@ -245,25 +291,26 @@ df_subtotals_next(DfSubtotals *state, TupleTableSlot *slot)
 		take_turn(state, slot);
 		return true;
 	}
-	if (state->groups == NULL)
+	if (!has_next_group(state))
+	{
+		/* The groups are freed once reading goes on. */
+		state->groups = NULL;
 		return false;
+	}
 	ExecClearTuple(slot);
 	memset(slot->tts_isnull, true, state->first_partial);
-	if (store_next_group(state, false, slot->tts_values, slot->tts_isnull))
-	{
-		ExecStoreVirtualTuple(slot);
-		return true;
-	}
-
-	/* The groups are freed once reading goes on. */
-	state->groups = NULL;
-	return false;
+	store_next_group(state, false, slot->tts_values, slot->tts_isnull);
+	ExecStoreVirtualTuple(slot);
+	return true;
 }
 
 bool
 df_subtotals_next_result(DfSubtotals *state, Datum *values, bool *nulls)
 {
-	return store_next_group(state, true, values, nulls);
+	if (!has_next_group(state))
+		return false;
+	store_next_group(state, true, values, nulls);
+	return true;
 }
 
 void

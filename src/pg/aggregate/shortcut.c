@@ -3,10 +3,10 @@
  * shortcut.c
  *	  A plan node that skips the Agg when there are no subtotals to merge.
  *
- * As a rule the workers end with one table that has every group once.  Hashing
- * those groups again, on one core and within work_mem, would take longer than
- * the whole scan.  But only then is it known that no row was left to the
- * backend and that the groups fit in memory, so the plan keeps the Agg:
+ * As a rule the workers end with one table that has every group once, or overflow.c
+ * can make such tables.  Hashing those groups again, on one core and within
+ * work_mem, would take longer than the whole scan.  But only then is it known
+ * that no row was left to the backend, so the plan keeps the Agg:
  *
  * 	Custom Scan (Finished Groups)		applies HAVING, and projects
  * 	  ->  Finalize HashAggregate		runs only if it is needed
@@ -40,8 +40,7 @@ typedef enum Source
 	SOURCE_UNKNOWN,
 	SOURCE_WORKERS,
 	SOURCE_AGG,
-	SOURCE_NO_ROWS, /* which make one group, if there are no keys */
-	SOURCE_SPENT	/* the workers' groups, all returned and freed */
+	SOURCE_SPENT /* the workers' groups, all returned and freed */
 } Source;
 
 typedef struct Shortcut
@@ -50,6 +49,7 @@ typedef struct Shortcut
 	PlanState *agg;
 	ForeignScanState *scan;
 	Source source;
+	bool owes_group;   /* without keys, even no rows make one */
 	bool is_rescanned; /* so the groups are worth keeping */
 
 	int *places; /* of each of the Agg's columns, in the scan's tuple */
@@ -67,6 +67,12 @@ static bool
 has_own_scan(const Shortcut *node)
 {
 	return list_length(node->base.custom_ps) > 1;
+}
+
+static bool
+has_no_keys(const Shortcut *node)
+{
+	return ((Agg *) node->agg->plan)->aggstrategy == AGG_PLAIN;
 }
 
 /* Follow a key, or a combining aggregate's argument, down to the scan tuple. */
@@ -100,6 +106,7 @@ begin_node(CustomScanState *base, EState *estate, int eflags)
 	node->scan = castNode(ForeignScanState, has_own_scan(node) ?
 												lsecond(base->custom_ps) :
 												outerPlanState(node->agg));
+	node->owes_group = has_no_keys(node);
 
 	columns = node->agg->plan->targetlist;
 	width = node->scan->ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts;
@@ -115,24 +122,14 @@ static void
 choose_source(Shortcut *node)
 {
 	Instrumentation *instrument = node->scan->ss.ps.instrument;
-	DfGroups *groups;
-	bool is_empty;
 
 	if (instrument != NULL)
 		InstrStartNode(instrument);
-	groups = df_peek_totals(node->scan, &is_empty);
-	df_subtotals_load(subtotals_of(node), groups);
-	if (groups != NULL)
-		node->source = SOURCE_WORKERS;
-	else if (has_own_scan(node))
-	{
+	node->source = df_gather_groups(node->scan) ? SOURCE_WORKERS : SOURCE_AGG;
+	if (node->source == SOURCE_AGG && has_own_scan(node))
 		df_finish_pass(node->scan->fdw_state);
-		node->source = is_empty ? SOURCE_NO_ROWS : SOURCE_AGG;
-	}
-	else
-		node->source = SOURCE_AGG;
 	if (instrument != NULL)
-		InstrStopNode(instrument, groups != NULL ? (double) groups->count : 0);
+		InstrStopNode(instrument, 0);
 }
 
 static TupleTableSlot *
@@ -149,17 +146,6 @@ store_results(Shortcut *node)
 }
 
 static TupleTableSlot *
-next_of_no_rows(Shortcut *node)
-{
-	node->source = SOURCE_SPENT;
-	if (((Agg *) node->agg->plan)->aggstrategy != AGG_PLAIN)
-		return NULL;
-	df_subtotals_results_of_no_rows(subtotals_of(node), node->values,
-									node->nulls);
-	return store_results(node);
-}
-
-static TupleTableSlot *
 next_of_workers(Shortcut *node)
 {
 	MemoryContext old = MemoryContextSwitchTo(
@@ -168,16 +154,23 @@ next_of_workers(Shortcut *node)
 		df_subtotals_next_result(subtotals_of(node), node->values, node->nulls);
 
 	MemoryContextSwitchTo(old);
-	if (!found)
+	if (found && node->scan->ss.ps.instrument != NULL)
+		InstrUpdateTupleCount(node->scan->ss.ps.instrument, 1);
+	if (!found && node->owes_group)
+		df_subtotals_results_of_no_rows(subtotals_of(node), node->values,
+										node->nulls);
+	if (found || node->owes_group)
 	{
-		if (!node->is_rescanned)
-		{
-			df_finish_pass(node->scan->fdw_state);
-			node->source = SOURCE_SPENT;
-		}
-		return NULL;
+		node->owes_group = false;
+		return store_results(node);
 	}
-	return store_results(node);
+
+	if (!node->is_rescanned)
+	{
+		df_finish_pass(node->scan->fdw_state);
+		node->source = SOURCE_SPENT;
+	}
+	return NULL;
 }
 
 static TupleTableSlot *
@@ -189,8 +182,6 @@ next_group(CustomScanState *base)
 		choose_source(node);
 	if (node->source == SOURCE_WORKERS)
 		return next_of_workers(node);
-	if (node->source == SOURCE_NO_ROWS)
-		return next_of_no_rows(node);
 	return node->source == SOURCE_AGG ? df_next_group_of_agg(base) : NULL;
 }
 
@@ -207,8 +198,11 @@ rescan_node(CustomScanState *base)
 	Shortcut *node = (Shortcut *) base;
 
 	node->is_rescanned = true;
+	node->owes_group = has_no_keys(node);
 	df_pass_on_changed_parameters(base);
-	if (node->agg->chgParam != NULL || node->source == SOURCE_SPENT)
+	if (node->agg->chgParam != NULL || node->source == SOURCE_SPENT ||
+		(node->source == SOURCE_WORKERS &&
+		 df_subtotals_have_spilled(subtotals_of(node))))
 	{
 		/* An Agg that has not run would leave the scan as it is. */
 		ExecReScan(node->agg);

@@ -196,24 +196,39 @@ df_iterate_scan(ForeignScanState *node)
 	return slot;
 }
 
-DfGroups *
-df_peek_totals(ForeignScanState *node, bool *is_empty)
+bool
+df_gather_groups(ForeignScanState *node)
 {
 	DfScanState *state = node->fdw_state;
+	DfUpcoming next;
+	DfGroups *groups;
 
 	begin_pass(node);
-	*is_empty = state->finished = state->reader == NULL;
-	return state->finished ? NULL :
-							 df_reader_peek_totals(state->reader, is_empty);
+	state->finished = state->reader == NULL;
+	if (state->finished)
+		return true;
+	while ((next = df_reader_peek(state->reader, &groups)) != DF_UPCOMING_END)
+	{
+		if (next == DF_UPCOMING_LAST_GROUPS &&
+			!df_subtotals_have_spilled(state->subtotals))
+		{
+			df_subtotals_load(state->subtotals, groups);
+			return true;
+		}
+		if (next == DF_UPCOMING_ROWS ||
+			!df_subtotals_spill(state->subtotals, groups, state->pass_context))
+			return false;
+	}
+	return df_subtotals_are_unique(state->subtotals);
 }
 
 void
 df_end_pass(DfScanState *state)
 {
+	if (state->subtotals != NULL)
+		df_subtotals_end_pass(state->subtotals);
 	if (state->pass_context != NULL)
 		MemoryContextReset(state->pass_context);
-	if (state->subtotals != NULL)
-		df_subtotals_load(state->subtotals, NULL);
 	state->reader = NULL;
 }
 

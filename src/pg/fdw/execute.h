@@ -48,8 +48,13 @@ typedef struct DfScanState
  */
 extern DfScanState *df_bare_scan(PlanState *node);
 
-/* Begin a pass of a scan that aggregates: see df_reader_peek_totals(). */
-extern DfGroups *df_peek_totals(ForeignScanState *node, bool *is_empty);
+/*
+ * Begin a pass of a scan that aggregates, and read as long as the workers deal
+ * with every row.  If that is to the end, and each group is known to come only
+ * once, return true: df_subtotals_next_result() has them.  Otherwise nothing is
+ * lost to the usual way of reading.
+ */
+extern bool df_gather_groups(ForeignScanState *node);
 
 /* Stop the current pass, if there is one. */
 extern void df_end_pass(DfScanState *state);

@@ -351,16 +351,25 @@ df_reader_groups(DfReader *reader)
 	return reader->rows != NULL ? reader->rows->groups : NULL;
 }
 
-/* Only the totals that end a scan belong to no object. */
-DfGroups *
-df_reader_peek_totals(DfReader *reader, bool *is_empty)
+DfUpcoming
+df_reader_peek(DfReader *reader, DfGroups **groups)
 {
-	load_next_rows(reader);
-	*is_empty = reader->rows == NULL;
-	if (*is_empty || reader->rows->object != NULL)
-		return NULL;
+	if (reader->scan != NULL)
+		load_next_rows(reader);
+	else
+		drop_rows(reader);
+	if (reader->rows == NULL)
+		return DF_UPCOMING_END;
+	*groups = reader->rows->groups;
+	if (*groups == NULL || reader->rows->count > 0 ||
+		reader->rows->nrejects > 0)
+		return DF_UPCOMING_ROWS;
+
+	/* Only the totals that end a scan belong to no object. */
+	if (reader->rows->object != NULL)
+		return DF_UPCOMING_GROUPS;
 	stop_scan(reader);
-	return reader->rows->groups;
+	return DF_UPCOMING_LAST_GROUPS;
 }
 
 bool

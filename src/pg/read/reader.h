@@ -81,12 +81,19 @@ extern bool df_reader_next(DfReader *reader, TupleTableSlot *slot,
  */
 extern DfGroups *df_reader_groups(DfReader *reader);
 
+typedef enum DfUpcoming
+{
+	DF_UPCOMING_ROWS,
+	DF_UPCOMING_GROUPS, /* that have outgrown their memory */
+	DF_UPCOMING_LAST_GROUPS,
+	DF_UPCOMING_END
+} DfUpcoming;
+
 /*
- * Before the first row, wait to see whether the workers aggregate all rows into
- * one table of groups.  If so, that is returned, and reading must not go on.
- * If not, nothing is consumed, and *is_empty says whether there are no rows.
+ * Before the first row, drop any groups from the last call, and wait to see what
+ * comes next.  Reading can go on from there, unless it is the last groups.
  */
-extern DfGroups *df_reader_peek_totals(DfReader *reader, bool *is_empty);
+extern DfUpcoming df_reader_peek(DfReader *reader, DfGroups **groups);
 
 /* The values that the last row's object gives to columns, as its folders do. */
 extern const DfConstant *df_reader_constants(const DfReader *reader,
