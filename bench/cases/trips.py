@@ -88,7 +88,10 @@ QUERIES: dict[str, tuple[str, Callable[..., pl.LazyFrame]]] = {
             .top_k(10, by=["len", "origin", "destination"], reverse=[False, True, True])
         ),
     ),
-    # The rest are left to PostgreSQL.
+    "minutes": (
+        "SELECT avg(extract(epoch FROM dropoff - pickup) / 60) FROM {trips}",
+        lambda trips: trips.select(((DROPOFF - PICKUP).dt.total_seconds() / 60).mean()),
+    ),
     "regex": (
         "SELECT count(*) FROM {trips} WHERE rider ~ '^.*7+@d[12]$'",
         lambda trips: trips.filter(RIDER.str.contains("7+@d[12]$")).select(pl.len()),

@@ -15,6 +15,9 @@
 
 #define ABREAST 6
 
+/* One call takes a fraction of a second, even if its rows share a long text. */
+#define MAX_BYTES (64 * DF_MB)
+
 static inline bool
 is_final(const DfAutomaton *automaton, uint32_t state)
 {
@@ -44,6 +47,16 @@ run_by_characters(const DfAutomaton *automaton, DfString text)
 	return automaton->next[state + automaton->colors[0]];
 }
 
+static inline DfString
+text_of(const DfVector *vector, int row)
+{
+	static const char nothing[DF_PADDING];
+
+	return vector->states[row] == DF_VALUE ?
+			   df_vector_text(vector, (uint32_t) row) :
+			   (DfString){nothing, 0};
+}
+
 /* Eight bytes from an offset, with zeros past the end. */
 static inline uint64_t
 word_at(DfString text, size_t offset)
@@ -59,7 +72,6 @@ static DF_ALWAYS_INLINE void
 run_by_bytes(const DfAutomaton *automaton, const DfVector *vector,
 			 const uint16_t *rows, int count, uint8_t *outcomes)
 {
-	static const char nothing[DF_PADDING];
 	const uint16_t *next = automaton->next;
 	const uint8_t *colors = automaton->byte_colors;
 	DfString texts[ABREAST];
@@ -68,9 +80,7 @@ run_by_bytes(const DfAutomaton *automaton, const DfVector *vector,
 
 	for (int i = 0; i < count; i++)
 	{
-		texts[i] = vector->states[rows[i]] == DF_VALUE ?
-					   df_vector_text(vector, rows[i]) :
-					   (DfString){nothing, 0};
+		texts[i] = text_of(vector, rows[i]);
 		states[i] = automaton->start;
 	}
 	for (size_t offset = 0; !is_final(automaton, latest); offset += 8)
@@ -100,10 +110,16 @@ void
 df_automaton_run(const DfAutomaton *automaton, const DfVector *vector,
 				 const DfSelection *rows, uint8_t *outcomes)
 {
+	size_t bytes = 0;
+	int count = 0;
 	int done = 0;
 
-	for (; rows->count - done >= ABREAST; done += ABREAST)
+	for (; count < rows->count && bytes <= MAX_BYTES; count++)
+		bytes += text_of(vector, rows->rows[count]).len;
+	for (; count - done >= ABREAST; done += ABREAST)
 		run_by_bytes(automaton, vector, rows->rows + done, ABREAST, outcomes);
-	for (; done < rows->count; done++)
+	for (; done < count; done++)
 		run_by_bytes(automaton, vector, rows->rows + done, 1, outcomes);
+	for (; done < rows->count; done++)
+		outcomes[rows->rows[done]] = DF_UNDECIDED;
 }

@@ -17,7 +17,7 @@ typedef enum DfFinalState
 {
 	DF_REJECTED,
 	DF_ACCEPTED,
-	DF_UNDECIDED, /* it has met a character whose color is not known */
+	DF_UNDECIDED, /* a character's color is not known, or there is too much text */
 	DF_NFINAL_STATES
 } DfFinalState;
 

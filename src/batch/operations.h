@@ -9,6 +9,7 @@
 #define DF_BATCH_OPERATIONS_H
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "batch/formula.h"
 
 typedef struct DfCalculation
@@ -33,11 +34,16 @@ extern void df_operate_comparison(const DfCalculation *calculation);
 extern void df_operate_on_times(const DfCalculation *calculation);
 extern void df_operate_on_text(const DfCalculation *calculation);
 
-/* Room for one row's text, or NULL.  Rows that share an entry multiply its size. */
+/*
+ * Room for one row's text, or NULL.  Results can be far larger than their batch,
+ * as where rows share a long entry.
+ */
 static inline char *
 df_text_room(const DfCalculation *calculation, size_t size)
 {
-	return calculation->arena->size + size <= DF_MAX_RECORD_BYTES ?
+	return calculation->arena->size + size <= DF_MB ||
+				   (size <= DF_MAX_RECORD_BYTES &&
+					df_memory_used() + size <= df_memory_limit()) ?
 			   df_arena_alloc(calculation->arena, size) :
 			   NULL;
 }

@@ -179,7 +179,13 @@ def test_partitions_are_aggregated_one_by_one(db, lake, partitionwise):
     for where in "year > (SELECT 2024)", "now() IS NULL":
         query = f"SELECT k, count(*) FROM {{}} WHERE {where} GROUP BY k"
         assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
-        assert partitionwise == "on" or db.explain(query.format("t"))["Actual Loops"] == 0
+        for source in "t", "(TABLE t UNION ALL TABLE heap) u":
+            assert partitionwise == "on" or db.explain(query.format(source))["Actual Loops"] == 0
+
+
+def test_a_variance_is_not_negative(db, lake):
+    lake.put("t/a.csv", "f\n0\n" + "1e-162\n" * 900)
+    assert db.value(f"SELECT var_pop(f)::text FROM {lake.table('f float8', 't/')}") == "0"
 
 
 def test_a_member_without_rows_makes_no_group(db, lake):
@@ -201,6 +207,7 @@ def test_distinct_values_that_pass_filters(db, lake):
         sum(DISTINCT who) FILTER (WHERE did <> 'buy'), count(*) FROM t GROUP BY k"""
     assert sorted(db.rows(query)) == [("a", 1, 2, 3, 150), ("b", 0, 1, None, 50)]
     assert db.explain(query)["Actual Rows"] == 3
+    assert db.value("SELECT count(DISTINCT 6 / (who - 1)) FILTER (WHERE who > 1) FROM t") == 2
 
 
 @pytest.mark.parametrize("memory_limit", ["1MB", "256MB"])

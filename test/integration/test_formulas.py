@@ -341,3 +341,12 @@ def test_like_finds_a_part_among_many_near_misses(db, lake):
     lake.put("t/a.csv", "s\n" + "\n".join(values))
     query = f"SELECT s FROM {lake.table('s text', 't/')} WHERE s LIKE '%{part}%'"
     assert db.column(query) == [value for value in values if part in value]
+
+
+def test_text_beyond_the_memory_limit_is_left_to_postgresql(db, lake):
+    lake.put("t/a.csv", "s\n" + ("a" * 100 + "\n") * 1000)
+    query = f"SELECT sum(length(replace(s, 'a', '{'b' * 300}'))) FROM {lake.table('s text', 't/')}"
+    assert db.explain(query)["Actual Rows"] == 1
+    db.set(memory_limit="8MB")
+    assert db.value(query) == 30_000_000
+    assert db.explain(query)["Actual Rows"] > 500

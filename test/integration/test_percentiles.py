@@ -106,3 +106,12 @@ def test_differences_of_timestamps(db, lake, type_):
     calls = ", ".join(f"{name}(a - b)" for name in ("sum", "avg", "min", "max"))
     assert check(db, f"SELECT k, {calls} FROM @ GROUP BY k")
     assert check(db, f"SELECT {calls} FROM @")
+
+
+def test_a_subquery_is_planned_and_run_once(db, lake):
+    make_twins(db, lake, "v int, d numeric", ["1,1", "2,NaN", "4,3"])
+    db.execute("CREATE SEQUENCE numbers")
+    check(db, f"SELECT {MEDIAN} FROM @ WHERE v IN (SELECT v FROM heap FOR SHARE)")
+    query = f"SELECT {MEDIAN}, max(d)::text FROM t WHERE v NOT IN (SELECT nextval('numbers')::int)"
+    assert db.rows(query) == [(3, "NaN")]
+    assert db.value("SELECT currval('numbers')") == 1

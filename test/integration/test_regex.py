@@ -76,3 +76,20 @@ def test_an_invalid_pattern_fails_only_for_a_row(db, lake):
     query = "SELECT count(*) FILTER (WHERE s ~ '(') FROM t WHERE n > "
     assert db.value(query + "5") == 0
     assert "parentheses () not balanced" in db.error(query + "-5").message
+
+
+@pytest.mark.parametrize("tail", ["GROUP BY 1", "ORDER BY 1 LIMIT 1"])
+def test_a_planned_pattern_that_runs_out_of_stack_is_an_error(db, lake, tail):
+    put_texts(db, lake, ["a"])
+    db.execute(f"PREPARE p AS SELECT s ~ '{'(' * 400}a{')' * 400}' FROM t {tail}")
+    assert (True,) in db.rows("EXECUTE p")
+    db.execute("SET max_stack_depth = '100kB'")
+    assert "too complex" in db.error("EXECUTE p").message
+
+
+def test_rows_that_share_a_long_text_are_left_to_postgresql(db, lake):
+    put_texts(db, lake, ["a"] * 200)
+    test = f"(CASE WHEN n >= 0 THEN '{'b' * 1_000_000}' END) ~ '^b'"
+    query = f"SELECT count(*) FROM t WHERE {test}"
+    assert db.value(query) == 200
+    assert 100 < db.explain(query)["Actual Rows"] < 200

@@ -214,7 +214,10 @@ add_batch_to_variance(Variance *state, DfVector vector, const DfSelection *rows)
 	}
 	if (batch.total.count == 0)
 		return;
-	batch.squares -= distances * distances / (double) batch.total.count;
+
+	/* Squares that underflow could make this negative. */
+	batch.squares = fmax(
+		batch.squares - distances * distances / (double) batch.total.count, 0);
 	merge_variances(state, &batch);
 }
 

@@ -34,13 +34,20 @@ has_parameter(Node *node, void *context)
 
 /* Unlike an Append of rows, one of subtotals skips no partition as it runs. */
 static bool
-may_prune_as_it_runs(const RelOptInfo *parent)
+may_prune_as_it_runs(const PlannerInfo *root)
 {
-	Node *clauses =
-		(Node *) extract_actual_clauses(parent->baserestrictinfo, false);
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+		Node *clauses;
 
-	return parent->part_scheme != NULL &&
-		   (has_parameter(clauses, NULL) || contain_mutable_functions(clauses));
+		if (rel == NULL || rel->part_scheme == NULL)
+			continue;
+		clauses = (Node *) extract_actual_clauses(rel->baserestrictinfo, false);
+		if (has_parameter(clauses, NULL) || contain_mutable_functions(clauses))
+			return true;
+	}
+	return false;
 }
 
 static PathTarget *
@@ -86,7 +93,7 @@ df_append_subtotals(PlannerInfo *root, RelOptInfo *parent, PathTarget *target)
 
 	if (!IsA(append, AppendPath) || !grouping_is_hashable(clause) ||
 		root->placeholder_list != NIL || df_may_be_volatile(target->exprs) ||
-		may_prune_as_it_runs(parent))
+		may_prune_as_it_runs(root))
 		return NULL;
 	foreach (cell, ((AppendPath *) append)->subpaths)
 	{

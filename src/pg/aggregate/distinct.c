@@ -57,6 +57,7 @@ make_key_target(PlannerInfo *root)
 	return target;
 }
 
+/* Such an argument is computed for every row, whatever the FILTERs say. */
 static bool
 share_one_argument(List *calls)
 {
@@ -68,7 +69,7 @@ share_one_argument(List *calls)
 		if (!equal(lfirst_node(Aggref, cell)->args, first->args))
 			return false;
 	}
-	return true;
+	return !df_may_fail((Node *) first->args);
 }
 
 /* Add the argument of a DISTINCT aggregate to the query's keys, if it is new. */

@@ -112,7 +112,7 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 											 << aggregation->nkeys;
 			state->key_places[aggregation->nkeys] = place;
 			aggregation->keys[aggregation->nkeys++] =
-				df_make_formula(table, input);
+				df_make_planned_formula(table, input);
 		}
 		if (place >= state->first_computed)
 			state->inputs[place] = ExecInitExpr(input, &node->ss.ps);

@@ -17,6 +17,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -291,8 +292,10 @@ add_attempt_path(PlannerInfo *root, const DfJoinedScan *input,
 				memcpy(palloc(sizeof(AggPath)), lfirst(cell), sizeof(AggPath));
 	}
 
-	/* Rows may be read twice. */
-	if (scan == NULL || agg == NULL ||
+	/* Rows may be read twice, and a subquery must be planned only once. */
+	if (scan == NULL || agg == NULL || input->filters != NULL ||
+		df_may_be_volatile(
+			extract_actual_clauses(input->rel->baserestrictinfo, false)) ||
 		contain_volatile_functions((Node *) root->parse) ||
 		make_bare_target(root, scan, df_group_clause(root),
 						 list_make2(upper->reltarget->exprs, having)) == NULL)

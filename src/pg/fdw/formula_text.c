@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "pg/compat.h"
 #include "pg/fdw/regex.h"
@@ -142,8 +143,12 @@ void
 df_bind_match(const DfFormula *formula)
 {
 	Match *match = (Match *) formula;
+	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(match));
 
-	match->formula.automaton = df_regex_automaton(&match->regex);
+	/* It serves every pass of a scan. */
+	if (formula->automaton == NULL)
+		match->formula.automaton = df_regex_automaton(&match->regex);
+	MemoryContextSwitchTo(old);
 }
 
 DfFormula *

@@ -291,6 +291,16 @@ df_make_formula(const DfTable *table, Expr *expression)
 }
 
 const DfFormula *
+df_make_planned_formula(const DfTable *table, Expr *expression)
+{
+	const DfFormula *formula = df_make_formula(table, expression);
+
+	if (formula == NULL)
+		elog(ERROR, "planned expression cannot be pushed down");
+	return formula;
+}
+
+const DfFormula *
 df_make_duration_formula(const DfTable *table, Expr *expression)
 {
 	return df_translate_difference(&(DfTranslation){table, 0}, expression);

@@ -20,7 +20,11 @@
  */
 extern const DfFormula *df_make_formula(const DfTable *table, Expr *expression);
 
-/* Likewise for what is only to be summed, which may be a quotient of numerics. */
+/* The same for one that the planner has found to be such. */
+extern const DfFormula *df_make_planned_formula(const DfTable *table,
+												Expr *expression);
+
+/* As df_make_formula(), for what is only to be summed, which may be a quotient of numerics. */
 extern const DfFormula *df_make_addend_formula(const DfTable *table,
 											   Expr *expression);
 

@@ -76,8 +76,8 @@ df_build_ranking(const DfTable *table, const DfRankingPlan *plan,
 	if (plan->key == NULL)
 		return NULL;
 	ranking = palloc(sizeof(DfRanking));
-	*ranking = (DfRanking){df_make_formula(table, plan->key), plan->descending,
-						   plan->nulls_first, plan->nwinners};
+	*ranking = (DfRanking){df_make_planned_formula(table, plan->key),
+						   plan->descending, plan->nulls_first, plan->nwinners};
 	df_bind_formula(ranking->key, econtext);
 	return ranking;
 }

@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "nodes/bitmapset.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
@@ -184,11 +185,24 @@ compile(const DfRegex *regex, regex_t *compiled)
 	int length =
 		pg_mb2wchar_with_len(VARDATA_ANY(regex->pattern), characters, size);
 	struct guts *guts;
+	int status;
 
-	if (pg_regcomp(compiled, characters, length,
-				   REG_ADVANCED | REG_NOSUB |
-					   (regex->ignores_case ? REG_ICASE : 0),
-				   regex->collation) != REG_OKAY)
+	status = pg_regcomp(compiled, characters, length,
+						REG_ADVANCED | REG_NOSUB |
+							(regex->ignores_case ? REG_ICASE : 0),
+						regex->collation);
+
+	/* A pattern that was planned with must not later pass for an invalid one. */
+	CHECK_FOR_INTERRUPTS();
+	if (status == REG_ETOOBIG || status == REG_ESPACE)
+	{
+		char message[100];
+
+		pg_regerror(status, compiled, message, sizeof(message));
+		ereport(ERROR, errcode(ERRCODE_INVALID_REGULAR_EXPRESSION),
+				errmsg("invalid regular expression: %s", message));
+	}
+	if (status != REG_OKAY)
 		return NULL;
 	df_on_reset(free_compiled, compiled);
 	guts = (struct guts *) compiled->re_guts;
