@@ -72,7 +72,9 @@ def _nulls_first(row: tuple[Any, ...]) -> list[tuple[bool, Any]]:
 
 
 def check_answers(answers: Mapping[str, Rows]) -> None:
-    (first, expected), *others = ((name, sorted(rows, key=_nulls_first)) for name, rows in answers.items())
+    (first, expected), *others = (
+        (name, sorted(rows, key=_nulls_first)) for name, rows in answers.items()
+    )
     for name, rows in others:
         if not _agree(rows, expected):
             raise WrongAnswer(f"{first} gives {expected[:3]}, but {name} gives {rows[:3]}")

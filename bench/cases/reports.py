@@ -68,9 +68,9 @@ QUERIES: dict[str, tuple[str, Callable[..., pl.LazyFrame]]] = {
     "latest": (
         "SELECT count(*), max(ts) FROM (SELECT DISTINCT ON (user_id) ts FROM {events}"
         " ORDER BY user_id, ts DESC) latest",
-        lambda events: events.group_by(USER)
-        .agg(pl.col("ts").max())
-        .select(pl.len(), pl.col("ts").max()),
+        lambda events: (
+            events.group_by(USER).agg(pl.col("ts").max()).select(pl.len(), pl.col("ts").max())
+        ),
     ),
 }
 

@@ -39,8 +39,7 @@ def canonical(column, expression):
 
 
 def pushed(db, query):
-    scan = db.explain(query)
-    return "Pushed Aggregates" in scan or "Pushed Group Key" in scan
+    return any(scan.keys() & {"Pushed Aggregates", "Pushed Group Key"} for scan in db.scans(query))
 
 
 def random_table(db, lake, rng):
@@ -153,7 +152,7 @@ def test_random_aggregates_of_several_tables(db, lake, seed):
         union = " UNION ALL ".join(["TABLE #", *rng.sample(members, 2)])
         query = random_query(rng).format(f"({union}) u")
         assert as_text(db, query.replace("#", "t")) == as_text(db, query.replace("#", "heap"))
-        npushed += any("Pushed Aggregates" in scan for scan in db.scans(query.replace("#", "t")))
+        npushed += pushed(db, query.replace("#", "t"))
     assert npushed > 5
 
 
@@ -229,9 +228,13 @@ def test_distinct_values_of_several_arguments(db, lake, memory_limit):
 
 
 def test_a_scan_groups_by_the_operands_of_what_it_cannot_compute(db, lake):
-    lake.put("t/a.csv", "ts,s,n\n" + "".join(f"2024-01-05 10:{n:02},{n % 2},{n}\n" for n in range(60)))
+    lake.put(
+        "t/a.csv", "ts,s,n\n" + "".join(f"2024-01-05 10:{n:02},{n % 2},{n}\n" for n in range(60))
+    )
     lake.table("ts timestamp, s text, n int", "t/", name="t")
-    query = "SELECT to_char(date_trunc('day', ts), 'Mon'), repeat(s, 2), count(*) FROM t GROUP BY 1, 2"
+    query = (
+        "SELECT to_char(date_trunc('day', ts), 'Mon'), repeat(s, 2), count(*) FROM t GROUP BY 1, 2"
+    )
     assert sorted(db.rows(query)) == [("Jan", "00", 30), ("Jan", "11", 30)]
     assert db.explain(query)["Actual Rows"] == 2
     guarded = "CASE WHEN md5(s) > 'f' THEN '' WHEN n > 0 THEN chr(64 + 60 / n % 2) END"

@@ -62,7 +62,9 @@ def random_number(rng, depth):
         types = ["int", "bigint", "numeric", "numeric(5,1)", "numeric(30,3)", "float8"]
         return f"({number}){rng.choice(['', '', '::text'])}::{rng.choice(types)}"
     if choice < 0.55:
-        name = rng.choice(["-", "abs", "round", "trunc", "floor", "ceil", "sqrt", "ln", "exp", "log"])
+        name = rng.choice(
+            ["-", "abs", "round", "trunc", "floor", "ceil", "sqrt", "ln", "exp", "log"]
+        )
         digits = rng.choice([-1, 0, 1, 2, 11, 20])
         if name in ("round", "trunc") and rng.random() < 0.5:
             return f"{name}(({number})::numeric, {digits})"

@@ -1,7 +1,10 @@
 """Aggregates that the workers finish whole give what a heap table gives."""
 
+import io
 import random
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.twins import as_text
@@ -67,7 +70,10 @@ def test_percentiles_of_extremes(db, lake, type_, values):
     for function in ["disc", "cont"] if type_ in ("float8", "bigint") else ["disc"]:
         for order in "v", "v DESC":
             fractions = "ARRAY[0, 0.1, 0.4, 0.5, 0.9, 1]"
-            check(db, f"SELECT percentile_{function}({fractions}) WITHIN GROUP (ORDER BY {order}) FROM @")
+            check(
+                db,
+                f"SELECT percentile_{function}({fractions}) WITHIN GROUP (ORDER BY {order}) FROM @",
+            )
 
 
 MEDIAN = "percentile_cont(0.5) WITHIN GROUP (ORDER BY v)"
@@ -115,3 +121,37 @@ def test_a_subquery_is_planned_and_run_once(db, lake):
     query = f"SELECT {MEDIAN}, max(d)::text FROM t WHERE v NOT IN (SELECT nextval('numbers')::int)"
     assert db.rows(query) == [(3, "NaN")]
     assert db.value("SELECT currval('numbers')") == 1
+
+
+@pytest.mark.parametrize("spread", [1, 10**14])
+@pytest.mark.parametrize(("memory_limit", "fits"), [("256MB", True), ("4MB", True), ("1MB", False)])
+def test_distinct_numbers_are_counted_in_lists(db, lake, spread, memory_limit, fits):
+    rng = random.Random(spread)
+    numbers = [rng.randrange(-45000, 45000) * spread for _ in range(140000)]
+    make_twins(db, lake, "k int, v bigint", [f"{int(rng.paretovariate(2))},{n}" for n in numbers])
+    db.set(memory_limit=memory_limit, threads=1, chunk_size=16384)
+    assert check(db, "SELECT count(DISTINCT v) FROM @") == fits
+    check(db, "SELECT k, count(DISTINCT v) FILTER (WHERE v > 0), count(*) FROM @ GROUP BY k")
+
+
+@pytest.mark.parametrize(
+    ("type_", "values", "fits"),
+    [
+        ("bigint", ["-9223372036854775808", "9223372036854775807", "0", "0", "1"], True),
+        ("float8", ["-0", "0", "1.5", "-1.5"], True),
+        ("float8", ["NaN", "-NaN", "1"], False),
+        ("numeric(4,2)", ["1", "1.00", "1.004", "2"], True),
+    ],
+)
+def test_equal_values_count_once(db, lake, type_, values, fits):
+    make_twins(db, lake, f"k int, v {type_}", ["0,", *(f"1,{value}" for value in values)])
+    assert check(db, "SELECT k, count(DISTINCT v) FROM @ GROUP BY k HAVING k < 5") == fits
+    assert check(db, "SELECT count(DISTINCT v), min(v) FROM @ WHERE k > 5")
+
+
+def test_only_the_entries_of_a_dictionary_that_rows_use_are_counted(db, lake):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"v": [n % 7 or None for n in range(5000)]}), file)
+    lake.put("t/a.parquet", file.getvalue())
+    table = lake.table("v bigint", "t/")
+    assert db.value(f"SELECT count(DISTINCT v) FROM {table} WHERE v IS DISTINCT FROM 3") == 5

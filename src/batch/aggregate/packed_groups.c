@@ -16,7 +16,7 @@ df_aggregation_is_packable(const DfAggregation *aggregation)
 	{
 		const DfAggregate *aggregate = &aggregation->aggregates[i];
 
-		if (aggregate->function == DF_COLLECT ||
+		if (df_function_collects(aggregate->function) ||
 			(aggregate->function != DF_COUNT_VALUES &&
 			 aggregate->type.id == DF_TYPE_TEXT))
 			return false;

@@ -11,7 +11,9 @@
  */
 #include "batch/aggregate/subtotal.h"
 
+#include "batch/aggregate/value_set.h"
 #include "batch/calendar.h"
+#include "batch/predicate.h"
 
 typedef enum StateKind
 {
@@ -116,7 +118,7 @@ kind_of(const DfAggregate *aggregate)
 		return STATE_DURATIONS;
 	if (aggregate->function == DF_SUM_SQUARES)
 		return STATE_SQUARES;
-	if (aggregate->function == DF_COLLECT)
+	if (df_function_collects(aggregate->function))
 		return STATE_LIST;
 	if (aggregate->function != DF_SUM)
 		return STATE_COUNT;
@@ -352,8 +354,11 @@ fold_rows(StateKind kind, DfAggregate aggregate, DfStateUpdate update,
 		}
 		else if (kind == STATE_LIST)
 		{
-			if (!df_value_list_add(state, df_rank_key(aggregate.type.id, term),
-								   present, arena))
+			int64_t key = aggregate.function == DF_COLLECT ?
+							  df_rank_key(aggregate.type.id, term) :
+							  df_ordinal(aggregate.type.id, term);
+
+			if (!df_value_list_add(state, key, present, arena))
 				return false;
 		}
 		else if (!present)
@@ -395,6 +400,30 @@ update_states(StateKind kind, const DfAggregate *aggregate,
 	ok = fold_rows(kind, *aggregate, *update, &copy, arena);
 	memcpy(update->groups[0] + update->offset, &copy, state_sizes[kind]);
 	return ok;
+}
+
+/* Where duplicates make no difference, a small dictionary's entries go in once. */
+static bool
+update_lists(const DfAggregate *aggregate, DfStateUpdate update, DfArena *arena)
+{
+	const uint32_t *codes = update.vector->codes;
+	DfVector entries = df_entries_from(update.vector, 0);
+	DfSelection used;
+
+	if (aggregate->function == DF_COLLECT_DISTINCT && update.one_group &&
+		codes != NULL &&
+		update.vector->nentries <= (uint32_t) update.rows->count)
+	{
+		uint8_t is_used[DF_BATCH_ROWS] = {0};
+
+		for (int i = 0, count = update.rows->count; i < count; i++)
+			is_used[codes[update.rows->rows[i]]] = 1;
+		df_select_all(&used, (int) update.vector->nentries);
+		df_drop_rows(&used, is_used, 0);
+		update.rows = &used;
+		update.vector = &entries;
+	}
+	return update_states(STATE_LIST, aggregate, &update, arena);
 }
 
 static void
@@ -449,7 +478,7 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 			ok = update_states(STATE_DURATIONS, aggregate, update, arena);
 			break;
 		case STATE_LIST:
-			ok = update_states(STATE_LIST, aggregate, update, arena);
+			ok = update_lists(aggregate, *update, arena);
 			break;
 		case STATE_FIXED_EXTREME:
 			ok = update_states(STATE_FIXED_EXTREME, aggregate, update, arena);
@@ -491,6 +520,8 @@ df_state_merge(const DfAggregate *aggregate, void *into, const void *from,
 			((Durations *) into)->days += ((const Durations *) from)->days;
 			break;
 		case STATE_LIST:
+			if (aggregate->function == DF_COLLECT_DISTINCT)
+				return df_merge_distinct(into, from, arena, err);
 			if (!df_value_list_merge(into, from, arena))
 				return df_no_memory(err);
 			break;

@@ -26,8 +26,9 @@ typedef enum DfFunction
 	DF_SUM_SQUARES,	  /* too; of integers, or decimals of one scale up to 9 */
 	DF_SUM_DURATIONS, /* of microseconds, with their whole days apart */
 	DF_MINIMUM,
-	DF_MAXIMUM, /* text is in byte order */
-	DF_COLLECT	/* the values, as df_rank_key() has them */
+	DF_MAXIMUM,			/* text is in byte order */
+	DF_COLLECT,			/* the values, as df_rank_key() has them */
+	DF_COLLECT_DISTINCT /* their ordinals, less some of the duplicates */
 } DfFunction;
 
 typedef struct DfAggregate
@@ -36,6 +37,12 @@ typedef struct DfAggregate
 	const DfFormula *argument; /* unless it counts rows */
 	DfType type;			   /* the argument's */
 } DfAggregate;
+
+static inline bool
+df_function_collects(DfFunction function)
+{
+	return function == DF_COLLECT || function == DF_COLLECT_DISTINCT;
+}
 
 /* The number whole + fraction / 10^scale, the two having the same sign. */
 typedef struct DfExact
@@ -53,7 +60,7 @@ typedef struct DfSubtotal
 	DfExact sum; /* its scale is the greatest of its values' */
 	DfExact sum_of_squares;
 	int64_t days;			   /* SUM_DURATIONS; the rest is in "sum" */
-	const DfValueList *values; /* COLLECT */
+	const DfValueList *values; /* both COLLECTs */
 	double real;			   /* a SUM of floats */
 	double squares;			   /* VARIANCE */
 	DfScalar extreme; /* MINIMUM and MAXIMUM; DF_NULL if there is none */

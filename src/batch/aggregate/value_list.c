@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * value_list.c
- *	  All the values of a group, for percentiles.
+ *	  All the values of a group, for percentiles and count(DISTINCT).
  *
  *-------------------------------------------------------------------------
  */

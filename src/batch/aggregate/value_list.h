@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * value_list.h
- *	  All the values of a group, for percentiles.
+ *	  All the values of a group, for percentiles and count(DISTINCT).
  *
  * They are never sorted: a few passes over them find the one of any rank.
  *

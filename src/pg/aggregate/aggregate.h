@@ -125,7 +125,8 @@ extern bool df_plan_distinct(PlannerInfo *root, RelOptInfo *rel,
 
 /* Finish the query's grouping, given the unique rows. */
 extern Path *df_create_distinct_path(PlannerInfo *root, Path *unique,
-									 const DfDistinctPlan *plan, List *having);
+									 const DfDistinctPlan *plan,
+									 PathTarget *target, List *having);
 
 /* rollup.c */
 
@@ -168,9 +169,9 @@ extern Path *df_create_shortcut_path(PlannerInfo *root, AggPath *agg,
 
 /*
  * The same for aggregates that have no partial form.  The scan has the Agg's
- * target, and the Agg a scan of its own, of single rows.
+ * target, and the Agg a scan of its own.
  */
-extern Path *df_create_attempt_path(PlannerInfo *root, Path *scan, AggPath *agg,
+extern Path *df_create_attempt_path(PlannerInfo *root, Path *scan, Path *agg,
 									PathTarget *target, List *having);
 
 #endif

@@ -203,7 +203,8 @@ df_plan_distinct(PlannerInfo *root, RelOptInfo *rel, List *aggregates,
 
 Path *
 df_create_distinct_path(PlannerInfo *root, Path *unique,
-						const DfDistinctPlan *plan, List *having)
+						const DfDistinctPlan *plan, PathTarget *target,
+						List *having)
 {
 	List *clause = root->parse->groupClause;
 	AggPath *agg = df_make_agg_path(root, unique->parent, unique, plan->results,
@@ -211,5 +212,5 @@ df_create_distinct_path(PlannerInfo *root, Path *unique,
 									AGGSPLIT_SIMPLE, clause, NULL);
 
 	return df_create_top_path(root, &node_methods, &agg->path, plan->names,
-							  unique->parent->reltarget, having);
+							  target, having);
 }

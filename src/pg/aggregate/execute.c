@@ -317,10 +317,14 @@ void
 df_subtotals_results_of_no_rows(const DfSubtotals *state, Datum *values,
 								bool *nulls)
 {
+	static const DfSubtotal nothing = {.extreme.state = DF_NULL};
+
 	for (int i = 0; i < state->npushed; i++)
 	{
-		values[state->first_partial + i] = Int64GetDatum(0);
-		nulls[state->first_partial + i] =
-			state->pushed[i].form != DF_PARTIAL_COUNT;
+		NullableDatum result =
+			df_result_of_subtotal(&state->pushed[i], &nothing);
+
+		values[state->first_partial + i] = result.value;
+		nulls[state->first_partial + i] = result.isnull;
 	}
 }

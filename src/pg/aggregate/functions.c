@@ -158,6 +158,13 @@ filtered_argument(const Aggref *call)
 	return (Expr *) choice;
 }
 
+static bool
+can_collect(const DfType *type)
+{
+	return df_type_has_ordinals(type->id) ||
+		   (type->id == DF_TYPE_DECIMAL && type->precision >= 0);
+}
+
 static const DfFormula *
 make_argument(const DfTable *table, const DfPushedAggregate *pushed)
 {
@@ -175,7 +182,8 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 	DfAggregate *aggregate = &pushed->aggregate;
 
 	*pushed = (DfPushedAggregate){0};
-	if (call->aggdistinct != NIL || !identify_function(call, pushed) ||
+	if ((call->aggdistinct != NIL && call->aggfnoid != F_COUNT_ANY) ||
+		!identify_function(call, pushed) ||
 		(call->aggorder != NIL && aggregate->function != DF_COLLECT))
 		return false;
 	if (aggregate->function == DF_COUNT_ROWS && call->aggfilter == NULL)
@@ -189,6 +197,14 @@ df_push_aggregate(const DfTable *table, const Aggref *call,
 		return false;
 	aggregate->type = aggregate->argument->type;
 
+	if (call->aggdistinct != NIL)
+	{
+		aggregate->function = DF_COLLECT_DISTINCT;
+		pushed->form = DF_FINAL_DISTINCT_COUNT;
+	}
+	if (df_function_collects(aggregate->function) &&
+		!can_collect(&aggregate->type))
+		return false;
 	if (aggregate->function == DF_COLLECT)
 		return df_push_percentile(call, pushed);
 	if (aggregate->function == DF_SUM_SQUARES)

@@ -29,6 +29,7 @@ typedef enum DfPartialForm
 
 	/* These have none: only a finished result can be made. */
 	DF_FINAL_DURATION,
+	DF_FINAL_DISTINCT_COUNT,
 	DF_FINAL_PERCENTILE_CONT,
 	DF_FINAL_PERCENTILE_DISC
 } DfPartialForm;

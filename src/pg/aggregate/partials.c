@@ -21,9 +21,11 @@
 #include "utils/numeric.h"
 #include "utils/timestamp.h"
 
+#include "batch/aggregate/value_set.h"
 #include "batch/digits.h"
 #include "pg/aggregate/partials.h"
 #include "pg/aggregate/percentiles.h"
+#include "pg/bridge.h"
 #include "pg/compat.h"
 #include "pg/fdw/formulas.h"
 #include "pg/types/types.h"
@@ -288,6 +290,17 @@ finish_statistic(PGFunction finish, const DfSubtotal *subtotal)
 	return (NullableDatum){value, call->isnull};
 }
 
+static NullableDatum
+count_distinct(const DfSubtotal *subtotal)
+{
+	int64_t count = 0;
+	DfError err;
+
+	if (subtotal->count > 0)
+		df_check(df_count_distinct(subtotal->values, &count, &err), &err);
+	return result(Int64GetDatum(count));
+}
+
 /* A difference of timestamps has its whole days apart, and so has their sum. */
 static NullableDatum
 finish_duration(const DfPushedAggregate *pushed, const DfSubtotal *subtotal)
@@ -319,6 +332,8 @@ df_result_of_subtotal(const DfPushedAggregate *pushed,
 	DfPartialForm form = pushed->form;
 	Datum sum;
 
+	if (form == DF_FINAL_DISTINCT_COUNT)
+		return count_distinct(subtotal);
 	if (form == DF_FINAL_DURATION)
 		return finish_duration(pushed, subtotal);
 	if (subtotal->count > 0 && pushed->aggregate.function == DF_COLLECT)

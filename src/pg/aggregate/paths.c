@@ -244,6 +244,43 @@ ignores_duplicates(List *aggregates)
 	return !df_may_be_volatile(aggregates);
 }
 
+/* A scan that finishes aggregates which PostgreSQL cannot combine; or NULL. */
+static Path *
+make_attempt(PlannerInfo *root, const DfJoinedScan *input, RelOptInfo *upper,
+			 Node *having)
+{
+	Path *scan;
+
+	/* Rows may be read twice, and a subquery must be planned only once. */
+	if (input->filters != NULL ||
+		df_may_be_volatile(
+			extract_actual_clauses(input->rel->baserestrictinfo, false)) ||
+		contain_volatile_functions((Node *) root->parse))
+		return NULL;
+	scan = df_create_subtotal_path(
+		root, input, upper,
+		make_finished_target(root, upper->reltarget, having));
+	return scan != NULL && make_bare_target(root, scan, df_group_clause(root),
+											list_make2(upper->reltarget->exprs,
+													   having)) != NULL ?
+			   scan :
+			   NULL;
+}
+
+/* Lists of values take a fraction of the memory of groups, unless those are few. */
+static bool
+is_worth_collecting(const DfTable *table, List *arguments)
+{
+	ListCell *cell;
+
+	foreach (cell, arguments)
+	{
+		if (!df_may_have_few_values(table, lfirst(cell)))
+			return !table->spec.ignore_errors;
+	}
+	return false;
+}
+
 /* False if the aggregates are not of the kind that distinct.c takes. */
 static bool
 add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
@@ -251,6 +288,7 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 {
 	DfDistinctPlan plan;
 	AggSplit split;
+	Path *attempt;
 	Path *path;
 
 	if (!enable_hashagg ||
@@ -268,42 +306,43 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 
 	path = make_hashed_path(root, upper, path, plan.unique, split, plan.clause,
 							NULL);
-	add_path(upper,
-			 df_create_distinct_path(root, path, &plan, (List *) having));
+	attempt = is_worth_collecting(df_rel_table(input->rel), plan.arguments) ?
+				  make_attempt(root, input, upper, having) :
+				  NULL;
+	if (attempt == NULL)
+		path = df_create_distinct_path(root, path, &plan, upper->reltarget,
+									   (List *) having);
+	else
+		path = df_create_attempt_path(
+			root, attempt,
+			df_create_distinct_path(root, path, &plan, attempt->pathtarget,
+									NIL),
+			upper->reltarget, (List *) having);
+	add_path(upper, path);
 	return true;
 }
 
-/* For aggregates that the workers can finish, though PostgreSQL cannot combine. */
 static void
 add_attempt_path(PlannerInfo *root, const DfJoinedScan *input,
 				 RelOptInfo *upper, Node *having)
 {
-	Path *scan = df_create_subtotal_path(
-		root, input, upper,
-		make_finished_target(root, upper->reltarget, having));
-	AggPath *agg = NULL;
+	Path *scan = make_attempt(root, input, upper, having);
+	AggPath *agg;
 	ListCell *cell;
 
-	foreach (cell, upper->pathlist)
+	foreach (cell, scan != NULL ? upper->pathlist : NIL)
 	{
-		if (agg == NULL && IsA(lfirst(cell), AggPath) &&
-			((AggPath *) lfirst(cell))->aggsplit == AGGSPLIT_SIMPLE)
-			agg =
-				memcpy(palloc(sizeof(AggPath)), lfirst(cell), sizeof(AggPath));
-	}
-
-	/* Rows may be read twice, and a subquery must be planned only once. */
-	if (scan == NULL || agg == NULL || input->filters != NULL ||
-		df_may_be_volatile(
-			extract_actual_clauses(input->rel->baserestrictinfo, false)) ||
-		contain_volatile_functions((Node *) root->parse) ||
-		make_bare_target(root, scan, df_group_clause(root),
-						 list_make2(upper->reltarget->exprs, having)) == NULL)
+		if (!IsA(lfirst(cell), AggPath) ||
+			((AggPath *) lfirst(cell))->aggsplit != AGGSPLIT_SIMPLE)
+			continue;
+		agg = memcpy(palloc(sizeof(AggPath)), lfirst(cell), sizeof(AggPath));
+		agg->path.pathtarget = scan->pathtarget;
+		agg->qual = NIL;
+		add_path(upper,
+				 df_create_attempt_path(root, scan, &agg->path,
+										upper->reltarget, (List *) having));
 		return;
-	agg->path.pathtarget = scan->pathtarget;
-	agg->qual = NIL;
-	add_path(upper, df_create_attempt_path(root, scan, agg, upper->reltarget,
-										   (List *) having));
+	}
 }
 
 /* Here the input's target has the keys, as they are before any set nulls them. */

@@ -59,13 +59,10 @@ are_fractions(const Const *constant)
 bool
 df_push_percentile(const Aggref *call, DfPushedAggregate *pushed)
 {
-	const DfType *type = &pushed->aggregate.type;
 	Oid typid = exprType((Node *) pushed->argument);
 
 	pushed->fractions = linitial(call->aggdirectargs);
-	return (df_type_has_ordinals(type->id) ||
-			(type->id == DF_TYPE_DECIMAL && type->precision >= 0)) &&
-		   linitial_node(SortGroupClause, call->aggorder)->sortop ==
+	return linitial_node(SortGroupClause, call->aggorder)->sortop ==
 			   lookup_type_cache(typid, TYPECACHE_LT_OPR)->lt_opr &&
 		   are_fractions(pushed->fractions);
 }

@@ -55,12 +55,8 @@ df_is_computable(const DfTable *table, Node *expression)
 		   df_make_formula(table, (Expr *) expression) != NULL;
 }
 
-/*
- * A guess, for a computable operand.  Numbers and times are often ids, amounts
- * or moments, which differ in nearly every row unless they have been rounded.
- */
-static bool
-may_have_few_values(const DfTable *table, Node *operand)
+bool
+df_may_have_few_values(const DfTable *table, Node *operand)
 {
 	const DfFormula *formula = df_make_formula(table, (Expr *) operand);
 	DfOperation operation = formula->operation;
@@ -102,7 +98,7 @@ choose_keys(const DfTable *table, List *expressions, bool are_operands)
 		List *operands = eager_operands(node);
 
 		if (df_is_computable(table, node) &&
-			(!are_operands || may_have_few_values(table, node)))
+			(!are_operands || df_may_have_few_values(table, node)))
 			keys = list_append_unique(keys, node);
 		else
 			keys = list_concat_unique(
@@ -185,7 +181,7 @@ bool
 df_can_group_by_operand(PlannerInfo *root, RelOptInfo *rel, Node *operand)
 {
 	return df_is_computable(df_rel_table(rel), operand) &&
-		   (may_have_few_values(df_rel_table(rel), operand) ||
+		   (df_may_have_few_values(df_rel_table(rel), operand) ||
 			knows_group_count(root, rel, castNode(Var, operand)));
 }
 

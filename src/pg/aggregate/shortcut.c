@@ -13,7 +13,7 @@
  * 			->  Foreign Scan
  *
  * Some aggregates, such as percentiles, have no partial form.  Then the Agg is the
- * one that was planned for single rows, and if it is needed, reading starts over.
+ * plan that there would be otherwise, and if it is needed, reading starts over.
  * That loses little, since it takes many times as long as the workers.
  *
  * 	Custom Scan (Finished Groups)
@@ -72,7 +72,8 @@ has_own_scan(const Shortcut *node)
 static bool
 has_no_keys(const Shortcut *node)
 {
-	return ((Agg *) node->agg->plan)->aggstrategy == AGG_PLAIN;
+	return boolVal(
+		linitial(((CustomScan *) node->base.ss.ps.plan)->custom_private));
 }
 
 /* Follow a key, or a combining aggregate's argument, down to the scan tuple. */
@@ -230,8 +231,19 @@ create_state(CustomScan *plan)
 	return (Node *) node;
 }
 
+static Plan *
+plan_node(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+		  List *clauses, List *children)
+{
+	Plan *plan = df_plan_top_node(root, rel, path, tlist, clauses, children);
+
+	((CustomScan *) plan)->custom_private = list_make1(makeBoolean(
+		list_length(children) > 1 && root->parse->groupClause == NIL));
+	return plan;
+}
+
 static const DfTopNodeMethods node_methods = {
-	.path = {.CustomName = NODE_NAME, .PlanCustomPath = df_plan_top_node},
+	.path = {.CustomName = NODE_NAME, .PlanCustomPath = plan_node},
 	.plan = {NODE_NAME, create_state}};
 
 void
@@ -242,11 +254,11 @@ df_register_shortcut_node(void)
 
 /* It costs what the scan does, and the work on each of its groups. */
 static Path *
-create_path(PlannerInfo *root, const Path *scan, AggPath *agg,
-			PathTarget *target, List *having)
+create_path(PlannerInfo *root, const Path *scan, Path *agg, PathTarget *target,
+			List *having)
 {
-	Path *path = df_create_top_path(root, &node_methods, &agg->path, NIL,
-									target, having);
+	Path *path =
+		df_create_top_path(root, &node_methods, agg, NIL, target, having);
 	QualCost cost;
 
 	cost_qual_eval(&cost, having, root);
@@ -262,11 +274,11 @@ Path *
 df_create_shortcut_path(PlannerInfo *root, AggPath *agg, PathTarget *target,
 						List *having)
 {
-	return create_path(root, agg->subpath, agg, target, having);
+	return create_path(root, agg->subpath, &agg->path, target, having);
 }
 
 Path *
-df_create_attempt_path(PlannerInfo *root, Path *scan, AggPath *agg,
+df_create_attempt_path(PlannerInfo *root, Path *scan, Path *agg,
 					   PathTarget *target, List *having)
 {
 	CustomPath *node =
