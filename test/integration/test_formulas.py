@@ -224,7 +224,7 @@ def test_quotients_have_postgresqls_digits(db, lake, seed):
         for query in (
             f"SELECT n, sum({q}) FROM @ GROUP BY n",
             f"SELECT n / 100, sum({q}), avg({q}) FROM @ GROUP BY 1",
-            f"SELECT n, round({q}, 2), trunc({q}, 7), floor({q}), ceil({q}) FROM @ GROUP BY 1, 2, 3, 4, 5",
+            f"SELECT DISTINCT n, round({q}, 2), trunc({q}, 7), floor({q}), ceil({q}) FROM @",
             f"SELECT n, max(({q})::bigint) FROM @ WHERE abs(a) < 9 GROUP BY n",
         ):
             expected = outcome(db, query.replace("@", "heap"))

@@ -10,8 +10,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -19,13 +17,11 @@
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
-#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
-#include "utils/typcache.h"
 
 #include "pg/aggregate/aggregate.h"
-#include "pg/aggregate/functions.h"
 #include "pg/aggregate/scan.h"
+#include "pg/aggregate/targets.h"
 #include "pg/compat.h"
 #include "pg/settings.h"
 
@@ -33,75 +29,6 @@
 #define MIN_ROLLED_UP_ROWS 5
 
 static create_upper_paths_hook_type previous_hook;
-
-/* Add the columns that are outside all aggregates and grouping expressions. */
-static bool
-add_ungrouped_columns(Node *node, void *target)
-{
-	if (node == NULL || IsA(node, Aggref) ||
-		list_member(((PathTarget *) target)->exprs, node))
-		return false;
-	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
-		return expression_tree_walker(node, add_ungrouped_columns, target);
-	add_column_to_pathtarget(target, (Expr *) node, 0);
-	return false;
-}
-
-static PathTarget *
-with_partial_aggregates(PlannerInfo *root, PathTarget *finished)
-{
-	PathTarget *target = copy_pathtarget(finished);
-	ListCell *cell;
-
-	foreach (cell, target->exprs)
-	{
-		if (!IsA(lfirst(cell), Aggref))
-			continue;
-		lfirst(cell) = copyObject(lfirst(cell));
-		mark_partial_aggref(lfirst(cell), AGGSPLIT_INITIAL_SERIAL);
-	}
-	return set_pathtarget_cost_width(root, target);
-}
-
-/* Add what the query groups by, and return the other expressions. */
-static List *
-add_grouping_keys(PlannerInfo *root, const PathTarget *from, PathTarget *to)
-{
-	List *rest = NIL;
-	ListCell *cell;
-
-	foreach (cell, from->exprs)
-	{
-		Index reference =
-			get_pathtarget_sortgroupref(from, foreach_current_index(cell));
-
-		if (reference != 0 &&
-			get_sortgroupref_clause_noerr(reference, df_group_clause(root)))
-			add_column_to_pathtarget(to, lfirst(cell), reference);
-		else
-			rest = lappend(rest, lfirst(cell));
-	}
-	return rest;
-}
-
-/* The query's grouping expressions, and its aggregates. */
-static PathTarget *
-make_finished_target(PlannerInfo *root, PathTarget *grouped, Node *having)
-{
-	PathTarget *target = create_empty_pathtarget();
-	List *rest = lcons(having, add_grouping_keys(root, grouped, target));
-
-	(void) add_ungrouped_columns((Node *) rest, target);
-	add_new_columns_to_pathtarget(target, df_pull_inputs(rest, true));
-	return set_pathtarget_cost_width(root, target);
-}
-
-static PathTarget *
-make_partial_target(PlannerInfo *root, PathTarget *grouped, Node *having)
-{
-	return with_partial_aggregates(root,
-								   make_finished_target(root, grouped, having));
-}
 
 AggPath *
 df_make_agg_path(PlannerInfo *root, RelOptInfo *upper, Path *input,
@@ -119,79 +46,12 @@ df_make_agg_path(PlannerInfo *root, RelOptInfo *upper, Path *input,
 		estimate_num_groups(root, expressions, input->rows, NULL, NULL));
 }
 
-/* Whether values of a key that the clause calls equal are also identical. */
-static bool
-equals_only_itself(const DfTable *table, Node *key,
-				   const SortGroupClause *clause)
-{
-	Oid type = getBaseType(exprType(key));
-
-	if (!df_is_computable(table, key) ||
-		clause->eqop != lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr)
-		return false;
-	if (type == TEXTOID || type == VARCHAROID || type == BPCHAROID)
-		return OidIsValid(exprCollation(key)) &&
-			   get_collation_isdeterministic(exprCollation(key));
-	if (type == NUMERICOID)
-		return IsA(key, Var) && ((Var *) key)->vartypmod >= 0;
-	return type == BOOLOID || type == INT2OID || type == INT4OID ||
-		   type == INT8OID || type == DATEOID || type == TIMESTAMPOID ||
-		   type == TIMESTAMPTZOID || type == UUIDOID;
-}
-
-static bool
-has_grouping_function(Node *node, void *context)
-{
-	return node != NULL &&
-		   (IsA(node, GroupingFunc) ||
-			expression_tree_walker(node, has_grouping_function, context));
-}
-
-/*
- * The keys and the finished aggregates, if the scan's groups are exactly those
- * of the clause; otherwise NULL.
- */
-static PathTarget *
-make_bare_target(PlannerInfo *root, const Path *scan, List *clause,
-				 List *outputs)
-{
-	PathTarget *target = create_empty_pathtarget();
-	const DfTable *table;
-	ListCell *cell;
-
-	if (!IsA(scan, ForeignPath) ||
-		has_grouping_function((Node *) outputs, NULL))
-		return NULL;
-	table = df_rel_table(df_aggregated_rel(scan->parent));
-	foreach (cell, scan->pathtarget->exprs)
-	{
-		Index reference = get_pathtarget_sortgroupref(
-			scan->pathtarget, foreach_current_index(cell));
-		SortGroupClause *item =
-			get_sortgroupref_clause_noerr(reference, clause);
-		DfPushedAggregate pushed;
-
-		if (IsA(lfirst(cell), Aggref))
-		{
-			if (!df_push_aggregate(table, lfirst(cell), &pushed) ||
-				!df_has_final_form(&pushed))
-				return NULL;
-			continue;
-		}
-		if (item == NULL || !equals_only_itself(table, lfirst(cell), item))
-			return NULL;
-		add_column_to_pathtarget(target, lfirst(cell), reference);
-	}
-	add_new_columns_to_pathtarget(target, df_pull_inputs(outputs, true));
-	return set_pathtarget_cost_width(root, target);
-}
-
 static Path *
 make_hashed_path(PlannerInfo *root, RelOptInfo *upper, Path *scan,
 				 PathTarget *target, AggSplit split, List *clause, Node *having)
 {
-	PathTarget *bare =
-		make_bare_target(root, scan, clause, list_make2(target->exprs, having));
+	PathTarget *bare = df_make_bare_target(root, scan, clause,
+										   list_make2(target->exprs, having));
 	AggPath *agg = df_make_agg_path(
 		root, upper, scan, bare != NULL ? bare : target, AGG_HASHED, split,
 		clause, bare != NULL ? NULL : having);
@@ -259,12 +119,12 @@ make_attempt(PlannerInfo *root, const DfJoinedScan *input, RelOptInfo *upper,
 		return NULL;
 	scan = df_create_subtotal_path(
 		root, input, upper,
-		make_finished_target(root, upper->reltarget, having));
-	return scan != NULL && make_bare_target(root, scan, df_group_clause(root),
+		df_make_finished_target(root, upper->reltarget, having));
+	if (scan == NULL || df_make_bare_target(root, scan, df_group_clause(root),
 											list_make2(upper->reltarget->exprs,
-													   having)) != NULL ?
-			   scan :
-			   NULL;
+													   having)) == NULL)
+		return NULL;
+	return scan;
 }
 
 /* Lists of values take a fraction of the memory of groups, unless those are few. */
@@ -292,12 +152,12 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 	Path *path;
 
 	if (!enable_hashagg ||
-		has_grouping_function(
+		df_has_grouping_function(
 			(Node *) list_make2(upper->reltarget->exprs, having), NULL) ||
 		!df_plan_distinct(root, input->rel, aggregates, &plan))
 		return false;
 	path = df_create_alternating_path(
-		root, input, upper, with_partial_aggregates(root, plan.unique),
+		root, input, upper, df_with_partial_aggregates(root, plan.unique),
 		list_length(plan.arguments) > 1 ? plan.arguments : NIL);
 	split = plan.has_parts ? AGGSPLIT_FINAL_DESERIAL : AGGSPLIT_SIMPLE;
 	if (path == NULL || (!ignores_duplicates(aggregates) &&
@@ -330,11 +190,15 @@ add_attempt_path(PlannerInfo *root, const DfJoinedScan *input,
 	AggPath *agg;
 	ListCell *cell;
 
-	foreach (cell, scan != NULL ? upper->pathlist : NIL)
+	if (scan == NULL)
+		return;
+	foreach (cell, upper->pathlist)
 	{
 		if (!IsA(lfirst(cell), AggPath) ||
 			((AggPath *) lfirst(cell))->aggsplit != AGGSPLIT_SIMPLE)
 			continue;
+
+		/* add_path() frees the original. */
 		agg = memcpy(palloc(sizeof(AggPath)), lfirst(cell), sizeof(AggPath));
 		agg->path.pathtarget = scan->pathtarget;
 		agg->qual = NIL;
@@ -345,18 +209,14 @@ add_attempt_path(PlannerInfo *root, const DfJoinedScan *input,
 	}
 }
 
-/* Here the input's target has the keys, as they are before any set nulls them. */
 static void
 add_grouping_sets_path(PlannerInfo *root, const DfJoinedScan *input,
 					   RelOptInfo *upper, List *aggregates)
 {
-	PathTarget *target = create_empty_pathtarget();
-	Path *path;
+	Path *path = df_create_subtotal_path(
+		root, input, upper,
+		df_make_grouping_sets_target(root, input->target, aggregates));
 
-	(void) add_grouping_keys(root, input->target, target);
-	add_new_columns_to_pathtarget(target, aggregates);
-	path = df_create_subtotal_path(root, input, upper,
-								   with_partial_aggregates(root, target));
 	if (path != NULL &&
 		(path = df_create_grouping_sets_path(root, upper, path)) != NULL)
 		add_path(upper, path);
@@ -403,7 +263,7 @@ add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
 	{
 		scan = df_create_subtotal_path(
 			root, input, upper,
-			make_partial_target(root, upper->reltarget, extra->havingQual));
+			df_make_partial_target(root, upper->reltarget, extra->havingQual));
 		add_finishing_path(root, upper, scan, AGGSPLIT_FINAL_DESERIAL, extra);
 	}
 	else if (add_distinct_aggregates_path(root, input, upper, aggregates,
@@ -451,7 +311,8 @@ df_get_upper_paths(PlannerInfo *root, UpperRelationKind stage,
 
 /*
  * This is a hook because GetForeignUpperPaths is not called for a join with
- * other servers' tables, nor for a parent of tables.  A join that is just a filtered scan is left to it.
+ * other servers' tables, nor for a parent of tables.  A join that is just a
+ * filtered scan is left to it.
  */
 static void
 add_paths_over_several(PlannerInfo *root, UpperRelationKind stage,
@@ -474,8 +335,8 @@ add_paths_over_several(PlannerInfo *root, UpperRelationKind stage,
 		add_finishing_path(
 			root, output,
 			df_append_subtotals(root, input,
-								make_partial_target(root, output->reltarget,
-													grouping->havingQual)),
+								df_make_partial_target(root, output->reltarget,
+													   grouping->havingQual)),
 			AGGSPLIT_FINAL_DESERIAL, grouping);
 
 	while (input->reloptkind == RELOPT_JOINREL &&
@@ -485,8 +346,8 @@ add_paths_over_several(PlannerInfo *root, UpperRelationKind stage,
 
 		if (!df_find_joined_scan(find_base_rel(root, relid), &scan))
 			continue;
-		target =
-			make_partial_target(root, output->reltarget, grouping->havingQual);
+		target = df_make_partial_target(root, output->reltarget,
+										grouping->havingQual);
 		add_finishing_path(root, output,
 						   df_join_subtotals(root, input, scan.rel, target),
 						   AGGSPLIT_FINAL_DESERIAL, grouping);

@@ -111,8 +111,8 @@ df_percentile_result(const DfPushedAggregate *pushed, const DfValueList *values)
 {
 	Oid type = exprType((Node *) pushed->argument);
 	ArrayType *shape;
-	Datum *items;
-	int count;
+	Datum *items = NULL;
+	int count = 0;
 	int16 length;
 	bool by_value;
 	char alignment;
