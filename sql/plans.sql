@@ -42,13 +42,16 @@ SELECT scans($$SELECT year * 100 + month, sum(id) FROM sales GROUP BY 1$$);
 SELECT scans($$SELECT id / 1000, sum(amount * 1.19) FROM sales WHERE id % 2 = 0 GROUP BY 1$$);
 SELECT scans($$SELECT DISTINCT city, year FROM sales$$);
 SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT id) FROM sales$$);
-
--- Aggregates that stay with PostgreSQL
 SELECT scans($$SELECT count(DISTINCT city), sum(DISTINCT amount), count(*) FROM sales$$);
 SELECT scans($$SELECT stddev(amount) FROM sales$$);
+SELECT scans($$SELECT count(*) FROM sales GROUP BY md5(city)$$);
+
+-- Aggregates that stay with PostgreSQL
+SELECT scans($$SELECT count(DISTINCT city), array_agg(id) FROM sales$$);
+SELECT scans($$SELECT mode() WITHIN GROUP (ORDER BY amount) FROM sales$$);
 SELECT scans($$SELECT count(*) FROM sales WHERE doc ? 'x'$$);
 SELECT scans($$SELECT count(*) FROM sales GROUP BY doc$$);
-SELECT scans($$SELECT count(*) FROM sales GROUP BY md5(city)$$);
+SELECT scans($$SELECT count(*) FROM sales GROUP BY to_timestamp(id)$$);
 
 SET dynframe.enable_pushdown = off;
 SELECT scans($$SELECT max(year) FROM sales WHERE id = 1 AND month = 1$$);

@@ -301,6 +301,15 @@ def test_groups_that_outgrow_memory_are_spilled(db, lake, memory_limit, last, ne
     assert db.value("SELECT count(*) FROM pg_ls_tmpdir()") == 0
 
 
+def test_groups_that_keep_coming_back_do_not_fill_the_disk(db, lake):
+    lake.put("t/a.csv", "k\n" + "".join(f"{n}\n" for n in range(30000)) * 30)
+    table = lake.table("k int", "t/")
+    db.set(memory_limit="2MB")
+    db.execute("SET work_mem = '64MB'; SET temp_file_limit = '20MB'")
+    query = f"SELECT count(*), min(n) FROM (SELECT count(*) AS n FROM {table} GROUP BY k) q"
+    assert db.rows(query) == [(30000, 30)]
+
+
 @pytest.mark.parametrize("memory_limit", ["2MB", "16MB", "256MB"])
 def test_threads_that_share_many_groups_equal_a_heap_table(db, lake, memory_limit):
     rng = random.Random(memory_limit)

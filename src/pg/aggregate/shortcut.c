@@ -166,7 +166,7 @@ next_of_workers(Shortcut *node)
 		return store_results(node);
 	}
 
-	if (!node->is_rescanned)
+	if (!node->is_rescanned || df_subtotals_have_spilled(subtotals_of(node)))
 	{
 		df_finish_pass(node->scan->fdw_state);
 		node->source = SOURCE_SPENT;

@@ -215,7 +215,11 @@ df_gather_groups(ForeignScanState *node)
 			df_subtotals_load(state->subtotals, groups);
 			return true;
 		}
+
+		/* Once the Agg is needed anyway, the file of groups need not grow. */
 		if (next == DF_UPCOMING_ROWS ||
+			(next == DF_UPCOMING_GROUPS &&
+			 !df_subtotals_are_unique(state->subtotals)) ||
 			!df_subtotals_spill(state->subtotals, groups, state->pass_context))
 			return false;
 	}
