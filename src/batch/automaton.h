@@ -42,8 +42,8 @@ typedef struct DfAutomaton
 } DfAutomaton;
 
 /*
- * Set outcomes[row] to a DfFinalState, for these rows of a vector of text without
- * codes.  What is no value counts as empty.
+ * Set outcomes[row] to a DfFinalState, for these rows of a vector of text
+ * without codes.  What is no value counts as empty.
  */
 extern void df_automaton_run(const DfAutomaton *automaton,
 							 const DfVector *vector, const DfSelection *rows,

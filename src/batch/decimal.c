@@ -13,7 +13,10 @@
 
 #define FRACTION_BITS (DBL_MANT_DIG - 1)
 
-/* PostgreSQL's digits are of base 10000, and it gives a quotient 16 decimal ones. */
+/*
+ * PostgreSQL's digits are of base 10000, and it gives a quotient 16 decimal
+ * ones.
+ */
 #define BASE_DIGITS 4
 #define QUOTIENT_DIGITS 16
 
@@ -78,7 +81,9 @@ df_decimal_of_double(double real, DfScalar *decimal)
 	return true;
 }
 
-/* The first digit in base 10000 that is not zero, and its power of that base. */
+/*
+ * The first digit in base 10000 that is not zero, and its power of that base.
+ */
 static inline uint64_t
 first_digit(DfScalar decimal, int *weight)
 {

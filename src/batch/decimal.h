@@ -20,7 +20,9 @@ extern bool df_decimal_of_double(double real, DfScalar *decimal);
 /* Arenas do not align to more than eight bytes. */
 typedef __int128 DfInt128 __attribute__((aligned(8)));
 
-/* A quotient has up to this scale, and less than 10^37 as its digits at that. */
+/*
+ * A quotient has up to this scale, and less than 10^37 as its digits at that.
+ */
 #define DF_WIDE_SCALE 24
 #define DF_WIDE_DIGITS 37
 

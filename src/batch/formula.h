@@ -3,10 +3,10 @@
  * formula.h
  *	  Expressions on numbers, times and text, for filters and aggregates.
  *
- * Every operation but a choice or an extreme gives NULL for NULL.  Where PostgreSQL would
- * raise an error, or the core cannot hold the result, the row's entry is DF_RAW
- * with no text.  That leaves the row to the backend, which evaluates the SQL
- * expression itself.
+ * Every operation but a choice or an extreme gives NULL for NULL.  Where
+ * PostgreSQL would raise an error, or the core cannot hold the result, the
+ * row's entry is DF_RAW with no text.  That leaves the row to the backend,
+ * which evaluates the SQL expression itself.
  *
  *-------------------------------------------------------------------------
  */
@@ -45,9 +45,10 @@ typedef enum DfOperation
 	DF_OP_POWER, /* only floats */
 
 	/*
-	 * A quotient of decimals has too many digits to be one.  The first is cut to its
-	 * type's scale, but ends in 0 only if nothing is lost, and so can be rounded
-	 * further.  The second's value points to what df_decimal_divide() gives.
+	 * A quotient of decimals has too many digits to be one.  The first is cut
+	 * to its type's scale, but ends in 0 only if nothing is lost, and so can be
+	 * rounded further.  The second's value points to what df_decimal_divide()
+	 * gives.
 	 */
 	DF_OP_SHORT_QUOTIENT,
 	DF_OP_WIDE_QUOTIENT,

@@ -35,8 +35,8 @@ extern void df_operate_on_times(const DfCalculation *calculation);
 extern void df_operate_on_text(const DfCalculation *calculation);
 
 /*
- * Room for one row's text, or NULL.  Results can be far larger than their batch,
- * as where rows share a long entry.
+ * Room for one row's text, or NULL.  Results can be far larger than their
+ * batch, as where rows share a long entry.
  */
 static inline char *
 df_text_room(const DfCalculation *calculation, size_t size)

@@ -17,7 +17,9 @@ real_term(DfValue value, bool present)
 					 (INT64_MIN & -(int64_t) !present)};
 }
 
-/* Youngs and Cramer's method, as in PostgreSQL, loses nothing to a large mean. */
+/*
+ * Youngs and Cramer's method, as in PostgreSQL, loses nothing to a large mean.
+ */
 static inline void
 add_to_variance(Variance *state, double value)
 {
@@ -31,8 +33,8 @@ add_to_variance(Variance *state, double value)
 }
 
 /*
- * Rows of one group need no division each.  Distances from one of the values are
- * small enough for the textbook formula.
+ * Rows of one group need no division each.  Distances from one of the values
+ * are small enough for the textbook formula.
  */
 static void
 add_batch_to_variance(Variance *state, DfVector vector, const DfSelection *rows)
@@ -162,7 +164,9 @@ update_states(StateKind kind, const DfAggregate *aggregate,
 	return ok;
 }
 
-/* Where duplicates make no difference, a small dictionary's entries go in once. */
+/*
+ * Where duplicates make no difference, a small dictionary's entries go in once.
+ */
 static bool
 update_lists(const DfAggregate *aggregate, DfStateUpdate update, DfArena *arena)
 {

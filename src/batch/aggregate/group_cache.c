@@ -12,7 +12,9 @@
 /* Of the keys' dictionary entries. */
 #define MAX_COMBINATIONS 16384
 
-/* Ranges outlast dictionaries, so more of their combinations are worth a place. */
+/*
+ * Ranges outlast dictionaries, so more of their combinations are worth a place.
+ */
 #define MAX_RANGE_COMBINATIONS (256 * DF_KB)
 #define MAX_SHARE_OF_MEMORY 128
 

@@ -3,8 +3,8 @@
  * group_cache.h
  *	  Remember the groups of rows, to find them again without a hash table.
  *
- * If every key has codes or a short range, their combination is an index.  If the
- * only key is a number with few values, some bits of it are.
+ * If every key has codes or a short range, their combination is an index.  If
+ * the only key is a number with few values, some bits of it are.
  *
  *-------------------------------------------------------------------------
  */
@@ -33,8 +33,8 @@ typedef struct DfGroupCache
 extern void df_group_cache_free(DfGroupCache *cache);
 
 /*
- * As df_groups_find(), if the cache suits the keys' present vectors.  *nfound is
- * 0 if not, and 1 if all rows have the first one's group.
+ * As df_groups_find(), if the cache suits the keys' present vectors.  *nfound
+ * is 0 if not, and 1 if all rows have the first one's group.
  */
 extern DfStatus df_group_cache_find(DfGroupCache *cache,
 									const DfSelection *rows, uint64_t position,

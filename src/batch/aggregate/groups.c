@@ -422,9 +422,10 @@ df_group_key(const DfGroup *group, int key)
 	return df_key_cell_scalar(&group->keys[key]);
 }
 
-DfSubtotal
-df_group_subtotal(const DfGroups *groups, const DfGroup *group, int aggregate)
+void
+df_group_subtotal(const DfGroups *groups, const DfGroup *group, int aggregate,
+				  DfSubtotal *total)
 {
-	return df_state_subtotal(&groups->aggregation->aggregates[aggregate],
-							 (const char *) group + groups->offsets[aggregate]);
+	df_state_subtotal(&groups->aggregation->aggregates[aggregate],
+					  (const char *) group + groups->offsets[aggregate], total);
 }

@@ -30,8 +30,9 @@ typedef struct DfAggregation
 	const DfAggregate *aggregates;
 
 	/*
-	 * Bits for some of the keys, or none.  A row has a group for each of these, in
-	 * which the others are NULL.  Only the first of those groups aggregates it.
+	 * Bits for some of the keys, or none.  A row has a group for each of these,
+	 * in which the others are NULL.  Only the first of those groups aggregates
+	 * it.
 	 */
 	uint64_t alternatives;
 } DfAggregation;
@@ -123,12 +124,14 @@ typedef struct DfPlacedGroup
 /* NULL if there is no memory.  The table can only be freed after this. */
 extern DfPlacedGroup *df_groups_list(DfGroups *groups);
 
-/* The same in the order of their first rows, which does not depend on timing. */
+/*
+ * The same in the order of their first rows, which does not depend on timing.
+ */
 extern const DfPlacedGroup *df_groups_sort(DfGroups *groups);
 
 extern DfScalar df_group_key(const DfGroup *group, int key);
-extern DfSubtotal df_group_subtotal(const DfGroups *groups,
-									const DfGroup *group, int aggregate);
+extern void df_group_subtotal(const DfGroups *groups, const DfGroup *group,
+							  int aggregate, DfSubtotal *total);
 
 /* A group's long text mostly lies right after it. */
 static DF_ALWAYS_INLINE void

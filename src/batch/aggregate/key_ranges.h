@@ -3,8 +3,9 @@
  * key_ranges.h
  *	  Number the combinations of keys that have few possible values.
  *
- * Each key is one digit of that number.  An integer's digit is its distance from
- * the start of a range, which grows to hold what is met.  A text's is its code.
+ * Each key is one digit of that number.  An integer's digit is its distance
+ * from the start of a range, which grows to hold what is met.  A text's is its
+ * code.
  *
  *-------------------------------------------------------------------------
  */

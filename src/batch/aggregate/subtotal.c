@@ -113,49 +113,50 @@ mixed_total(MixedSum state)
 					 (int) state.scale};
 }
 
-DfSubtotal
-df_state_subtotal(const DfAggregate *aggregate, const void *state)
+void
+df_state_subtotal(const DfAggregate *aggregate, const void *state,
+				  DfSubtotal *total)
 {
 	const State *any = state;
 	int scale =
 		aggregate->type.id == DF_TYPE_DECIMAL ? aggregate->type.scale : 0;
-	DfSubtotal total = {.count = any->count};
 
+	total->count = any->count;
 	switch (kind_of(aggregate))
 	{
 		case STATE_COUNT:
 			break;
 		case STATE_FIXED_SUM:
-			total.sum = fixed_total(any->fixed.sum, scale);
+			total->sum = fixed_total(any->fixed.sum, scale);
 			break;
 		case STATE_MIXED_SUM:
 		case STATE_QUOTIENT_SUM:
-			total.sum = mixed_total(any->mixed);
+			total->sum = mixed_total(any->mixed);
 			break;
 		case STATE_SQUARES:
-			total.sum = fixed_total(any->squares.total.sum, scale);
-			total.sum_of_squares = fixed_total(any->squares.squares, 2 * scale);
+			total->sum = fixed_total(any->squares.total.sum, scale);
+			total->sum_of_squares =
+				fixed_total(any->squares.squares, 2 * scale);
 			break;
 		case STATE_REAL_SUM:
-			total.real = any->real.sum;
+			total->real = any->real.sum;
 			break;
 		case STATE_VARIANCE:
-			total.real = any->variance.total.sum;
-			total.squares = any->variance.squares;
+			total->real = any->variance.total.sum;
+			total->squares = any->variance.squares;
 			break;
 		case STATE_DURATIONS:
-			total.sum.whole = any->durations.within_days.sum;
-			total.days = any->durations.days;
+			total->sum.whole = any->durations.within_days.sum;
+			total->days = any->durations.days;
 			break;
 		case STATE_LIST:
-			total.values = &any->list;
+			total->values = &any->list;
 			break;
 		case STATE_FIXED_EXTREME:
 		case STATE_EXTREME:
-			total.extreme =
+			total->extreme =
 				(DfScalar){any->extreme.value, any->extreme.size,
 						   any->extreme.position != 0 ? DF_VALUE : DF_NULL};
 			break;
 	}
-	return total;
 }

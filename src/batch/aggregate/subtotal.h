@@ -104,8 +104,8 @@ extern bool df_state_is_choosy(const DfAggregate *aggregate);
 
 /*
  * Whether it is a DF_VALUE whose effect only the backend gets exactly right.
- * Sums, and sums of squares, of 2^63 of the other floats are finite, and 2^47 of
- * the other squares fit in 128 bits.
+ * Sums, and sums of squares, of 2^63 of the other floats are finite, and 2^47
+ * of the other squares fit in 128 bits.
  */
 static inline bool
 df_state_refuses(const DfAggregate *aggregate, DfScalar scalar)
@@ -130,7 +130,10 @@ extern DfStatus df_states_update(const DfAggregate *aggregate,
 extern DfStatus df_state_merge(const DfAggregate *aggregate, void *into,
 							   const void *from, DfArena *arena, DfError *err);
 
-extern DfSubtotal df_state_subtotal(const DfAggregate *aggregate,
-									const void *state);
+/*
+ * This sets only the fields that the aggregate has: clearing the rest is slow.
+ */
+extern void df_state_subtotal(const DfAggregate *aggregate, const void *state,
+							  DfSubtotal *total);
 
 #endif

@@ -34,7 +34,9 @@ extern bool df_value_list_grow(DfValueList *list, DfArena *arena);
 extern bool df_value_list_merge(DfValueList *into, const DfValueList *from,
 								DfArena *arena);
 
-/* It takes room for the value even if that is not "present", to spare a branch. */
+/*
+ * It takes room for the value even if that is not "present", to spare a branch.
+ */
 static inline bool
 df_value_list_add(DfValueList *list, int64_t value, bool present,
 				  DfArena *arena)
@@ -51,7 +53,10 @@ df_value_list_add(DfValueList *list, int64_t value, bool present,
 	return true;
 }
 
-/* The values of two ranks, counting from 0.  The second is the same or the next. */
+/*
+ * The values of two ranks, counting from 0.  The second is the same or the
+ * next.
+ */
 extern void df_value_list_select(const DfValueList *list,
 								 const int64_t ranks[2], int64_t values[2]);
 

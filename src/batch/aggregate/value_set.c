@@ -3,7 +3,8 @@
  * value_set.c
  *	  Find the distinct values of a list.
  *
- * Those that lie close together are marked in a bitmap, and others in a hash table.
+ * Those that lie close together are marked in a bitmap, and others in a hash
+ * table.
  *
  *-------------------------------------------------------------------------
  */
@@ -15,7 +16,10 @@
 #define STACK_WORDS 256
 #define PREFETCH_DISTANCE 16
 
-/* A table that would be larger is used several times, for a part of the values each. */
+/*
+ * A table that would be larger is used several times, for a part of the values
+ * each.
+ */
 #define MAX_SHARE_OF_MEMORY 4
 
 /* The values seen so far, each as its distance from the lowest. */
@@ -69,7 +73,10 @@ mark_in_table(Seen *seen, uint64_t distance)
 	return is_new;
 }
 
-/* The number of new values, which go to "into" unless it is NULL; -1 on failure. */
+/*
+ * The number of new values, which go to "into" unless it is NULL; -1 on
+ * failure.
+ */
 static DF_ALWAYS_INLINE int64_t
 mark_all(Seen seen, bool is_bitmap, const DfValueList *list, DfValueList *into,
 		 DfArena *arena)

@@ -78,7 +78,10 @@ extern const DfAggregation *df_subtotals_aggregation(const DfSubtotals *state);
 /* Call this before that reset, unless there is an error. */
 extern void df_subtotals_end_pass(DfSubtotals *state);
 
-/* Put groups aside, to be gone through before any others.  False if they cannot be. */
+/*
+ * Put groups aside, to be gone through before any others.  False if they cannot
+ * be.
+ */
 extern bool df_subtotals_spill(DfSubtotals *state, DfGroups *groups,
 							   MemoryContext pass_context);
 extern bool df_subtotals_have_spilled(const DfSubtotals *state);
@@ -88,7 +91,9 @@ extern bool df_subtotals_are_unique(const DfSubtotals *state);
 
 /* These allocate in the current memory context. */
 
-/* Make the row in the slot a subtotal.  df_subtotals_next() gives any others. */
+/*
+ * Make the row in the slot a subtotal.  df_subtotals_next() gives any others.
+ */
 extern void df_subtotals_of_row(DfSubtotals *state, TupleTableSlot *slot);
 
 /* Go through some groups. */
@@ -109,7 +114,9 @@ extern void df_register_distinct_node(void);
 
 typedef struct DfDistinctPlan
 {
-	/* The query's keys, the DISTINCT arguments, and the other aggregates' parts */
+	/*
+	 * The query's keys, the DISTINCT arguments, and the other aggregates' parts
+	 */
 	PathTarget *unique;
 	List *clause; /* to group by, for that */
 	List *arguments;
@@ -143,15 +150,18 @@ extern Expr *df_any_row_passes(const Aggref *call, List **parts);
 /* grouping_sets.c */
 extern void df_register_grouping_sets_node(void);
 
-/* The grouping sets that were planned for rows, over subtotals.  NULL if unsafe. */
+/*
+ * The grouping sets that were planned for rows, over subtotals.  NULL if
+ * unsafe.
+ */
 extern Path *df_create_grouping_sets_path(PlannerInfo *root, RelOptInfo *upper,
 										  Path *subtotals);
 
 /* appends.c */
 
 /*
- * The rows of a partitioned table or a UNION ALL as a target of keys and partial
- * aggregates.  NULL unless some member's scan computes them.
+ * The rows of a partitioned table or a UNION ALL as a target of keys and
+ * partial aggregates.  NULL unless some member's scan computes them.
  */
 extern Path *df_append_subtotals(PlannerInfo *root, RelOptInfo *parent,
 								 PathTarget *target);

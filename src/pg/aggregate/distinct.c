@@ -10,9 +10,10 @@
  * 	  ->  HashAggregate					count(x), by the query's keys
  * 			->  unique rows of those keys and x
  *
- * With several arguments, each unique row has one of them, and NULL for the rest.
- * Aggregates without DISTINCT are computed for each unique row, and rolled up.
- * The top node is there to give each result the name that the query knows.
+ * With several arguments, each unique row has one of them, and NULL for the
+ * rest.  Aggregates without DISTINCT are computed for each unique row, and
+ * rolled up.  The top node is there to give each result the name that the query
+ * knows.
  *
  *-------------------------------------------------------------------------
  */
@@ -72,7 +73,9 @@ share_one_argument(List *calls)
 	return !df_may_fail((Node *) first->args);
 }
 
-/* Add the argument of a DISTINCT aggregate to the query's keys, if it is new. */
+/*
+ * Add the argument of a DISTINCT aggregate to the query's keys, if it is new.
+ */
 static bool
 add_distinct_key(PlannerInfo *root, const Aggref *call, Expr *argument,
 				 DfDistinctPlan *plan)

@@ -24,7 +24,8 @@ struct DfSubtotals
 	DfAggregation aggregation;
 	int npushed;
 	DfPushedAggregate *pushed;
-	int *sources; /* for each of those, its aggregate in the core */
+	int *sources;		   /* for each of those, its aggregate in the core */
+	DfSubtotal *subtotals; /* and room for that in one group */
 	int key_places[DF_MAX_GROUP_KEYS]; /* in the scan tuple */
 	int first_computed;
 	int first_partial;
@@ -88,6 +89,7 @@ df_subtotals_create(const DfTable *table, const Bitmapset *keys,
 	aggregation->aggregates = aggregates;
 	state->pushed = palloc(length * sizeof(DfPushedAggregate));
 	state->sources = palloc(length * sizeof(int));
+	state->subtotals = palloc0(length * sizeof(DfSubtotal));
 	state->inputs = (ExprState **) palloc(length * sizeof(ExprState *));
 	state->first_computed = table->spec.ncolumns;
 	state->econtext = node->ss.ps.ps_ExprContext;
@@ -272,12 +274,12 @@ store_next_group(DfSubtotals *state, bool is_final, Datum *values, bool *nulls)
 	}
 	for (int i = 0; i < state->npushed; i++)
 	{
-		DfSubtotal subtotal =
-			df_group_subtotal(state->groups, group, state->sources[i]);
-		NullableDatum result =
-			is_final ? df_result_of_subtotal(&state->pushed[i], &subtotal) :
-					   df_partial_of_subtotal(&state->pushed[i], &subtotal);
+		DfSubtotal *subtotal = &state->subtotals[i];
+		NullableDatum result;
 
+		df_group_subtotal(state->groups, group, state->sources[i], subtotal);
+		result = is_final ? df_result_of_subtotal(&state->pushed[i], subtotal) :
+							df_partial_of_subtotal(&state->pushed[i], subtotal);
 		values[state->first_partial + i] = result.value;
 		nulls[state->first_partial + i] = result.isnull;
 	}

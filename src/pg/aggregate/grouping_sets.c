@@ -3,9 +3,10 @@
  * grouping_sets.c
  *	  Compute ROLLUP, CUBE and GROUPING SETS from subtotals.
  *
- * The scan groups by all the keys at once, and the Agg node combines each subtotal
- * into one group of every set.  The executor can do that, but the planner never asks
- * it to, and its path has no way to.  So a node on top tells the Agg's plan.
+ * The scan groups by all the keys at once, and the Agg node combines each
+ * subtotal into one group of every set.  The executor can do that, but the
+ * planner never asks it to, and its path has no way to.  So a node on top tells
+ * the Agg's plan.
  *
  *-------------------------------------------------------------------------
  */

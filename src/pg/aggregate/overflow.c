@@ -1,7 +1,8 @@
 /*-------------------------------------------------------------------------
  *
  * overflow.c
- *	  Keep groups that outgrow memory in a temporary file, and merge them shard by shard.
+ *	  Keep groups that outgrow memory in a temporary file, and merge them shard
+ *	  by shard.
  *
  *-------------------------------------------------------------------------
  */
@@ -170,7 +171,10 @@ df_overflow_next(DfOverflow *overflow)
 	overflow->table =
 		df_check_allocated(df_groups_create(overflow->aggregation, true));
 
-	/* Groups come in the order of their hashes, and would pile up in a small table. */
+	/*
+	 * Groups come in the order of their hashes, and would pile up in a small
+	 * table.
+	 */
 	if (!df_groups_reserve(overflow->table, Min(overflow->sizes[shard],
 												overflow->room + BLOCK_BYTES) /
 												overflow->table->group_size))

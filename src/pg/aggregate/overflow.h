@@ -1,7 +1,8 @@
 /*-------------------------------------------------------------------------
  *
  * overflow.h
- *	  Keep groups that outgrow memory in a temporary file, and merge them shard by shard.
+ *	  Keep groups that outgrow memory in a temporary file, and merge them shard
+ *	  by shard.
  *
  * That is several times as fast as handing them to an Agg node, which has only
  * work_mem, and would make tuples of them to spill.
@@ -15,7 +16,9 @@
 
 typedef struct DfOverflow DfOverflow;
 
-/* It lives in the current memory context.  Unless there is an error, close it. */
+/*
+ * It lives in the current memory context.  Unless there is an error, close it.
+ */
 extern DfOverflow *df_overflow_create(const DfAggregation *aggregation);
 extern void df_overflow_close(DfOverflow *overflow);
 

@@ -127,7 +127,10 @@ make_attempt(PlannerInfo *root, const DfJoinedScan *input, RelOptInfo *upper,
 	return scan;
 }
 
-/* Lists of values take a fraction of the memory of groups, unless those are few. */
+/*
+ * Lists of values take a fraction of the memory of groups, unless those are
+ * few.
+ */
 static bool
 is_worth_collecting(const DfTable *table, List *arguments)
 {

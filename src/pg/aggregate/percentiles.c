@@ -1,7 +1,8 @@
 /*-------------------------------------------------------------------------
  *
  * percentiles.c
- *	  percentile_cont() and percentile_disc(), from the values that workers collect.
+ *	  percentile_cont() and percentile_disc(), from the values that workers
+ *	  collect.
  *
  *-------------------------------------------------------------------------
  */

@@ -22,12 +22,15 @@ extern bool df_may_be_volatile(List *expressions);
 extern bool df_is_computable(const DfTable *table, Node *expression);
 
 /*
- * A guess, for a computable expression.  Numbers and times are often ids, amounts
- * or moments, which differ in nearly every row unless they have been rounded.
+ * A guess, for a computable expression.  Numbers and times are often ids,
+ * amounts or moments, which differ in nearly every row unless they have been
+ * rounded.
  */
 extern bool df_may_have_few_values(const DfTable *table, Node *operand);
 
-/* Whether to group by a part of an expression, at the risk of many more groups. */
+/*
+ * Whether to group by a part of an expression, at the risk of many more groups.
+ */
 extern bool df_can_group_by_operand(PlannerInfo *root, RelOptInfo *rel,
 									Node *operand);
 

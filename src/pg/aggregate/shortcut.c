@@ -3,18 +3,18 @@
  * shortcut.c
  *	  A plan node that skips the Agg when there are no subtotals to merge.
  *
- * As a rule the workers end with one table that has every group once, or overflow.c
- * can make such tables.  Hashing those groups again, on one core and within
- * work_mem, would take longer than the whole scan.  But only then is it known
- * that no row was left to the backend, so the plan keeps the Agg:
+ * As a rule the workers end with one table that has every group once, or
+ * overflow.c can make such tables.  Hashing those groups again, on one core and
+ * within work_mem, would take longer than the whole scan.  But only then is it
+ * known that no row was left to the backend, so the plan keeps the Agg:
  *
  * 	Custom Scan (Finished Groups)		applies HAVING, and projects
  * 	  ->  Finalize HashAggregate		runs only if it is needed
  * 			->  Foreign Scan
  *
- * Some aggregates, such as percentiles, have no partial form.  Then the Agg is the
- * plan that there would be otherwise, and if it is needed, reading starts over.
- * That loses little, since it takes many times as long as the workers.
+ * Some aggregates, such as percentiles, have no partial form.  Then the Agg is
+ * the plan that there would be otherwise, and if it is needed, reading starts
+ * over.  That loses little, since it takes many times as long as the workers.
  *
  * 	Custom Scan (Finished Groups)
  * 	  ->  GroupAggregate				runs only if it is needed

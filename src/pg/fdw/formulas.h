@@ -24,7 +24,10 @@ extern const DfFormula *df_make_formula(const DfTable *table, Expr *expression);
 extern const DfFormula *df_make_planned_formula(const DfTable *table,
 												Expr *expression);
 
-/* As df_make_formula(), for what is only to be summed, which may be a quotient of numerics. */
+/*
+ * As df_make_formula(), for what is only to be summed, which may be a quotient
+ * of numerics.
+ */
 extern const DfFormula *df_make_addend_formula(const DfTable *table,
 											   Expr *expression);
 

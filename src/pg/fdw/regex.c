@@ -3,9 +3,10 @@
  * regex.c
  *	  Turn regular expressions into automata that the workers can run.
  *
- * PostgreSQL's matcher is not safe in threads.  But its compiler leaves an NFA that
- * settles whether there is a match, with the syntax, the collation and the anchors
- * all worked in.  That is made deterministic here, by the subset construction.
+ * PostgreSQL's matcher is not safe in threads.  But its compiler leaves an NFA
+ * that settles whether there is a match, with the syntax, the collation and the
+ * anchors all worked in.  That is made deterministic here, by the subset
+ * construction.
  *
  * The NFA reads a color for the start of the text, then the characters' colors,
  * then one for the end.  It has matched as soon as it reaches the state "post".
@@ -27,7 +28,9 @@
 /* Last, since it defines macros with common names. */
 #include "regex/regguts.h"
 
-/* Arcs followed in one construction, which so takes some milliseconds at most. */
+/*
+ * Arcs followed in one construction, which so takes some milliseconds at most.
+ */
 #define MAX_WORK 1000000
 
 /* Where a locale has a say in colors, they are listed up to the emoji. */
@@ -192,7 +195,9 @@ compile(const DfRegex *regex, regex_t *compiled)
 							(regex->ignores_case ? REG_ICASE : 0),
 						regex->collation);
 
-	/* A pattern that was planned with must not later pass for an invalid one. */
+	/*
+	 * A pattern that was planned with must not later pass for an invalid one.
+	 */
 	CHECK_FOR_INTERRUPTS();
 	if (status == REG_ETOOBIG || status == REG_ESPACE)
 	{

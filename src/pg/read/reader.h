@@ -90,8 +90,8 @@ typedef enum DfUpcoming
 } DfUpcoming;
 
 /*
- * Before the first row, drop any groups from the last call, and wait to see what
- * comes next.  Reading can go on from there, unless it is the last groups.
+ * Before the first row, drop any groups from the last call, and wait to see
+ * what comes next.  Reading can go on from there, unless it is the last groups.
  */
 extern DfUpcoming df_reader_peek(DfReader *reader, DfGroups **groups);
 
