@@ -184,12 +184,19 @@ add_value(DfFlattener *flattener, const DfShapeNode *node, DfCellKind kind,
 					   padded, err);
 }
 
+static DF_ALWAYS_INLINE DfStatus
+add_row(DfFlattener *flattener, DfFlatTable *table, DfString start,
+		DfError *err)
+{
+	table->nrows++;
+	table->last_row = table->cells.len;
+	return append_cell(flattener, table, DF_CELL_ROW, start, false, err);
+}
+
 DfStatus
 df_flatten_record(DfFlattener *flattener, DfError *err)
 {
-	flattener->tables[0].nrows++;
-	return append_cell(flattener, &flattener->tables[0], DF_CELL_ROW,
-					   df_string(""), false, err);
+	return add_row(flattener, &flattener->tables[0], df_string(""), err);
 }
 
 DfStatus
@@ -216,9 +223,8 @@ df_flatten_element(DfFlattener *flattener, const DfShapeNode *element,
 		&flattener->tables[df_flat_node(flattener, element)->table];
 	DfRowStart start = {table->nkeys - 1, table->next_index++};
 
-	table->nrows++;
-	return append_cell(flattener, table, DF_CELL_ROW,
-					   (DfString){(char *) &start, sizeof(start)}, false, err);
+	return add_row(flattener, table, (DfString){(char *) &start, sizeof(start)},
+				   err);
 }
 
 DfStatus
@@ -228,16 +234,23 @@ df_flatten_opaque(DfFlattener *flattener, const DfShapeNode *node,
 	return add_value(flattener, node, DF_CELL_OPAQUE, bytes, false, err);
 }
 
+static inline DfShapeNode *
+visited_node(const DfFlattener *flattener, DfShapeVisit visit)
+{
+	return df_shape_node(flattener->shape, visit.node_id);
+}
+
 /* Of repeated fields the last counts, as in jsonb. */
 static void
-override_repeated_fields(DfFlattener *flattener, DfShapeVisit *visits,
-						 size_t count)
+override_repeated_fields(DfFlattener *flattener)
 {
+	DfShapeVisit *visits = DF_ITEMS(&flattener->visits, DfShapeVisit);
+	size_t count = DF_COUNT(&flattener->visits, DfShapeVisit);
 	uint64_t first = flattener->nvisits + 1;
 
 	for (size_t i = 0; i < count; i++)
 	{
-		const DfShapeNode *node = visits[i].node;
+		const DfShapeNode *node = visited_node(flattener, visits[i]);
 		DfFlatNode *flat = df_flat_node(flattener, node);
 
 		if (DF_UNLIKELY(flat->last_visit > first) &&
@@ -249,7 +262,7 @@ override_repeated_fields(DfFlattener *flattener, DfShapeVisit *visits,
 
 			do
 				earlier->kind = OVERRIDDEN;
-			while ((++earlier)->node->depth > node->depth);
+			while (visited_node(flattener, *++earlier)->depth > node->depth);
 		}
 		flat->last_visit = first + i;
 	}
@@ -267,13 +280,13 @@ string_contents(const DfJsonTape *tape, DfString string)
 }
 
 static DF_ALWAYS_INLINE DfStatus
-add_visit(DfFlattener *flattener, const DfShapeVisit *visit, DfError *err)
+add_visit(DfFlattener *flattener, DfShapeVisit visit, DfError *err)
 {
 	const DfJsonTape *tape = &flattener->tape;
-	DfShapeNode *node = visit->node;
+	DfShapeNode *node = visited_node(flattener, visit);
 	DfFlatNode *flat = df_flat_node(flattener, node);
-	DfKinds kind = (DfKinds) 1 << visit->kind;
-	DfString text = df_json_text(tape, visit->token);
+	DfKinds kind = (DfKinds) 1 << visit.kind;
+	DfString text = df_json_text(tape, visit.token);
 	DfCellKind cell = DF_CELL_JSON;
 
 	flat->kinds |= kind;
@@ -294,7 +307,7 @@ add_visit(DfFlattener *flattener, const DfShapeVisit *visit, DfError *err)
 		return df_flatten_array(flattener, node, err);
 	else if (kind == DF_KINDS(OBJECT) && !node->closed)
 	{
-		if (tape->closes[visit->token] > visit->token + 1 || node->depth == 0)
+		if (tape->closes[visit.token] > visit.token + 1 || node->depth == 0)
 			return DF_OK;
 		cell = DF_CELL_STRUCT;
 	}
@@ -305,10 +318,7 @@ DfStatus
 df_flatten_json(DfFlattener *flattener, DfShapeNode *node, DfString text,
 				DfError *err)
 {
-	DfShapeVisit *visits;
-	size_t count;
-
-	flattener->visits.len = flattener->text.len = 0;
+	flattener->visits.len = flattener->text.len = flattener->next_visit = 0;
 	df_buffer_append_string(&flattener->text, text);
 	DF_TRY(df_buffer_check(&flattener->text, err));
 	DF_TRY(df_shape_add_json_text(flattener->shape, node,
@@ -316,19 +326,30 @@ df_flatten_json(DfFlattener *flattener, DfShapeNode *node, DfString text,
 								  &flattener->tape, err));
 	DF_TRY(df_buffer_check(&flattener->visits, err));
 	DF_TRY(add_nodes(flattener, err));
+	override_repeated_fields(flattener);
+	return DF_OK;
+}
 
-	visits = DF_ITEMS(&flattener->visits, DfShapeVisit);
-	count = DF_COUNT(&flattener->visits, DfShapeVisit);
-	override_repeated_fields(flattener, visits, count);
-	for (size_t i = 0; i < count; i++)
+DfStatus
+df_flatten_more(DfFlattener *flattener, size_t enough, bool *done, DfError *err)
+{
+	const DfShapeVisit *visits = DF_ITEMS(&flattener->visits, DfShapeVisit);
+	size_t count = DF_COUNT(&flattener->visits, DfShapeVisit);
+	size_t i = flattener->next_visit;
+
+	for (; i < count && flattener->cell_bytes < enough; i++)
 	{
+		const DfShapeNode *node = visited_node(flattener, visits[i]);
+
 		if (visits[i].kind == OVERRIDDEN)
 			continue;
 
 		/* The row of the outermost value is the caller's to start. */
-		if (i > 0 && df_shape_is_element(visits[i].node))
-			DF_TRY(df_flatten_element(flattener, visits[i].node, err));
-		DF_TRY(add_visit(flattener, &visits[i], err));
+		if (i > 0 && df_shape_is_element(node))
+			DF_TRY(df_flatten_element(flattener, node, err));
+		DF_TRY(add_visit(flattener, visits[i], err));
 	}
+	flattener->next_visit = i;
+	*done = i == count;
 	return DF_OK;
 }

@@ -4,8 +4,9 @@
  *	  Split nested records into the rows of a root table and one for each array.
  *
  * The caller starts a record, adds its values at nodes of the shape, and now
- * and then takes the cells that have gathered in the tables.  DF_TOO_LARGE
- * names the path to blame; the hint is the caller's to give.
+ * and then takes the cells that have gathered in the tables.  It may do so
+ * within a record, whose cells can be ten times the size of its text.
+ * DF_TOO_LARGE names the path to blame; the hint is the caller's to give.
  *
  *-------------------------------------------------------------------------
  */
@@ -20,7 +21,8 @@ typedef struct DfFlatTable
 	const DfShapeNode *array; /* whose elements are its rows; NULL for root */
 	int64_t nkeys;			  /* the arrays so far */
 	int64_t nrows;
-	DfBuffer cells; /* the caller empties this, between records */
+	DfBuffer cells;
+	size_t last_row; /* where that starts in "cells"; it may yet get more */
 
 	/* Private. */
 	int ncolumns;
@@ -52,6 +54,7 @@ typedef struct DfFlattener
 	/* Private. */
 	DfBuffer nodes; /* of DfFlatNode, by id */
 	DfBuffer visits;
+	size_t next_visit;
 	uint64_t nvisits;
 	DfBuffer text;
 	DfJsonTape tape;
@@ -73,9 +76,14 @@ extern void df_flattener_keep(DfFlattener *flattener, DfShapeNode *node);
 
 extern DfStatus df_flatten_record(DfFlattener *flattener, DfError *err);
 
-/* One JSON value in UTF-8, which need not be padded. */
+/*
+ * Start on one JSON value in UTF-8, which need not be padded.  Then go on, until
+ * it is "done"; each step ends once "cell_bytes" has reached "enough".
+ */
 extern DfStatus df_flatten_json(DfFlattener *flattener, DfShapeNode *node,
 								DfString text, DfError *err);
+extern DfStatus df_flatten_more(DfFlattener *flattener, size_t enough,
+								bool *done, DfError *err);
 
 /* For other values: start an array, start its next element, add a scalar. */
 extern DfStatus df_flatten_array(DfFlattener *flattener, DfShapeNode *array,

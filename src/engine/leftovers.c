@@ -10,6 +10,9 @@
 #include "base/names.h"
 #include "format/path.h"
 
+/* A tape takes up to nine times the size of its text. */
+#define MAX_KEPT_TAPE_TEXT DF_MB
+
 /* What the columns make of a field's name. */
 typedef struct Taker
 {
@@ -84,9 +87,9 @@ visit_fields(DfLeftovers *leftovers, DfString record, DfError *err)
 }
 
 static inline Taker
-taker_of(const DfLeftovers *leftovers, const DfShapeNode *field)
+taker_of(const DfLeftovers *leftovers, int field)
 {
-	return DF_ITEMS(&leftovers->takers, Taker)[field->id];
+	return DF_ITEMS(&leftovers->takers, Taker)[field];
 }
 
 /*
@@ -96,20 +99,20 @@ static DfStatus
 choose_fields(DfLeftovers *leftovers, DfError *err)
 {
 	const DfShapeVisit *visits = DF_ITEMS(&leftovers->visits, DfShapeVisit);
-	size_t size = leftovers->spec->ncolumns * sizeof(DfShapeNode *);
-	const DfShapeNode **taken;
+	size_t size = leftovers->spec->ncolumns * sizeof(int);
+	int *taken;
 
 	if (!df_buffer_reserve(&leftovers->taken, size))
 		return df_no_memory(err);
 	taken = memset(leftovers->taken.data, 0, size);
 	for (size_t i = 1; i < DF_COUNT(&leftovers->visits, DfShapeVisit); i++)
 	{
-		Taker taker = taker_of(leftovers, visits[i].node);
+		Taker taker = taker_of(leftovers, visits[i].node_id);
 
 		if (taker.column >= 0 &&
-			(taken[taker.column] == NULL ||
+			(taken[taker.column] == 0 ||
 			 !taker_of(leftovers, taken[taker.column]).exact))
-			taken[taker.column] = visits[i].node;
+			taken[taker.column] = visits[i].node_id;
 	}
 	return DF_OK;
 }
@@ -170,7 +173,7 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record,
 {
 	const DfJsonTape *tape = &leftovers->tape;
 	DfBuffer *object = &leftovers->result;
-	DfShapeNode **taken;
+	int *taken;
 
 	*result = record;
 	leftovers->shadowed.len = 0;
@@ -179,24 +182,25 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record,
 	DF_TRY(visit_fields(leftovers, record, err));
 	DF_TRY(choose_fields(leftovers, err));
 
-	taken = DF_ITEMS(&leftovers->taken, DfShapeNode *);
+	taken = DF_ITEMS(&leftovers->taken, int);
 	for (int i = 0; i < nconstants; i++)
-		taken[constants[i].column] = NULL;
+		taken[constants[i].column] = 0;
 	object->len = 0;
 	for (size_t i = 1; i < DF_COUNT(&leftovers->visits, DfShapeVisit); i++)
 	{
 		DfShapeVisit visit = DF_ITEMS(&leftovers->visits, DfShapeVisit)[i];
-		Taker taker = taker_of(leftovers, visit.node);
+		Taker taker = taker_of(leftovers, visit.node_id);
 
-		if (taker.column >= 0 && taken[taker.column] == visit.node)
+		if (taker.column >= 0 && taken[taker.column] == visit.node_id)
 			continue;
 		if (taker.shadowed)
 		{
-			add_shadowed(&leftovers->shadowed,
-						 (DfShadowedField){
-							 visit.node->name,
-							 df_json_span(tape, visit.token,
-										  df_json_skip(tape, visit.token))});
+			add_shadowed(
+				&leftovers->shadowed,
+				(DfShadowedField){
+					df_shape_node(leftovers->names, visit.node_id)->name,
+					df_json_span(tape, visit.token,
+								 df_json_skip(tape, visit.token))});
 			continue;
 		}
 		df_buffer_append_char(object, object->len == 0 ? '{' : ',');
@@ -207,6 +211,8 @@ df_find_leftovers(DfLeftovers *leftovers, DfString record,
 	if (object->len > 0)
 		df_buffer_append_char(object, '}');
 	*result = df_buffer_string(object);
+	if (record.len > MAX_KEPT_TAPE_TEXT)
+		df_json_tape_free(&leftovers->tape);
 	DF_TRY(df_buffer_check(&leftovers->shadowed, err));
 	return df_buffer_check(object, err);
 }

@@ -27,7 +27,8 @@ typedef struct DfLeftovers
 	DfShape *names;	 /* of the fields seen so far */
 	DfBuffer takers; /* for each of those */
 	DfBuffer visits;
-	DfBuffer taken; /* for each column: the field that it takes */
+	DfBuffer
+		taken; /* for each column: the id of the field that it takes, or 0 */
 	DfBuffer record;
 	DfBuffer result;
 	DfJsonTape tape;

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 
-/* A text buffer larger than this has grown for an unusual record. */
+/* A larger text buffer has grown for an unusual record, as has its decoder. */
 #define MAX_KEPT_TEXT (4 * DF_MB)
 
 /* What is fetched of a large object to tell its format by. */
@@ -201,7 +201,7 @@ df_workspace_end_piece(DfWorkspace *workspace)
 	df_range_list_free(&workspace->ranges);
 	df_arena_free(&workspace->arena);
 	if (workspace->text.capacity > MAX_KEPT_TEXT)
-		df_buffer_free(&workspace->text);
+		df_workspace_free(workspace);
 }
 
 void

@@ -53,6 +53,12 @@ def test_json(ways):
     keys.assert_error("more than", but="declared read")
 
 
+def test_a_record_of_millions_of_values(db, lake, ways):
+    table = lake.table("id int", lake.put("a.json", swollen(b'{"id":1,"a":[', b"1,", 16, b"1]}")))
+    made = db.column("SELECT row_count FROM dynframe.relationalize(%s, 't')", [table])
+    assert made == [1, 8 * MB + 1]
+
+
 def test_names(db, lake, ways):
     name = gzip.compress(b"k" * MB)
     records = (gzip.compress(b'{"%d' % i) + name + gzip.compress(b'":1}\n') for i in range(2000))

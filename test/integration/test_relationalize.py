@@ -176,6 +176,17 @@ def test_random_documents_can_be_rebuilt(db, source, seed):
         assert rebuild(db, "t") == [without_nulls(record) or None for record in expected]
 
 
+def test_rows_stay_whole_in_a_record_that_is_spooled_in_parts(db, source):
+    boxes = [{"n": n, "bag": [{"w": [n, 1], "s": "x" * 99}] * 9, "after": n} for n in range(1500)]
+    expected = [{"first": "a" * 300_000, "box": boxes, "last": 1}, {"last": 2}] * 2
+    relationalize(db, source(*map(json.dumps, expected)), "t")
+    assert rebuild(db, "t") == expected
+
+    relationalize(db, "SELECT 1 a, array(SELECT generate_series(1, 100000)) b, 2 c", "u")
+    assert db.rows("TABLE u") == [(1, 1, 2)]
+    assert db.value('SELECT count(*) FROM u_b WHERE "b.val" = index + 1') == 100_000
+
+
 def test_cloudtrail(db, lake, corpora):
     expected = []
     for path in sorted((corpora / "cloudtrail").glob("*.json")):

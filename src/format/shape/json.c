@@ -52,7 +52,7 @@ static DF_ALWAYS_INLINE void
 note_visit(DfShape *shape, DfShapeNode *node, uint32_t token, DfKind kind)
 {
 	if (shape->visits != NULL)
-		df_buffer_append(shape->visits, &(DfShapeVisit){node, token, kind},
+		df_buffer_append(shape->visits, &(DfShapeVisit){token, kind, node->id},
 						 sizeof(DfShapeVisit));
 }
 

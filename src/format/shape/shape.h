@@ -52,12 +52,12 @@ typedef struct DfShapeNode
 	int64_t counts[DF_NKINDS];
 } DfShapeNode;
 
-/* A JSON value that has been counted. */
+/* A JSON value that has been counted.  A record may have tens of millions. */
 typedef struct DfShapeVisit
 {
-	DfShapeNode *node;
 	uint32_t token;
-	DfKind kind;
+	uint32_t kind : 8;
+	uint32_t node_id : 24;
 } DfShapeVisit;
 
 typedef struct DfShape

@@ -245,6 +245,6 @@ df_collect_records(const DfSourceQuery *source, List *kept_paths, int max_depth)
 	DfFlatRecords *records = table != NULL ? collect_table(table, &input) :
 											 collect_query(source->sql, &input);
 
-	df_spool_write(records->spool, records->flattener);
+	df_spool_write(records->spool, records->flattener, false);
 	return records;
 }

@@ -325,10 +325,19 @@ df_flat_records_create(const DfRecordSource *source)
 	return records;
 }
 
+static inline void
+spool_if_due(DfFlatRecords *records, bool within_record)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (records->flattener->cell_bytes >= SPOOLED_BYTES)
+		df_spool_write(records->spool, records->flattener, within_record);
+}
+
 static void
 add_json(DfFlatRecords *records, DfShapeNode *node, const char *text, int len)
 {
 	const char *utf8 = pg_server_to_any(text, len, PG_UTF8);
+	bool done = false;
 	DfError err;
 
 	df_check_flattening(
@@ -336,6 +345,13 @@ add_json(DfFlatRecords *records, DfShapeNode *node, const char *text, int len)
 						utf8 == text ? (DfString){text, len} : df_string(utf8),
 						&err),
 		&err);
+	while (!done)
+	{
+		spool_if_due(records, true);
+		df_check_flattening(
+			df_flatten_more(records->flattener, SPOOLED_BYTES, &done, &err),
+			&err);
+	}
 }
 
 static void
@@ -412,7 +428,7 @@ add_dimension(DfFlatRecords *records, DfShapeNode *node, DfSqlType type,
 		Datum datum;
 		bool isnull;
 
-		CHECK_FOR_INTERRUPTS();
+		spool_if_due(records, true);
 		df_check(df_flatten_element(records->flattener, node->element, &err),
 				 &err);
 		if (ndims > 1)
@@ -489,6 +505,5 @@ df_flat_records_add(DfFlatRecords *records, TupleTableSlot *slot,
 		add_shadowed(records, shadowed);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(records->row_context);
-	if (records->flattener->cell_bytes >= SPOOLED_BYTES)
-		df_spool_write(records->spool, records->flattener);
+	spool_if_due(records, false);
 }

@@ -84,21 +84,26 @@ read_bytes(DfCellSpool *spool, char *data, size_t len)
 }
 
 void
-df_spool_write(DfCellSpool *spool, DfFlattener *flattener)
+df_spool_write(DfCellSpool *spool, DfFlattener *flattener, bool within_record)
 {
 	for (int i = 0; i < flattener->ntables; i++)
 	{
-		DfBuffer *cells = &flattener->tables[i].cells;
-		SegmentHeader header = {i, cells->len};
+		DfFlatTable *table = &flattener->tables[i];
+		DfBuffer *cells = &table->cells;
+		SegmentHeader header = {i,
+								within_record ? table->last_row : cells->len};
 
-		if (cells->len > 0)
+		if (header.len > 0)
 		{
 			write_bytes(spool, (char *) &header, sizeof(header));
-			write_bytes(spool, cells->data, cells->len);
+			write_bytes(spool, cells->data, header.len);
+			cells->len -= header.len;
+			memmove(cells->data, cells->data + header.len, cells->len);
 		}
-		if (cells->capacity > Max(MAX_IDLE_BYTES, 4 * cells->len))
+		if (cells->len == 0 &&
+			cells->capacity > Max(MAX_IDLE_BYTES, 4 * header.len))
 			df_buffer_free(cells);
-		cells->len = 0;
+		table->last_row = 0;
 	}
 	flattener->cell_bytes = 0;
 }

@@ -22,8 +22,9 @@ typedef struct DfCellSegment
 
 extern DfCellSpool *df_spool_create(void);
 
-/* Move a flattener's cells to the file, each table's after its parent's. */
-extern void df_spool_write(DfCellSpool *spool, DfFlattener *flattener);
+/* Move a flattener's rows to the file: within a record, all but each table's last. */
+extern void df_spool_write(DfCellSpool *spool, DfFlattener *flattener,
+						   bool within_record);
 
 /* The segment lasts until the next call.  At the end, the file is closed. */
 extern bool df_spool_read(DfCellSpool *spool, DfCellSegment *segment);
