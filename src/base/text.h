@@ -10,6 +10,8 @@
 
 #include "base/buffer.h"
 
+#define DF_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /*
  * The length of the longest prefix that is valid UTF-8 without NUL bytes,
  * which PostgreSQL cannot store.  The text need not be padded.

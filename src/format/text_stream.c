@@ -11,10 +11,9 @@
 #include <iconv.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "format/decompress.h"
 #include "format/text_chunk.h"
-
-#define UTF8_MARK "\xef\xbb\xbf"
 
 /* Enough text to show a byte-order mark, or UTF-16 without one. */
 #define START_BYTES 4
@@ -171,10 +170,10 @@ settle_encoding(DfTextStream *stream, DfError *err)
 {
 	DfString start = df_buffer_string(&stream->encoded);
 
-	stream->encoding_settled = start.len >= strlen(UTF8_MARK) ||
+	stream->encoding_settled = start.len >= strlen(DF_BYTE_ORDER_MARK) ||
 							   stream->encoded_ended ||
 							   stream->encoded_error.status != DF_OK;
-	if (!df_string_starts_with(start, df_string(UTF8_MARK)))
+	if (!df_string_starts_with(start, df_string(DF_BYTE_ORDER_MARK)))
 		return DF_OK;
 	(void) iconv_close(stream->converter);
 	stream->encoding = NULL;
@@ -265,7 +264,7 @@ static DfStatus
 release_start(DfTextStream *stream, DfBuffer *text, DfError *err)
 {
 	DfString start = df_buffer_string(&stream->start);
-	DfString mark = df_string(UTF8_MARK);
+	DfString mark = df_string(DF_BYTE_ORDER_MARK);
 	const char *binary = name_of_binary(start);
 
 	stream->started = true;

@@ -260,3 +260,10 @@ df_connect_also(DfStore *store, const DfTable *table, Oid userid,
 	df_check(df_s3_store_add_bucket(store, &config, &err), &err);
 	return psprintf("s3://%s/%s", place.bucket, place.path);
 }
+
+char *
+df_key_url(const DfStore *store, DfString key)
+{
+	return psprintf("%s%.*s", df_url_prefix(store, key), (int) key.len,
+					key.data);
+}

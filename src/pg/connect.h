@@ -30,4 +30,7 @@ extern void df_start_threads(void);
 extern char *df_connect_also(DfStore *store, const DfTable *table, Oid userid,
 							 const char *location);
 
+/* In the keys' own encoding, which need not be valid. */
+extern char *df_key_url(const DfStore *store, DfString key);
+
 #endif

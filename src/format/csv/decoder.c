@@ -61,13 +61,50 @@ value_text(const CsvDecoder *csv, DfCsvRecord record, uint32_t field)
 	return text;
 }
 
+/* As where files were joined, or appended to. */
+static inline bool
+repeats_header(DfString header, DfString text)
+{
+	DfString mark = df_string(DF_BYTE_ORDER_MARK);
+
+	if (text.len == mark.len + header.len && df_string_starts_with(text, mark))
+		df_string_advance(&text, mark.len);
+	return df_string_equal(text, header);
+}
+
+/* As in "","","". */
+static inline bool
+has_only_quotes(const CsvDecoder *csv, DfString text, uint32_t nfields)
+{
+	char quote = csv->layout->dialect.quote;
+
+	if (text.len != 3 * nfields - 1 || nfields == 1 || csv->keep_empty_rows)
+		return false;
+	for (size_t i = 0; i < text.len; i += 3)
+	{
+		if (text.data[i] != quote || text.data[i + 1] != quote)
+			return false;
+	}
+	return true;
+}
+
+/* Whether a record with the right number of fields is yet no row. */
+static inline bool
+is_filler(const CsvDecoder *csv, DfString text, uint32_t nfields)
+{
+	if (text.len < nfields)
+		return !csv->keep_empty_rows;
+	return csv->layout->has_typed_field &&
+		   (repeats_header(csv->layout->header, text) ||
+			has_only_quotes(csv, text, nfields));
+}
+
 /* Whether a record is no row, good or bad. */
 static bool
-is_blank(const CsvDecoder *csv, DfCsvRecord record)
+is_skipped(const CsvDecoder *csv, DfCsvRecord record)
 {
 	if (record.nfields == csv->layout->nfields)
-		return !csv->keep_empty_rows &&
-			   record_text(csv, record).len < record.nfields;
+		return is_filler(csv, record_text(csv, record), record.nfields);
 
 	for (uint32_t i = 0; i < record.nfields; i++)
 	{
@@ -129,20 +166,35 @@ reject_quoting(CsvDecoder *csv, DfCsvQuoting fault, DfString field,
 							 err, "%s: %.*s%s", message, DF_SHOWN(text));
 }
 
+static const char *
+field_count_hint(const CsvDecoder *csv, DfCsvRecord record)
+{
+	const DfCsvLayout *layout = csv->layout;
+	DfString text = record_text(csv, record);
+
+	if (record.nfields == 1 || text.data[0] == '#')
+		return "If it is a footer or a comment, set the option \"on_error\" to \"ignore\". Otherwise check \"delimiter\".";
+	if (record.nfields == layout->nfields + 1 &&
+		layout->spec->header == DF_HEADER_BY_NAME &&
+		field_text(csv, record, layout->nfields).len == 0)
+		return "If each row ends in a delimiter that the header lacks, declare the columns in order and set the option \"header\" to \"skip\". Otherwise check that values which contain the delimiter are quoted.";
+	if (!layout->dialect.is_text && memchr(text.data, '\\', text.len) != NULL)
+		return "Check the option \"delimiter\". If backslashes escape it, as from MySQL or Redshift, set \"format\" to \"text\".";
+	if (record.nfields > layout->nfields &&
+		layout->spec->header == DF_HEADER_BY_NAME &&
+		df_csv_count_field_columns(layout) == 0)
+		return "Check the option \"delimiter\", and that values which contain it are quoted. If the header is below a title, declare the columns.";
+	return "Check the option \"delimiter\", and that values which contain it are quoted.";
+}
+
 static DfStatus
 reject_field_count(const CsvDecoder *csv, DfCsvRecord record,
 				   DfRecords *records, DfError *err)
 {
 	uint32_t expected = csv->layout->nfields;
-	DfString text = record_text(csv, record);
-	bool may_escape = !csv->layout->dialect.is_text &&
-					  memchr(text.data, '\\', text.len) != NULL;
 
 	return df_add_bad_record(
-		records, records->count, DF_BAD_DATA,
-		may_escape ?
-			"Check the option \"delimiter\". If backslashes escape it, as from MySQL or Redshift, set \"format\" to \"text\"." :
-			"Check the option \"delimiter\", and that values which contain it are quoted.",
+		records, records->count, DF_BAD_DATA, field_count_hint(csv, record),
 		err, "row has too %s fields: %u instead of %u",
 		record.nfields < expected ? "few" : "many", record.nfields, expected);
 }
@@ -200,7 +252,7 @@ take_plain_records(CsvDecoder *csv, uint32_t number, DfRecords *records)
 		DfCsvRecord record = df_csv_record(index, number);
 		DfString text = record_text(csv, record);
 
-		if (record.nfields != nfields || text.len < nfields ||
+		if (record.nfields != nfields || is_filler(csv, text, nfields) ||
 			!df_cursor_valid_before(&csv->cursor, text.data + text.len) ||
 			(trailing && field_text(csv, record, nfields - 1).len > 0))
 			break;
@@ -220,7 +272,7 @@ take_records(CsvDecoder *csv, DfRecords *records, DfError *err)
 	{
 		DfCsvRecord record = df_csv_record(&csv->index, number++);
 
-		if (record.nfields <= DF_MAX_FIELDS && is_blank(csv, record))
+		if (record.nfields <= DF_MAX_FIELDS && is_skipped(csv, record))
 			continue;
 		DF_TRY(check_record(csv, record, records, err));
 		csv->rows[records->count++] = record;
@@ -427,16 +479,15 @@ csv_load(DfDecoder *decoder, int column, const DfSelection *rows,
 }
 
 static DfKind
-kind_of_value(const CsvDecoder *csv, DfString text)
+kind_of_value(const CsvDecoder *csv, DfString text, char thousands)
 {
 	DfKind kind = df_kind_of_field(text);
 
 	if (kind == DF_KIND_EMPTY && csv->null_marker.len > 0)
 		return DF_KIND_TEXT;
 
-	/* The table's own separator is gone by now, so this has another. */
-	if (kind >= DF_KIND_GROUPED_NUMBER &&
-		csv->layout->spec->thousands_separator != 0)
+	/* The field's own separator is gone by now, so this has another. */
+	if (kind >= DF_KIND_GROUPED_NUMBER && thousands != 0)
 		return DF_KIND_TEXT;
 
 	/* Where commas divide fields, "1,2" may as well be a list. */
@@ -456,12 +507,55 @@ is_always_empty(const CsvDecoder *csv, uint32_t field, const DfSelection *rows)
 	return true;
 }
 
+/* That of a column that reads the field, or else the table's. */
+static char
+thousands_separator_of(const DfCsvLayout *layout, uint32_t field)
+{
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+	{
+		if (layout->spec->columns[i].thousands_separator != 0 &&
+			layout->fields[i] == (int) field)
+			return layout->spec->columns[i].thousands_separator;
+	}
+	return layout->spec->thousands_separator;
+}
+
+static DfStatus
+survey_field(const CsvDecoder *csv, uint32_t field, const DfSelection *rows,
+			 const DfShape *shape, DfShapeNode *node, DfArena *arena,
+			 DfError *err)
+{
+	char thousands = thousands_separator_of(csv->layout, field);
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		DfString text = value_text(csv, csv->rows[rows->rows[i]], field);
+		DfState state;
+		DfKind kind;
+
+		if (!decode_field(csv, &text, &state, arena) ||
+			(thousands != 0 && !df_ungroup(&text, thousands, arena)))
+			return df_no_memory(err);
+		if (state == DF_NULL)
+		{
+			node->counts[DF_KIND_NULL]++;
+			continue;
+		}
+		kind = kind_of_value(csv, text, thousands);
+		df_shape_add_text(shape, node, text, kind);
+
+		/* Semicolons are the delimiter where the comma is the decimal mark. */
+		if (kind == DF_KIND_NUMBER && csv->layout->dialect.delimiter == ';')
+			node->nmaybe_grouped += df_grouped_length(text, '.') == text.len;
+	}
+	return DF_OK;
+}
+
 static DfStatus
 csv_survey(DfDecoder *decoder, const DfSelection *rows, DfShape *shape,
 		   DfArena *arena, DfError *err)
 {
 	CsvDecoder *csv = DF_CONTAINER_OF(CsvDecoder, base, decoder);
-	char thousands = csv->layout->spec->thousands_separator;
 
 	shape->root->counts[DF_KIND_OBJECT] += rows->count;
 	for (uint32_t field = 0; field < csv->layout->nfields; field++)
@@ -472,19 +566,7 @@ csv_survey(DfDecoder *decoder, const DfSelection *rows, DfShape *shape,
 			is_always_empty(csv, field, rows))
 			continue;
 		DF_TRY(df_csv_shape_field(csv->layout, field, shape, &node, err));
-		for (int i = 0; i < rows->count; i++)
-		{
-			DfString text = value_text(csv, csv->rows[rows->rows[i]], field);
-			DfState state;
-
-			if (!decode_field(csv, &text, &state, arena) ||
-				(thousands != 0 && !df_ungroup(&text, thousands, arena)))
-				return df_no_memory(err);
-			if (state == DF_NULL)
-				node->counts[DF_KIND_NULL]++;
-			else
-				df_shape_add_text(shape, node, text, kind_of_value(csv, text));
-		}
+		DF_TRY(survey_field(csv, field, rows, shape, node, arena, err));
 	}
 	return DF_OK;
 }

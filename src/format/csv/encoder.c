@@ -6,6 +6,7 @@
  *-------------------------------------------------------------------------
  */
 #include "base/lanes.h"
+#include "base/text.h"
 #include "batch/spell.h"
 #include "format/text_encoder.h"
 
@@ -83,7 +84,7 @@ could_mislead(const DfWriteSpec *spec, DfString text)
 	/* Which characters have the bytes of UTF-8's mark depends on the encoding. */
 	if (spec->encoding != NULL && text.len > 0 && (text.data[0] & 0x80) != 0)
 		return true;
-	return df_string_starts_with(text, df_string("\xEF\xBB\xBF")) ||
+	return df_string_starts_with(text, df_string(DF_BYTE_ORDER_MARK)) ||
 		   df_string_starts_with(text, df_string("BZh"));
 }
 

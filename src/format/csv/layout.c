@@ -1,60 +1,20 @@
 /*-------------------------------------------------------------------------
  *
  * layout.c
- *	  Find the delimiter and the header of a CSV object.
- *
- * The first lines are read once for each delimiter that may apply, side by
- * side, until one reading gives a header.  The lines above it are dropped, so
- * they must look like a title: a mistake here would silently lose rows.
+ *	  Find the delimiter of a CSV object, its fields, and where its rows start.
  *
  *-------------------------------------------------------------------------
  */
 #include "format/csv/layout.h"
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "format/csv/search.h"
 #include "format/shape/kind.h"
 #include "format/text_chunk.h"
 
 /* In order of preference. */
 #define DEFAULT_DELIMITERS ",;\t|"
 #define TEXT_DELIMITERS "\t|,;"
-#define MAX_READINGS (sizeof(DEFAULT_DELIMITERS) - 1)
-
-/* Lines above a header, not counting blank ones: if its names are known... */
-#define MAX_TITLE_LINES 50
-/* ...and if only its shape can tell. */
-#define MAX_GUESSED_TITLE_LINES 5
-
-/* The rows that show how many fields an object without names has. */
-#define SAMPLE_ROWS 10
-
-/* A title's words and the fields below it, past those of a name and a list. */
-#define MIN_TITLE_EVIDENCE 5
-
-/* One record, as one delimiter divides it. */
-typedef struct Line
-{
-	char delimiter;
-	DfString text;
-	DfString first_field; /* as written */
-	const char *next;	  /* where the following line starts */
-	uint32_t nfields;	  /* 0 if there is no such line */
-	uint32_t width;		  /* up to the last field that is not blank */
-	bool ends_empty;
-	bool spaced;		/* a space follows each delimiter */
-	bool has_bare_tab;	/* within a field that is not quoted */
-	DfCsvQuoting fault; /* DF_CSV_UNQUOTED if none */
-} Line;
-
-typedef struct Reading
-{
-	Line line;
-	bool after_gap;	 /* a blank line is right above it */
-	bool after_note; /* or a comment, or a padded spreadsheet cell */
-	uint32_t title_width;
-	uint32_t title_words; /* of the line right above */
-} Reading;
 
 /* Of the first rows, how many have a field for each column. */
 typedef struct Fit
@@ -64,28 +24,6 @@ typedef struct Fit
 	bool in_doubt; /* the delimiter may cut the values of them all */
 } Fit;
 
-typedef struct Search
-{
-	DfCsvLayout *layout;
-	int ncolumns; /* that need a field */
-	DfError *err;
-
-	const char *start;	/* of the object */
-	DfString text;		/* what may be looked at, after any "sep=" line */
-	bool whole;			/* the object ends with it */
-	bool ran_out;		/* a line went on past it */
-	bool start_ran_out; /* the first or second did */
-	bool overflowed;	/* a line had too many fields */
-	bool header_in_doubt;
-
-	DfCsvIndex *index;
-	DfBuffer names; /* of DfString: the fields of the line last read */
-	DfArena arena;
-
-	Reading readings[MAX_READINGS];
-	size_t nreadings;
-} Search;
-
 DfStatus
 df_csv_too_many_fields(DfError *err)
 {
@@ -93,119 +31,15 @@ df_csv_too_many_fields(DfError *err)
 				   DF_MAX_FIELDS);
 }
 
-static DfStatus
-read_fields(Search *search, const DfCsvDialect *dialect, DfCsvRecord record,
-			Line *line)
-{
-	search->names.len = 0;
-	df_arena_reset(&search->arena);
-	for (uint32_t i = 0; i < record.nfields; i++)
-	{
-		DfString field = df_csv_fields(search->index, record.edges, i, i + 1);
-		DfString trimmed = df_string_trim(field);
-		DfCsvQuoting quoting;
-
-		line->ends_empty = field.len == 0;
-		if (i > 0)
-			line->spaced = (i == 1 || line->spaced) &&
-						   df_csv_starts_padded(dialect, field);
-		if (trimmed.len > 0)
-			line->width = i + 1;
-		quoting = df_csv_unquote(dialect, &field);
-		line->has_bare_tab |=
-			quoting == DF_CSV_UNQUOTED && df_count_byte(trimmed, '\t') > 0;
-		if (quoting > DF_CSV_QUOTED)
-			line->fault = quoting;
-		if (quoting == DF_CSV_QUOTED ?
-				!df_csv_unescape(dialect, &field, &search->arena) :
-				dialect->is_text &&
-					!df_csv_unescape_bare(*dialect, &field, &search->arena))
-			return df_no_memory(search->err);
-		df_buffer_append(&search->names, &field, sizeof(field));
-	}
-	return df_buffer_check(&search->names, search->err);
-}
-
-static DfStatus
-read_line(Search *search, char delimiter, const char *at, Line *line)
-{
-	DfCsvDialect dialect = search->layout->dialect;
-	DfString rest = search->text;
-	DfCsvIndex *index = search->index;
-	DfCsvRecord record;
-
-	dialect.delimiter = delimiter;
-	df_string_advance(&rest, (size_t) (at - rest.data));
-	*line = (Line){.delimiter = delimiter, .text = {at, 0}, .next = at};
-	df_csv_index(&dialect, rest, search->whole, 1, index);
-	if (index->nrecords == 0)
-	{
-		search->overflowed |= index->overflowed;
-		search->ran_out |= !index->overflowed && !search->whole;
-		return DF_OK;
-	}
-
-	record = df_csv_record(index, 0);
-	if (record.nfields > DF_MAX_FIELDS)
-	{
-		search->overflowed = true;
-		return DF_OK;
-	}
-	df_csv_pass_records(index, &rest);
-	line->text = df_csv_fields(index, record.edges, 0, record.nfields);
-	line->first_field = df_csv_fields(index, record.edges, 0, 1);
-	line->next = rest.data;
-	line->nfields = record.nfields;
-	return read_fields(search, &dialect, record, line);
-}
-
-/* Empty lines need no index, and there may be millions. */
-static const char *
-skip_empty_lines(const Search *search, const char *at)
-{
-	const char *end = search->text.data + search->text.len;
-
-	while (at < end &&
-		   (*at == '\n' || (*at == '\r' && !search->layout->dialect.is_text)))
-		at++;
-	return at;
-}
-
-/* Move to the next line that is not blank, if there is one. */
-static DfStatus
-next_line(Search *search, Line *line)
-{
-	do
-		DF_TRY(read_line(search, line->delimiter,
-						 skip_empty_lines(search, line->next), line));
-	while (line->nfields > 0 && line->width == 0);
-	return DF_OK;
-}
-
-static DfStatus
-advance_reading(Search *search, Reading *reading)
-{
-	Line above = reading->line;
-
-	DF_TRY(next_line(search, &reading->line));
-	reading->title_width = DF_MAX(reading->title_width, above.width);
-	reading->title_words =
-		(uint32_t) df_count_byte(df_string_trim(above.text), ' ') + 1;
-	reading->after_gap = reading->line.text.data != above.next;
-	reading->after_note =
-		above.width == 1 && (above.nfields > 2 || above.text.data[0] == '#');
-	return DF_OK;
-}
-
 /* Take off a first line such as "sep=;", as Excel reads it; return the ";". */
 static DfStatus
-take_sep_line(Search *search, char *delimiter)
+take_sep_line(DfCsvSearch *search, char *delimiter)
 {
-	Line line;
+	DfCsvLine line;
 	DfString text;
 
 	/* No delimiter divides this line, since a line end is not one. */
-	DF_TRY(read_line(search, '\n', search->text.data, &line));
+	DF_TRY(df_csv_read_line(search, '\n', search->text.data, &line));
 	if (line.nfields == 0)
 		return DF_OK;
 	text = DF_ITEMS(&search->names, DfString)[0];
@@ -223,7 +57,7 @@ take_sep_line(Search *search, char *delimiter)
 }
 
 static DfStatus
-start_readings(Search *search)
+start_readings(DfCsvSearch *search)
 {
 	const DfReadSpec *spec = search->layout->spec;
 	char given[2] = {0};
@@ -239,8 +73,8 @@ start_readings(Search *search)
 	for (; *delimiters != '\0'; delimiters++)
 	{
 		if (given[0] != 0 || *delimiters != spec->quote)
-			search->readings[search->nreadings++].line =
-				(Line){.delimiter = *delimiters, .next = search->text.data};
+			search->readings[search->nreadings++].line = (DfCsvLine){
+				.delimiter = *delimiters, .next = search->text.data};
 	}
 	if (search->nreadings == 0)
 		return df_fail(search->err, DF_BAD_OPTION,
@@ -248,166 +82,9 @@ start_readings(Search *search)
 	return DF_OK;
 }
 
-/* How many columns the line just read names, if it can be the header. */
-static DfStatus
-score_names(Search *search, const Reading *reading, int *score)
-{
-	if (!reading->after_gap && reading->title_width >= reading->line.width)
-		return DF_OK;
-	return df_csv_count_named(search->layout,
-							  DF_ITEMS(&search->names, DfString),
-							  reading->line.nfields, score, search->err);
-}
-
-/* The numbers, times and booleans in the line just read. */
-static size_t
-count_typed_fields(const Search *search)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < DF_COUNT(&search->names, DfString); i++)
-		count += !df_may_be_name(
-			df_kind_of_field(DF_ITEMS(&search->names, DfString)[i]));
-	return count;
-}
-
-/*
- * Below a lone cell, lines of words may as well be one column of lists, or of
- * names such as "Doe, Jane".  They are not if the delimiter leaves no doubt.
- * Commas in one column would have been quoted, so they leave little.
- */
-static bool
-may_follow_title(const Search *search, const Reading *reading)
-{
-	const Line *line = &reading->line;
-
-	if (search->nreadings == 1 || line->delimiter == '\t')
-		return true;
-	return line->delimiter == ',' && !line->spaced &&
-		   reading->title_words + line->width >= MIN_TITLE_EVIDENCE;
-}
-
-/* Whether all the first rows are as wide as a header, and start unlike it. */
-static DfStatus
-check_rows_below(Search *search, const Line *header, bool *agree)
-{
-	Line row = *header;
-
-	*agree = true;
-	for (int i = 0; i < SAMPLE_ROWS && *agree; i++)
-	{
-		DF_TRY(next_line(search, &row));
-		*agree = row.nfields == 0 ||
-				 (row.nfields == header->nfields &&
-				  !df_string_equal(row.first_field, header->first_field));
-	}
-	return DF_OK;
-}
-
-/*
- * Values seldom have tabs, as they do commas.  So a delimiter is likely wrong
- * if it leaves a tab, or is the comma of "1|Doe, Jane" or of "1;2,5".
- */
-static bool
-may_cut_values(const Line *line)
-{
-	return line->has_bare_tab ||
-		   (line->delimiter == ',' &&
-			(line->spaced || df_count_byte(line->first_field, ';') > 0));
-}
-
-/*
- * With no names to go by: a header has several fields, as its first row has.
- * Right below a lone cell it might be a row of a single column, so there it
- * must also be all words, and its first row not, unless more speaks for it.
- * The most fields win.
- */
-static DfStatus
-score_shape(Search *search, const Reading *reading, int *score)
-{
-	const Line *line = &reading->line;
-	bool first = reading->title_width == 0;
-	bool set_off = first || reading->after_gap || reading->after_note;
-	Line below = *line;
-
-	if (line->width < 2 || reading->title_width >= line->width ||
-		(!set_off &&
-		 (reading->title_width > 1 || count_typed_fields(search) > 0)))
-		return DF_OK;
-	DF_TRY(next_line(search, &below));
-	set_off = set_off || count_typed_fields(search) > 0;
-	if (!set_off && may_follow_title(search, reading))
-		DF_TRY(check_rows_below(search, line, &set_off));
-	if (set_off &&
-		(below.nfields == line->nfields || (first && below.nfields == 0)))
-		*score = may_cut_values(line) ? 1 : (int) line->nfields;
-	return DF_OK;
-}
-
-/* Move every reading down a line, and pick the best header among those. */
-static DfStatus
-try_next_lines(Search *search, Line *best, int *best_score)
-{
-	*best = (Line){0};
-	*best_score = 0;
-	for (size_t i = 0; i < search->nreadings; i++)
-	{
-		Reading *reading = &search->readings[i];
-		int score = 0;
-
-		DF_TRY(advance_reading(search, reading));
-		if (reading->line.nfields == 0)
-			continue;
-		DF_TRY(search->ncolumns > 0 ? score_names(search, reading, &score) :
-									  score_shape(search, reading, &score));
-		if (score > *best_score ||
-			(score == *best_score && reading->line.nfields > best->nfields))
-		{
-			*best = reading->line;
-			*best_score = score;
-		}
-
-		/* Values here are seldom quoted, and may be full of commas. */
-		if (score > 0 && search->ncolumns == 0 && search->layout->spec->is_text)
-			break;
-	}
-	return DF_OK;
-}
-
-/*
- * The header is the first line that scores, else the first line.  But a title
- * may have a column's name in it, so a line that names just one gives way to a
- * wider one that names them all.
- */
-static DfStatus
-find_header(Search *search, int max_title_lines, Line *header, int *score)
-{
-	DF_TRY(try_next_lines(search, header, score));
-	search->start_ran_out = search->ran_out;
-	for (int i = 0; i < max_title_lines && header->nfields > 0; i++)
-	{
-		Line line;
-		int line_score;
-
-		if (*score >= (search->ncolumns > 1 ? 2 : 1))
-			break;
-		DF_TRY(try_next_lines(search, &line, &line_score));
-		if (line.nfields == 0)
-			break;
-		if (*score == 0 ?
-				line_score > 0 :
-				line_score == search->ncolumns && line.width > header->width)
-		{
-			*header = line;
-			*score = line_score;
-		}
-	}
-	return DF_OK;
-}
-
 /* Whether a line has as many fields as the table has columns. */
 static bool
-fits_columns(const Search *search, const Line *line)
+fits_columns(const DfCsvSearch *search, const DfCsvLine *line)
 {
 	uint32_t ncolumns = (uint32_t) search->ncolumns;
 
@@ -417,15 +94,16 @@ fits_columns(const Search *search, const Line *line)
 
 /* A header whose names mean nothing, and which may even be blank. */
 static DfStatus
-find_skipped_header(Search *search, Line *header)
+find_skipped_header(DfCsvSearch *search, DfCsvLine *header)
 {
 	for (size_t i = 0; i < search->nreadings; i++)
 	{
-		Line line = search->readings[i].line;
+		DfCsvLine line = search->readings[i].line;
 
 		do
-			DF_TRY(read_line(search, line.delimiter,
-							 skip_empty_lines(search, line.next), &line));
+			DF_TRY(df_csv_read_line(search, line.delimiter,
+									df_csv_skip_empty_lines(search, line.next),
+									&line));
 		while (line.nfields > 0 && line.text.len == 0);
 		if (i == 0 || fits_columns(search, &line))
 			*header = line;
@@ -440,21 +118,22 @@ find_skipped_header(Search *search, Line *header)
  * they all have a delimiter after those, or all lack the last columns.
  */
 static DfStatus
-count_fields(Search *search, Line line, Fit *fit)
+count_fields(DfCsvSearch *search, DfCsvLine line, Fit *fit)
 {
 	DfCsvLayout *layout = search->layout;
 	uint32_t ncolumns = (uint32_t) search->ncolumns;
 	uint32_t most = 0;
 	bool all_trail = true;
 
-	for (*fit = (Fit){.in_doubt = true}; fit->nrows < SAMPLE_ROWS; fit->nrows++)
+	for (*fit = (Fit){.in_doubt = true}; fit->nrows < DF_CSV_SAMPLE_ROWS;
+		 fit->nrows++)
 	{
-		DF_TRY(next_line(search, &line));
+		DF_TRY(df_csv_next_line(search, &line));
 		if (line.nfields == 0)
 			break;
 		most = DF_MAX(most, line.nfields);
 		fit->nfitting += fits_columns(search, &line);
-		fit->in_doubt &= may_cut_values(&line);
+		fit->in_doubt &= df_csv_may_cut_values(&line);
 		all_trail &= line.nfields == ncolumns + 1 && line.ends_empty;
 	}
 
@@ -470,7 +149,7 @@ count_fields(Search *search, Line line, Fit *fit)
  * for each column, if that can tell anything.
  */
 static DfStatus
-find_row_delimiter(Search *search, Line *first)
+find_row_delimiter(DfCsvSearch *search, DfCsvLine *first)
 {
 	bool can_tell = search->ncolumns > 1 &&
 					search->layout->spec->missing_columns != DF_MISSING_NULL;
@@ -494,67 +173,20 @@ find_row_delimiter(Search *search, Line *first)
 	return count_fields(search, *first, &fit);
 }
 
-/* Count the fields of the line just read that are spelt like those above. */
-static size_t
-count_codes(const Search *search, const DfBuffer *above)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < DF_COUNT(above, DfString) &&
-					   i < DF_COUNT(&search->names, DfString);
-		 i++)
-		count += df_is_code_like(DF_ITEMS(above, DfString)[i],
-								 DF_ITEMS(&search->names, DfString)[i]);
-	return count;
-}
-
-/* Where no column vouches for a header, it must not look like the next line. */
-static DfStatus
-doubt_header(Search *search, Line line)
-{
-	DfCsvLayout *layout = search->layout;
-	DfBuffer names;
-	DfArena arena;
-	size_t nvalues;
-	DfStatus status;
-
-	DF_TRY(read_line(search, line.delimiter, line.text.data, &line));
-	nvalues = count_typed_fields(search);
-	names = search->names;
-	arena = search->arena;
-	search->names = (DfBuffer){0};
-	search->arena = (DfArena){0};
-	status = next_line(search, &line);
-	layout->ncodes = (uint32_t) count_codes(search, &names);
-	nvalues += layout->ncodes;
-	search->header_in_doubt =
-		layout->spec->header_is_assumed && nvalues > 0 &&
-		(line.nfields == 0 ||
-		 count_typed_fields(search) + layout->ncodes <= 2 * nvalues);
-	df_buffer_free(&names);
-	df_arena_free(&arena);
-	return status;
-}
-
 /* Find the first line, and set the number of fields. */
 static DfStatus
-search_lines(Search *search, Line *first, int *score)
+search_lines(DfCsvSearch *search, DfCsvLine *first, int *score)
 {
 	DfHeaderMode mode = search->layout->spec->header;
 
 	DF_TRY(start_readings(search));
 	if (mode == DF_HEADER_BY_NAME || search->ncolumns == 0)
 	{
-		int max_title_lines =
-			search->ncolumns > 0 ? MAX_TITLE_LINES : MAX_GUESSED_TITLE_LINES;
-
-		DF_TRY(find_header(search,
-						   mode == DF_HEADER_BY_NAME ? max_title_lines : 0,
-						   first, score));
+		DF_TRY(df_csv_find_header(search, first, score));
 		search->layout->nfields = first->nfields;
 		if (search->ncolumns == 0 && mode == DF_HEADER_BY_NAME &&
 			first->nfields > 0)
-			return doubt_header(search, *first);
+			return df_csv_doubt_header(search, *first);
 		return DF_OK;
 	}
 	if (mode == DF_HEADER_NONE)
@@ -563,8 +195,28 @@ search_lines(Search *search, Line *first, int *score)
 	return count_fields(search, *first, &(Fit){0});
 }
 
+/* Keep the header, just read, if no row can be the same. */
 static DfStatus
-accept_header(Search *search, Line header, int score)
+note_header(DfCsvSearch *search, const DfCsvLine *header)
+{
+	DfCsvLayout *layout = search->layout;
+	const DfString *names = DF_ITEMS(&search->names, DfString);
+
+	for (int i = 0; i < layout->spec->ncolumns; i++)
+		layout->has_typed_field |=
+			layout->fields[i] >= 0 &&
+			layout->spec->columns[i].type.id < DF_TYPE_TEXT &&
+			(uint32_t) layout->fields[i] < header->nfields &&
+			df_kind_of_field(names[layout->fields[i]]) == DF_KIND_TEXT;
+	if (!layout->has_typed_field)
+		return DF_OK;
+	layout->header = (DfString){df_arena_copy(&layout->arena, header->text),
+								header->text.len};
+	return layout->header.data != NULL ? DF_OK : df_no_memory(search->err);
+}
+
+static DfStatus
+accept_header(DfCsvSearch *search, DfCsvLine header, int score)
 {
 	DfError *err = search->err;
 	bool by_name = search->layout->spec->header == DF_HEADER_BY_NAME;
@@ -596,14 +248,16 @@ accept_header(Search *search, Line header, int score)
 		return DF_BAD_DATA;
 	}
 	search->layout->spaced = header.spaced;
-	DF_TRY(read_line(search, header.delimiter, header.text.data, &header));
-	return df_csv_bind_columns(
+	DF_TRY(
+		df_csv_read_line(search, header.delimiter, header.text.data, &header));
+	DF_TRY(df_csv_bind_columns(
 		search->layout, by_name ? DF_ITEMS(&search->names, DfString) : NULL,
-		err);
+		err));
+	return note_header(search, &header);
 }
 
 static DfStatus
-refuse_first_line(const Search *search)
+refuse_first_line(const DfCsvSearch *search)
 {
 	if (search->overflowed)
 		(void) df_csv_too_many_fields(search->err);
@@ -620,7 +274,7 @@ refuse_first_line(const Search *search)
 
 /* Act on a search that has seen all the text that it may. */
 static DfStatus
-conclude(Search *search, Line first, int score, size_t *header_len)
+conclude(DfCsvSearch *search, DfCsvLine first, int score, size_t *header_len)
 {
 	DfCsvLayout *layout = search->layout;
 	DfString above = {search->start, 0};
@@ -666,7 +320,7 @@ df_csv_find_layout(DfCsvLayout *layout, DfString text, bool last, bool *found,
 				   size_t *header_len, DfError *err)
 {
 	bool at_limit = text.len > DF_MAX_HEADER_BYTES;
-	Search search = {
+	DfCsvSearch search = {
 		.layout = layout,
 		.ncolumns = df_csv_count_field_columns(layout),
 		.err = err,
@@ -675,7 +329,7 @@ df_csv_find_layout(DfCsvLayout *layout, DfString text, bool last, bool *found,
 		.whole = last && !at_limit,
 		.index = df_alloc(sizeof(DfCsvIndex)),
 	};
-	Line first = {0};
+	DfCsvLine first = {0};
 	int score = 0;
 	DfStatus status;
 

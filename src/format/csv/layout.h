@@ -37,6 +37,13 @@ typedef struct DfCsvLayout
 	bool trailing_delimiter; /* the last of them must be empty */
 	bool spaced; /* a space after a delimiter belongs to the delimiter */
 
+	/*
+	 * Below a word of the header are numbers, times or booleans.  Only then is
+	 * a line that repeats the header, or quotes only empty fields, surely no row.
+	 */
+	bool has_typed_field;
+	DfString header;
+
 	/* The header's fields that are df_is_code_like(), if no column has a name. */
 	uint32_t ncodes;
 

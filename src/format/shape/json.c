@@ -119,9 +119,9 @@ add_value(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 	return DF_OK;
 }
 
-static DfStatus
-look_up_field(DfShape *shape, DfShapeNode *parent, DfString name,
-			  DfShapeNode **field, DfError *err)
+DfStatus
+df_shape_json_field(DfShape *shape, DfShapeNode *parent, DfString name,
+					DfShapeNode **field, DfError *err)
 {
 	DfString escape;
 
@@ -149,7 +149,7 @@ add_fields(DfShape *shape, DfShapeNode *node, const DfJsonTape *tape,
 		if (DF_UNLIKELY(field == NULL || !df_string_equal(field->name, name) ||
 						is_escaped(tape, name)))
 		{
-			DF_TRY(look_up_field(shape, node, name, &field, err));
+			DF_TRY(df_shape_json_field(shape, node, name, &field, err));
 			*likely = field;
 		}
 		DF_TRY(add_value(shape, field, tape, key + 2, err));

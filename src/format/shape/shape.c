@@ -256,6 +256,7 @@ df_shape_add_counts(DfShapeNode *node, const DfShapeNode *other)
 	node->longest_integer =
 		DF_MAX(node->longest_integer, other->longest_integer);
 	node->digits = df_most_digits(node->digits, other->digits);
+	node->nmaybe_grouped += other->nmaybe_grouped;
 	node->position = DF_MAX(node->position, other->position);
 	node->spelt_kinds |= other->spelt_kinds;
 	node->has_namesake |= other->has_namesake;

@@ -37,6 +37,9 @@ typedef struct DfShapeNode
 	DfDigits digits;		/* of the other JSON numbers */
 	DfKinds spelt_kinds; /* of the JSON strings here: numbers, or else text */
 
+	/* The DF_KIND_NUMBERs that may be thousands, as 1.200 in German CSV. */
+	int64_t nmaybe_grouped;
+
 	/* Of a CSV field whose name does not identify it, from 1; else 0. */
 	int position;
 
@@ -103,6 +106,11 @@ extern DfStatus df_shape_field(DfShape *shape, DfShapeNode *parent,
 							   DfError *err);
 extern DfStatus df_shape_element(DfShape *shape, DfShapeNode *parent,
 								 DfShapeNode **element, DfError *err);
+
+/* The same by a key of JSON, still escaped. */
+extern DfStatus df_shape_json_field(DfShape *shape, DfShapeNode *parent,
+									DfString name, DfShapeNode **field,
+									DfError *err);
 
 /*
  * Count one JSON value, and all that is in it, at a node.  The text is padded,

@@ -47,31 +47,62 @@ compare_hashes(const void *left, const void *right)
 	return DF_COMPARE(a->hash, b->hash);
 }
 
-/* Keys that meet in a shape of one batch or object may meet in a record. */
-static DfStatus
-mark_namesakes(const DfShapeNode *root, DfArena *arena, DfError *err)
+/* Sorts the fields.  Returns whether any had a namesake unknown before. */
+static bool
+find_namesakes(HashedField *fields, size_t count, bool mark)
 {
-	HashedField *fields =
-		df_arena_alloc(arena, (size_t) root->nfields * sizeof(HashedField));
-	size_t count = 0;
+	bool found = false;
 
-	if (fields == NULL)
-		return df_no_memory(err);
-	for (DfShapeNode *node = root->fields; node != NULL; node = node->next)
-		fields[count++] = (HashedField){df_name_hash(node->name), node};
 	qsort(fields, count, sizeof(HashedField), compare_hashes);
 	for (size_t i = 1; i < count; i++)
 	{
-		if (fields[i - 1].hash == fields[i].hash)
-			fields[i - 1].node->has_namesake = fields[i].node->has_namesake =
-				true;
+		DfShapeNode *a = fields[i - 1].node;
+		DfShapeNode *b = fields[i].node;
+
+		if (fields[i - 1].hash != fields[i].hash || a == b)
+			continue;
+		found |= !a->has_namesake || !b->has_namesake;
+		a->has_namesake |= mark;
+		b->has_namesake |= mark;
 	}
+	return found;
+}
+
+static void
+add_hashed(DfBuffer *fields, DfShapeNode *node)
+{
+	df_buffer_append(fields, &(HashedField){df_name_hash(node->name), node},
+					 sizeof(HashedField));
+}
+
+/* Mark the keys of one record that differ only in case. */
+static DfStatus
+mark_namesakes(DfShape *shape, DfString record, DfJsonTape *tape,
+			   DfBuffer *fields, DfError *err)
+{
+	DF_TRY(df_json_scan(tape, record, true, (DfJsonNesting){0}, err));
+	if (tape->kinds[0] != '{' || tape->kinds[1] == '}')
+		return DF_OK;
+	fields->len = 0;
+	for (uint32_t key = 1; tape->kinds[key] != '}';
+		 key = df_json_next(tape, key + 2))
+	{
+		DfShapeNode *field;
+
+		DF_TRY(df_shape_json_field(shape, shape->root,
+								   df_json_unquote(df_json_text(tape, key)),
+								   &field, err));
+		add_hashed(fields, field);
+	}
+	DF_TRY(df_buffer_check(fields, err));
+	(void) find_namesakes(DF_ITEMS(fields, HashedField),
+						  DF_COUNT(fields, HashedField), true);
 	return DF_OK;
 }
 
 static DfStatus
 add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
-			DfJsonTape *tape, DfError *err)
+			DfJsonTape *tape, DfBuffer *fields, DfError *err)
 {
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -82,6 +113,24 @@ add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
 		else
 			DF_TRY(df_shape_add_json_text(
 				shape, shape->root, df_vector_text(vector, entry), tape, err));
+	}
+
+	/* Only keys that meet in the shape can have met in a record. */
+	for (DfShapeNode *node = shape->root->fields; node != NULL;
+		 node = node->next)
+		add_hashed(fields, node);
+	DF_TRY(df_buffer_check(fields, err));
+	if (fields->len == 0 ||
+		!find_namesakes(DF_ITEMS(fields, HashedField),
+						DF_COUNT(fields, HashedField), false))
+		return DF_OK;
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
+
+		if (vector->states[entry] != DF_NULL)
+			DF_TRY(mark_namesakes(shape, df_vector_text(vector, entry), tape,
+								  fields, err));
 	}
 	return DF_OK;
 }
@@ -95,15 +144,17 @@ df_survey_batch(DfDecoder *decoder, int column, const DfSelection *rows,
 	uint8_t states[DF_BATCH_ROWS];
 	DfVector vector = {.values = values, .sizes = sizes, .states = states};
 	DfJsonTape tape = {0};
+	DfBuffer fields = {0};
 	DfStatus status;
 
 	if (decoder->ops->survey != NULL)
 		return decoder->ops->survey(decoder, rows, shape, arena, err);
 
 	DF_TRY(decoder->ops->load(decoder, column, rows, &vector, arena, err));
-	status = add_records(&vector, rows, shape, &tape, err);
+	status = add_records(&vector, rows, shape, &tape, &fields, err);
 	df_json_tape_free(&tape);
-	return status != DF_OK ? status : mark_namesakes(shape->root, arena, err);
+	df_buffer_free(&fields);
+	return status;
 }
 
 static DfStatus

@@ -214,9 +214,7 @@ df_load_glue_partitions(DfJudge *judge, bool *pruned)
 		if (folders != NIL &&
 			df_string_starts_with(folder, df_string(llast(folders))))
 			refuse_partition(
-				table,
-				psprintf("%s%s", df_url_prefix(judge->store, folder),
-						 folder.data),
+				table, df_key_url(judge->store, folder),
 				"Another partition's location is the same, or contains it.");
 		folders = lappend(folders, unconstify(char *, folder.data));
 	}

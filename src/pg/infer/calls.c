@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "pg/bridge.h"
+#include "pg/connect.h"
 #include "pg/infer/calls.h"
 
 struct DfCall
@@ -101,7 +102,5 @@ df_check_object(DfStatus status, const DfError *err, const DfStore *store,
 				const DfObject *object)
 {
 	if (status != DF_OK)
-		df_raise(err,
-				 psprintf("%s%s", df_url_prefix(store, df_string(object->key)),
-						  object->key));
+		df_raise(err, df_key_url(store, df_string(object->key)));
 }

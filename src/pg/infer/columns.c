@@ -148,6 +148,17 @@ new_column(const DfFoundField *field)
 	return column;
 }
 
+/* Other readers would not match new objects' orderid with older ones' OrderId. */
+static bool
+must_keep_spelling(const DfFindings *findings, const DfNewColumn *column)
+{
+	return findings->writable && !findings->positional &&
+		   column->field->place == DF_IN_RECORD &&
+		   column->field->seen.position == 0 &&
+		   !df_string_equal(column->field->name,
+							df_string(df_to_utf8(column->name)));
+}
+
 List *
 df_name_columns(const DfFindings *findings, List *fields, TupleDesc existing)
 {
@@ -178,7 +189,11 @@ df_name_columns(const DfFindings *findings, List *fields, TupleDesc existing)
 		DfNewColumn *column = lfirst(cell);
 
 		if (column->name != NULL)
+		{
+			if (must_keep_spelling(findings, column))
+				column->path = path_of_name(column->field->name);
 			continue;
+		}
 		column->name =
 			free_name(taken, natural_name(findings, column->field), &made_up);
 		taken = lappend(taken, unconstify(char *, column->name));

@@ -55,6 +55,7 @@ df_findings_begin(const DfTable *table)
 		df_without_manifests(findings, findings->spread.seen);
 	findings->spread.chosen =
 		df_without_manifests(findings, findings->spread.chosen);
+	findings->writable = table->writable;
 	findings->positional = table->spec.header != DF_HEADER_BY_NAME;
 	return findings;
 }
@@ -157,6 +158,14 @@ add_node(DfFindings *findings, const DfShapeNode *node)
 		df_shape_add_counts(&field->seen, node);
 }
 
+bool
+df_may_be_thousands(const DfFoundField *field, char separator)
+{
+	return separator == 0 && field->thousands_separator == NULL &&
+		   field->seen.nmaybe_grouped > 0 &&
+		   field->seen.nmaybe_grouped == field->seen.counts[DF_KIND_NUMBER];
+}
+
 static void
 choose_types(DfFindings *findings)
 {
@@ -188,8 +197,9 @@ choose_types(DfFindings *findings)
 	{
 		DfFoundField *field = lfirst(cell);
 
-		if (has_commas && field->type.id == NUMERICOID &&
-			!field->decimal_comma && field->thousands_separator == NULL)
+		if (field->type.id == NUMERICOID && !field->decimal_comma &&
+			(has_commas ? field->thousands_separator == NULL :
+						  df_may_be_thousands(field, separator)))
 			field->type.id = TEXTOID;
 	}
 }

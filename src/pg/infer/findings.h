@@ -54,6 +54,7 @@ typedef struct DfFindings
 	bool untyped;	   /* fields are CSV's */
 	bool positional;   /* and have no header to name them */
 	bool has_gaps;	   /* some object may lack some field */
+	bool writable;
 	int64 nrecords;
 	bool read_all; /* of the chosen objects */
 } DfFindings;
@@ -83,6 +84,9 @@ extern void df_add_shape_fields(DfFindings *findings, const DfShape *shape);
 extern DfInferredType df_field_type(DfKinds kinds, bool untyped,
 									char separator);
 extern DfColumnType df_column_type(DfInferredType type);
+
+/* Whether a field's only fractions are like 1.200, which may as well be 1200. */
+extern bool df_may_be_thousands(const DfFoundField *field, char separator);
 
 extern bool df_is_number_type(Oid type);
 

@@ -184,7 +184,8 @@ df_survey_heads(DfSampling *sampling)
 	sampling->header_votes = 0;
 	foreach (cell, sampling->heads)
 	{
-		DfSampleFacts facts = survey_head(sampling, lfirst(cell));
+		DfSampleHead *head = lfirst(cell);
+		DfSampleFacts facts = survey_head(sampling, head);
 
 		if (facts.nfields == 0)
 			continue;
@@ -196,6 +197,10 @@ df_survey_heads(DfSampling *sampling)
 		}
 		sampling->headers_differ |= facts.header_hash != sampling->header_hash;
 		sampling->header_votes += facts.header_votes;
+		if (facts.header_votes > 0)
+			sampling->with_header = head->object;
+		else if (facts.header_votes < 0)
+			sampling->without_header = head->object;
 		sampling->delimiters_differ |= facts.delimiter != sampling->delimiter;
 		sampling->findings->has_gaps |= facts.nfields != sampling->nfields;
 	}

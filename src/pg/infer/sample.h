@@ -34,6 +34,8 @@ typedef struct DfSampling
 	/* Of the last reading of all heads. */
 	DfShape *shape;
 	int header_votes;
+	const DfObject *with_header; /* any that votes for one, or NULL */
+	const DfObject *without_header;
 	char delimiter; /* of the first that has one */
 	uint32 nfields;
 	uint64 header_hash;

@@ -9,6 +9,8 @@
 
 #include "miscadmin.h"
 
+#include "pg/bridge.h"
+#include "pg/infer/records.h"
 #include "pg/infer/sample.h"
 #include "pg/options.h"
 
@@ -65,6 +67,21 @@ find_escape(DfSampling *sampling)
 	}
 }
 
+static void
+refuse_mixed_headers(const DfSampling *sampling)
+{
+	if (sampling->headers_differ && sampling->with_header != NULL &&
+		sampling->without_header != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+			errmsg("only some of the objects seem to have a header"),
+			errdetail("\"%s\" starts with names, and \"%s\" with a row.",
+					  df_displayable(df_string(sampling->with_header->key)),
+					  df_displayable(df_string(sampling->without_header->key))),
+			errhint(
+				"Read them as two tables, with the option \"include\". If they are alike, set \"header\"."));
+}
+
 /* First lines of words are rows if they are equally wide, and little alike. */
 static bool
 lacks_header(const DfSampling *sampling)
@@ -87,6 +104,27 @@ has_field(const DfSampling *sampling, const char *text)
 			return true;
 	}
 	return false;
+}
+
+static void
+report_doubtful_points(const DfFindings *findings)
+{
+	ListCell *cell;
+
+	foreach (cell, findings->fields)
+	{
+		const DfFoundField *field = lfirst(cell);
+
+		if (df_may_be_thousands(
+				field, df_table_spelling(findings->table)->decimal_separator))
+			ereport(
+				NOTICE,
+				errmsg(
+					"field \"%s\" is read as text, since 1.200 may be over a thousand",
+					df_displayable(field->name)),
+				errhint(
+					"Make the table again with the option \"thousands_separator\" or \"decimal_separator\" set to \".\"."));
+	}
 }
 
 /* Say what the sample could mean other than what it is taken for. */
@@ -125,6 +163,8 @@ df_sample_csv(DfSampling *sampling)
 
 	find_escape(sampling);
 	df_survey_heads(sampling);
+	if (spec->header_is_assumed)
+		refuse_mixed_headers(sampling);
 	if (spec->header_is_assumed && lacks_header(sampling))
 	{
 		spec->header = DF_HEADER_NONE;
@@ -135,6 +175,7 @@ df_sample_csv(DfSampling *sampling)
 	}
 	df_add_shape_fields(findings, sampling->shape);
 	report_doubts(sampling);
+	report_doubtful_points(findings);
 
 	/* A header with names tells each object's delimiter, whatever it is. */
 	if (sampling->nfields > 0 &&

@@ -16,6 +16,7 @@
 
 #include "pg/bridge.h"
 #include "pg/commit/visibility.h"
+#include "pg/connect.h"
 #include "pg/glue/partitions.h"
 #include "pg/listing/frozen.h"
 #include "pg/listing/order.h"
@@ -232,8 +233,8 @@ refuse_changed_folder(const DfJudge *judge, int column, const DfObject *object)
 		errmsg("folder does not fit the inferred type %s of column \"%s\"",
 			   format_type_be(attribute->atttypid),
 			   NameStr(attribute->attname)),
-		errdetail("Object \"%s%s\" would have the value %s.",
-				  df_url_prefix(judge->store, key), df_displayable(key),
+		errdetail("Object \"%s\" would have the value %s.",
+				  df_displayable(df_string(df_key_url(judge->store, key))),
 				  df_judged_value_text(judge, column)),
 		errhint(
 			"dynframe.crawl() makes the column text. To read the value so, drop the column's option \"inferred\"."));

@@ -21,6 +21,7 @@
 #include "batch/convert.h"
 #include "format/shape/misfits.h"
 #include "pg/bridge.h"
+#include "pg/connect.h"
 #include "pg/listing/values.h"
 #include "pg/types/types.h"
 #include "store/spelling.h"
@@ -309,9 +310,9 @@ df_read_metadata(DfValueReader *reader, const DfStore *store,
 						format_type_with_typemod(attribute->atttypid,
 												 attribute->atttypmod),
 						df_displayable(text)),
-				 errdetail("The value is metadata of object \"%s%s\".",
-						   df_url_prefix(store, df_string(object->key)),
-						   df_displayable(df_string(object->key)))));
+				 errdetail("The value is metadata of object \"%s\".",
+						   df_displayable(df_string(
+							   df_key_url(store, df_string(object->key)))))));
 	MemoryContextSwitchTo(caller);
 	return value;
 }

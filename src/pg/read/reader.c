@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 
 #include "pg/bridge.h"
+#include "pg/connect.h"
 #include "pg/listing/frozen.h"
 #include "pg/read/backlog.h"
 #include "pg/read/heap_tuples.h"
@@ -283,14 +284,11 @@ await_rows(DfReader *reader)
 			case DF_SCAN_END:
 				return false;
 			case DF_SCAN_FAILED:
-				df_raise(
-					result.error,
-					result.object == NULL ?
-						NULL :
-						psprintf("%s%s",
-								 df_url_prefix(reader->options.store,
-											   df_string(result.object->key)),
-								 result.object->key));
+				df_raise(result.error,
+						 result.object == NULL ?
+							 NULL :
+							 df_key_url(reader->options.store,
+										df_string(result.object->key)));
 			case DF_SCAN_WAIT:
 				if (listing_is_busy || !df_scan_wants_objects(reader->scan))
 					df_wait_for(DF_WAIT_SCAN);

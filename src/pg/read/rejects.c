@@ -21,6 +21,7 @@
 #include "utils/tuplestore.h"
 
 #include "pg/bridge.h"
+#include "pg/connect.h"
 #include "pg/listing/frozen.h"
 #include "pg/read/rejects.h"
 #include "pg/stats.h"
@@ -207,9 +208,7 @@ void
 df_reject_row(DfRejects *rejects, const DfBadRow *row)
 {
 	const DfTable *table = rejects->table;
-	char *url = psprintf(
-		"%s%s", df_url_prefix(rejects->store, df_string(row->object->key)),
-		row->object->key);
+	char *url = df_key_url(rejects->store, df_string(row->object->key));
 
 	if (!table->spec.ignore_errors)
 		raise_bad_row(row, url);
