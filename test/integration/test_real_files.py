@@ -7,7 +7,7 @@ import itertools
 import json
 import zipfile
 import zlib
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from math import inf, nan
 
@@ -120,6 +120,67 @@ def test_a_title_right_above_words(db, ways):
         assert '"delimiter"' in db.notices[-2].hint
 
 
+PREAMBLES = [
+    "Daily report,,,\n,,,\n",
+    "Daily report\n\n",
+    "Day,2024-03-07,,\n,,,\n",
+    "Sales report,,,Confidential\n,,,\n",
+    ",Sales report,,\n",
+    "Account,Checking\nPeriod,March\n\nBalance,12.5\n\n",
+    '"Account","Checking","",""\n"","","",""\n',
+    "# note\n" * 30,
+]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_preambles(ways, delimiter):
+    for preamble in PREAMBLES:
+        ways((preamble + FILE).replace(",", delimiter)).assert_rows([ROW])
+
+    from_column_b = f",,,,\n,Sales report,,,\n,,,,\n,{HEADER}\n,{LINE}\n"
+    ways(from_column_b.replace(",", delimiter)).assert_rows([ROW])
+    for preamble in PREAMBLES[:5]:
+        objects = {"a": preamble + FILE, "b": preamble + HEADER}
+        ways({key: text.replace(",", delimiter) for key, text in objects.items()}).assert_rows([ROW])
+
+
+def test_a_title_that_names_a_column(ways):
+    ways("Price,,,\n,,,\n" + FILE, {"price": "text"}).assert_rows([("2.5",)])
+    some = ways(PREAMBLES[2] + FILE, {"day": "text", "id": "int", "x": "int"}, missing_columns="null")
+    assert some.declared() == [("2024-03-04", 1, None)]
+
+
+def test_a_narrow_table_is_no_preamble(ways):
+    pairs = {"a": "text", "b": "text"}
+    for footer in ["Exported by,Ann,today\n", "1,2,3\n4,5,6\n", "Doe,Jane,x\nRoe,Rick,y\n"]:
+        ways("a,b\nx,1\n\n" + footer, pairs).assert_error("too many fields")
+    ways("a,b\n\nx,p;q;r\n\ny,1;2;3\n", pairs).assert_rows([("x", "p;q;r"), ("y", "1;2;3")])
+    ways(",a,b\nk,,\nx,y,z\nw,1,2\n", pairs).assert_rows([(None, None), ("y", "z"), ("1", "2")])
+
+
+def test_files_joined_with_their_headers(ways):
+    quoted = '"id","city","price","day"\r\n' + LINE + "\r\n"
+    for part in [FILE, "\ufeff" + FILE, quoted, "\ufeff" + quoted, quoted + '"","","",""\r\n']:
+        ways(part * 3000).assert_rows([ROW] * 3000)
+    ways(FILE * 2, header="skip").assert_rows([ROW] * 2, but="inferred read")
+    ways("id\n1\nid\n2\n", ID).assert_rows([(1,), (2,)])
+
+    # Among text these may be rows.
+    pairs = {"key": "text", "value": "text"}
+    rows = [("a", "b"), ("key", "value"), ("", "")]
+    ways('key,value\na,b\nkey,value\n"",""\n', pairs).assert_rows(rows)
+    assert ways("key,value\n1,2\nkey,value\n", pairs).declared() == [("1", "2"), rows[1]]
+
+
+def test_hints_for_lines_that_are_no_rows(ways):
+    for line in ["Generated on Monday\n", "# prices, in euros\n", "\x1a"]:
+        ways(FILE + line).assert_error("line 3 ", "footer")
+        ways(FILE + line, on_error="ignore").assert_rows([ROW])
+    ways(f"{HEADER}\n{LINE},\n").assert_error('"skip"')
+    assert ways(f"{HEADER}\n{LINE},\n", header="skip").declared() == [ROW]
+    ways("March 1, 2024\n" + FILE).assert_error("below a title", but="declared relationalized")
+
+
 def test_a_first_row_of_codes_is_no_header(ways):
     texts = {"a": "text", "b": "text"}
     for first, second in [
@@ -194,6 +255,57 @@ def test_keys_that_differ_in_case(db, lake):
         assert db.rows(f"TABLE {table}") == [tuple(record.values())]
         db.execute(f"SELECT dynframe.relationalize('{table}', 'r{table}')")
         assert sorted(*db.rows(f"TABLE r{table}")) == [1, 2, 3, 4, 5]
+
+
+def test_keys_that_differ_in_case_but_never_meet(db, lake, ways):
+    ways('{"Id":1}\n{"id":2}\n{"ID":3,"ID":4}\n', ID).assert_rows([(1,), (2,), (4,)], but="inferred_and")
+    table = lake.table("", lake.put("a.json", '{"\\u00e4":1}\n{}\n{"\\u00c4":2,"ä":3}\n'))
+    assert db.rows(f"TABLE {table}")[2] == (3, 2)
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv", "json"])
+def test_new_objects_spell_their_fields_as_the_old_do(db, lake, extension):
+    polars = pytest.importorskip("polars")
+    first = {"parquet": parquet({"OrderId": [1]}), "csv": "OrderId\n1\n", "json": '{"OrderId":1}'}
+    lake.put(f"t/a.{extension}", first[extension])
+    table = lake.table("", "t/", writable=True)
+    db.execute(f"INSERT INTO {table} (orderid) VALUES (2)")
+    scan = {"parquet": polars.scan_parquet, "csv": polars.scan_csv, "json": polars.scan_ndjson}
+    assert sorted(scan[extension](lake.url("t/*")).collect()["OrderId"]) == [1, 2]
+    assert sorted(db.column(f"TABLE {table}")) == [1, 2]
+
+
+def test_only_some_objects_have_a_header(ways):
+    objects = {"a": "id,s\n1,a\n", "b": "id,s\n2,b\n", "c": "5,e\n6,f\n"}
+    ways(objects, ID).assert_error("header", "/c")
+
+
+@pytest.mark.parametrize("log", ["_delta_log", ".hoodie"])
+def test_a_folder_that_a_log_governs(ways, log):
+    objects = {"t/k=1/a.parquet": parquet({"id": [1]}), f"t/{log}/0.json": '{"remove":{}}'}
+    ways(objects, ID).assert_error("Delta Lake", log)
+    ways(objects, ID, include="*.parquet").assert_error("Delta Lake")
+    ways(objects, ID, exclude=log).assert_rows([(1,)])
+    ways(objects | {"u/a.parquet": parquet({"id": [2]})}, ID, include="u/*").assert_rows([(2,)])
+
+
+def test_whole_numbers_of_other_types_in_parquet(ways):
+    pa = pytest.importorskip("pyarrow")
+    for values in [
+        *(pa.array(map(Decimal, [0, -120, 10**15]), pa.decimal128(38, s)) for s in (3, 10)),
+        [-0.0, -120.0, 1e15],
+    ]:
+        assert ways(parquet({"id": values}), {"id": "bigint"}).declared() == [(0,), (-120,), (10**15,)]
+    for value in [Decimal("12.500"), 1e19, 0.5, nan]:
+        ways(parquet({"id": [value]}), {"id": "bigint"}).assert_error('"id"', but="inferred read")
+
+
+def test_a_duration_is_not_taken_for_seconds(ways):
+    for data in [parquet({"wait": [timedelta(seconds=90)]}), '{"wait":90000}']:
+        ways(data, {"wait": "interval"}).assert_error("no unit", but="inferred read")
+    assert ways("wait\n90\n", {"wait": "interval second"}).declared() == [(timedelta(seconds=90),)]
+    found = ways("wait\n0\n0 days 00:01:30\n", {"wait": "interval"})
+    assert found.declared() == [(timedelta(0),), (timedelta(seconds=90),)]
 
 
 def test_parquet_lists(db, lake):
@@ -280,6 +392,36 @@ def test_thousands_beyond_the_sample(db, lake, small, large):
     db.execute(f"SELECT dynframe.relationalize('{table}', 'r'); SELECT dynframe.crawl('{table}')")
     assert db.rows("TABLE r") == db.rows(f"TABLE {table}") == expected
     assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == []
+
+
+@pytest.mark.parametrize(("separator", "point"), [",.", ".,"])
+def test_thousands_without_a_fraction(db, lake, separator, point):
+    def saved(*numbers):
+        return "id;n\n" + "".join(f"1;{n:,}\n" for n in numbers).translate({44: separator, 46: point})
+
+    lake.put("a.csv", saved(1234.5))
+    table = lake.table("")
+    lake.put("b.csv", saved(1200, 5.25, 1234567))
+    assert db.rows(f"SELECT * FROM dynframe.crawl('{table}')") == []
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    for name in table, "r":
+        assert db.column(f"SELECT n FROM {name}") == [1234.5, 1200, 5.25, 1234567]
+
+
+def test_a_point_among_semicolons_may_mark_thousands(db, lake, ways):
+    data, counts = "item;n\nA;1.200\nB;950\n", {"n": "numeric"}
+    assert ways(data).inferred_types() == ["text", "text"]
+    assert "thousands_separator" in db.notices[-2].hint
+    assert ways(data, counts, thousands_separator=".").inferred() == [(1200,), (950,)]
+    assert ways(data, counts, decimal_separator=".").inferred_types()[1] == "numeric"
+    for sure in [data + "C;0.125\n", data + "C;1.25\n", data.replace(";", ",")]:
+        assert ways(sure).inferred_types()[1] == "numeric"
+    assert ways("item;n\nA;1,234.500\nB;1,200\nC;1.200\n").inferred_types()[1] == "numeric"
+
+    lake.put("later/a.csv", "item;n\nB;950\n")
+    table = lake.table("", "later/")
+    lake.put("later/b.csv", data)
+    assert db.column("SELECT new_type FROM dynframe.crawl(%s)", [table]) == ["text"]
 
 
 EVENTS = {"id": "int", "note": "text", "x": "float8", "at": "timestamptz", "ok": "bool", "n": "int"}

@@ -346,6 +346,35 @@ def test_a_count_since_1970_is_not_taken_for_a_far_year(lake):
     assert "to_timestamp" in error(lake, "timestamptz", "1741351209").detail
 
 
+def test_six_digits_are_not_taken_for_a_date(lake):
+    check(lake, "date", {"201203": REFUSED, "311224": REFUSED, "2020101": REFUSED})
+    check(lake, "timestamp", {"240304 101010": REFUSED, "240304T101010": REFUSED})
+    check(lake, "date", {"201203": "2012-03-01"}, date_format="yyyyMM")
+    check(lake, "time", {"101010": "10:10:10"})
+
+
+def test_gmt_plus_one_is_east(lake):
+    expected = {
+        "2024/03/04 10:00:00 AM GMT+1": "2024-03-04 09:00:00+00",
+        "Mar 4, 2024 10:00:00 AM gmt-5": "2024-03-04 15:00:00+00",
+        "Mon Mar 04 2024 10:00:00 GMT+0100": "2024-03-04 09:00:00+00",
+        "2024-03-04T10:00:00UTC+05:30": "2024-03-04 04:30:00+00",
+        "2024-03-04 10:00 Etc/GMT+1": "2024-03-04 11:00:00+00",
+        "2024-03-04 10:00 IST": REFUSED,
+    }
+    check(lake, "timestamptz", expected)
+    india = {"timezone": "Asia/Kolkata", "timestamp_format": "yyyy-MM-dd HH:mm 'IST'"}
+    check(lake, "timestamptz", {"2024-03-04 10:00 IST": "2024-03-04 04:30:00+00"}, **india)
+    shown = "SELECT dynframe.to_timestamp('2024-03-04 10:00 GMT+1')::text"
+    assert lake.db.value(shown) == "2024-03-04 09:00:00+00"
+
+
+@pytest.mark.parametrize("column_type", ["int", "date", "timestamp"])
+def test_a_mark_for_null_names_its_option(lake, column_type):
+    assert '"null"' in error(lake, column_type, "#N/A").hint
+    assert '"null"' in error(lake, column_type, "", null="NULL").hint
+
+
 def test_offsets_are_applied(lake):
     late = "2024-03-04 23:30:00-05"
     check(lake, "timestamp", {"4 Mar 2024 23:30 EST": "2024-03-05 13:30:00"}, timezone="Asia/Tokyo")
@@ -388,7 +417,7 @@ def test_decimal_comma(db, lake):
     [
         ("DateStyle", "SQL, YMD", "date", "4 Mar 2024"),
         ("TimeZone", "Asia/Tokyo", "timestamptz", "4 Mar 2024 10:00"),
-        ("timezone_abbreviations", "India", "timestamptz", "2024-03-04 10:00 IST"),
+        ("timezone_abbreviations", "Australia", "timestamptz", "2024-03-04 10:00 EST"),
         ("IntervalStyle", "sql_standard", "interval", "-1 2:03:04"),
         ("array_nulls", "off", "text[]", "{NULL}"),
         ("search_path", "other, public, pg_catalog", "regclass", "pg_class"),

@@ -224,6 +224,25 @@ typedef struct Work
 	bool unconverted;
 } Work;
 
+/* An integer column refuses 12.000, which in a text file may be thousands. */
+static void
+append_for_integer(DfBuffer *text, const DfLeafType *from, DfString bytes)
+{
+	double real = from->kind == DF_LEAF_REAL ? df_leaf_real(bytes) : NAN;
+	size_t len;
+
+	if (fabs(real) <= (double) INT64_MAX && real == trunc(real))
+	{
+		df_buffer_printf(text, "%.0f", real);
+		return;
+	}
+	df_append_leaf_text(text, from, bytes);
+	for (len = text->len; len > 0 && text->data[len - 1] == '0';)
+		len--;
+	if (len > 0 && text->data[len - 1] == '.')
+		text->len = len - 1;
+}
+
 static void
 map_by_text(const DfMapping *mapping, DfString bytes, int row, Work *work)
 {
@@ -232,6 +251,8 @@ map_by_text(const DfMapping *mapping, DfString bytes, int row, Work *work)
 	text->len = 0;
 	if (mapping->method == DF_MAP_BYTEA)
 		df_append_bytea(text, bytes);
+	else if (df_type_is_integer(mapping->to.id))
+		append_for_integer(text, mapping->from, bytes);
 	else
 		df_append_leaf_text(text, mapping->from, bytes);
 

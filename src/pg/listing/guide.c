@@ -12,14 +12,14 @@
 #include "postgres.h"
 
 #include "pg/bridge.h"
+#include "pg/connect.h"
 #include "pg/listing/guide.h"
 #include "store/spelling.h"
 
 static char *
 describe_path(const DfGuide *guide, DfString path)
 {
-	return psprintf("%s%s", df_url_prefix(guide->judge->store, path),
-					df_displayable(path));
+	return df_displayable(df_string(df_key_url(guide->judge->store, path)));
 }
 
 static void
@@ -35,6 +35,19 @@ warn_of_skipping(DfGuide *guide, DfString path, const DfVerdict *verdict)
 			 "The column skipped_because of dynframe.objects() shows all that is skipped. The option \"exclude\" skips it silently.")));
 }
 
+static void
+refuse_table_log(const DfGuide *guide, DfString log)
+{
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		 errmsg("cannot read a Delta Lake or Hudi table"),
+		 errdetail("Its log \"%s\" may have removed some of the files.",
+				   describe_path(guide, log)),
+		 errhint(
+			 "To read every file all the same, name the log in the option \"exclude\".")));
+}
+
 bool
 df_guide_accepts(DfGuide *guide, DfString path, const DfVerdict *verdict)
 {
@@ -43,6 +56,8 @@ df_guide_accepts(DfGuide *guide, DfString path, const DfVerdict *verdict)
 		return verdict->kind == DF_VERDICT_WANTED;
 
 	path.len = verdict->len;
+	if (verdict->kind == DF_VERDICT_TABLE_LOG)
+		refuse_table_log(guide, path);
 	if (verdict->kind >= DF_VERDICT_MISFIT && !*guide->warned)
 		warn_of_skipping(guide, path, verdict);
 	if (verdict->kind > guide->skipped.kind)

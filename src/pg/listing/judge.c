@@ -346,6 +346,19 @@ meets_conditions(DfJudge *judge, bool is_object)
 		   df_pruner_allows(judge->pruner, judge->slot, known, is_object);
 }
 
+/* Whether a hidden name is the log of a table whose files would be read. */
+static bool
+is_table_log(const DfJudge *judge, DfString hidden)
+{
+	DfString parent = {hidden.data, folder_length(hidden, hidden.len - 1)};
+	DfString name = df_path_part(hidden, parent.len);
+
+	return (df_string_equal(name, df_string("_delta_log")) ||
+			df_string_equal(name, df_string(".hoodie"))) &&
+		   apply_globs(judge, parent) == DF_VERDICT_WANTED &&
+		   apply_globs(judge, hidden) != DF_VERDICT_EXCLUDED;
+}
+
 /* Everything but the conditions.  A quiet reason to skip hides a loud one. */
 static DfVerdict
 judge_path(DfJudge *judge, DfString path, bool is_empty)
@@ -353,6 +366,10 @@ judge_path(DfJudge *judge, DfString path, bool is_empty)
 	DfVerdict verdict = read_path(judge, path);
 	DfVerdictKind quiet;
 
+	if (verdict.kind == DF_VERDICT_HIDDEN &&
+		is_table_log(judge, (DfString){path.data, verdict.len}))
+		return (DfVerdict){DF_VERDICT_TABLE_LOG, verdict.len,
+						   .partition_len = verdict.partition_len};
 	if (verdict.kind == DF_VERDICT_OUTSIDE || verdict.kind == DF_VERDICT_HIDDEN)
 		return verdict;
 	quiet = is_empty ? DF_VERDICT_EMPTY : apply_globs(judge, path);
@@ -440,6 +457,8 @@ df_verdict_reason(const DfJudge *judge, const DfVerdict *verdict)
 	{
 		case DF_VERDICT_HIDDEN:
 			return "hidden name";
+		case DF_VERDICT_TABLE_LOG:
+			return "log of a Delta Lake or Hudi table";
 		case DF_VERDICT_EMPTY:
 			return "empty object or folder marker";
 		case DF_VERDICT_MARKER:

@@ -30,7 +30,8 @@ typedef enum DfVerdictKind
 	DF_VERDICT_NOT_INCLUDED,
 	DF_VERDICT_UNMARKED, /* likewise only the listing */
 	DF_VERDICT_MISFIT,	 /* not where the partitions are */
-	DF_VERDICT_BAD_VALUE
+	DF_VERDICT_BAD_VALUE,
+	DF_VERDICT_TABLE_LOG /* which alone knows what is data beside it */
 } DfVerdictKind;
 
 typedef struct DfVerdict

@@ -138,18 +138,30 @@ take_json_text(DfScalar scalar, Datum *datum)
 	return true;
 }
 
-/* A hint if some program is known to write such a value, or else NULL. */
-static char *
-suggest_remedy(DfString text)
+static bool
+looks_like_null(DfString text)
 {
 	static const char *const markers[] = {"NULL", "\\N", "NA",	"N/A",
-										  "#N/A", "NaN", "None"};
+										  "#N/A", "NaN", "NaT", "None"};
 
 	for (size_t i = 0; i < lengthof(markers); i++)
 	{
 		if (df_names_match(text, df_string(markers[i])))
-			return "If it stands for NULL in a CSV object, give it as the table option \"null\".";
+			return true;
 	}
+	return false;
+}
+
+/* A hint if some program is known to write such a value, or else the given one. */
+static char *
+suggest_remedy(DfString text, char *given)
+{
+	if (looks_like_null(text))
+		return "If it stands for NULL in a CSV object, and is not quoted, give it as the table option \"null\".";
+	if (text.len == 0)
+		return "In CSV an empty field is NULL, unless the option \"null\" gives other text.";
+	if (given != NULL)
+		return given;
 	for (const char *separator = ",. '"; *separator != '\0'; separator++)
 	{
 		if (df_grouped_length(df_string_trim(text), *separator) > 0)
@@ -187,8 +199,7 @@ input_value(DfTuples *tuples, Column *column, int row, DfScalar scalar,
 
 	if (scalar.state == DF_NULL)
 		return false;
-	if (failure->hint == NULL)
-		failure->hint = suggest_remedy(df_scalar_text(scalar));
+	failure->hint = suggest_remedy(df_scalar_text(scalar), failure->hint);
 	if (is_strict)
 		failure->hint = psprintf(
 			"dynframe.crawl() widens the column to hold every value.%s%s",

@@ -10,8 +10,10 @@
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/timestamp.h"
 
 #include "batch/convert.h"
+#include "batch/digits.h"
 #include "batch/time_pattern.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
@@ -110,6 +112,25 @@ read_temporal(DfTypeReader *reader, DfPiece piece, Datum *datum,
 		   df_read_temporal(reader, df_piece_cstring(piece), datum, failure);
 }
 
+/* PostgreSQL takes a bare number for seconds, but pandas and Arrow do not. */
+static bool
+read_interval(DfTypeReader *reader, DfPiece piece, Datum *datum,
+			  DfInputFailure *failure)
+{
+	char *text = df_piece_cstring(piece);
+	const char *digits = text + strspn(text, " +-0");
+
+	if (!df_is_digit(*digits) ||
+		digits[strspn(digits, "0123456789 ")] != '\0' ||
+		(reader->typmod >= 0 &&
+		 INTERVAL_RANGE(reader->typmod) != INTERVAL_FULL_RANGE))
+		return df_call_type_input(reader, text, datum, failure);
+	failure->hint =
+		"If it is of seconds, declare the column as interval second. Otherwise read it as bigint, and multiply that by its unit.";
+	return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
+					 "interval has no unit");
+}
+
 /*
  * search_path is put aside only here, because the functions that a domain's
  * constraints call may well need it.
@@ -138,6 +159,9 @@ df_init_scalar_reader(DfTypeReader *reader)
 		case MONEYOID:
 			reader->read = read_fractional;
 			reader->input_suffices = reader->typid != MONEYOID;
+			break;
+		case INTERVALOID:
+			reader->read = read_interval;
 			break;
 		case REGCLASSOID:
 		case REGCOLLATIONOID:

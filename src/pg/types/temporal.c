@@ -4,7 +4,7 @@
  *	  Read any date or time that means the same on every day and everywhere.
  *
  * PostgreSQL's input functions accept "today", settle 03/04/2024 by DateStyle,
- * and drop an offset that the type has no room for.  So the text is first
+ * take GMT+1 to be west of Greenwich, and drop an offset that the type has no room for.  So the text is first
  * decoded here, to find those cases.  The session's zone is the table's.
  *
  *-------------------------------------------------------------------------
@@ -51,25 +51,61 @@ tokenize(const char *text, Tokens *tokens)
 }
 
 static bool
-is_relative(const Tokens *tokens)
+has_word(const Tokens *tokens, const char *word)
 {
 	for (int i = 0; i < tokens->count; i++)
 	{
-		const char *word = tokens->fields[i];
-
-		if (strcmp(word, NOW) == 0 || strcmp(word, TODAY) == 0 ||
-			strcmp(word, YESTERDAY) == 0 || strcmp(word, TOMORROW) == 0)
+		if (strcmp(tokens->fields[i], word) == 0)
 			return true;
 	}
 	return false;
+}
+
+static bool
+is_relative(const Tokens *tokens)
+{
+	return has_word(tokens, NOW) || has_word(tokens, TODAY) ||
+		   has_word(tokens, YESTERDAY) || has_word(tokens, TOMORROW);
+}
+
+/* Make a plain offset of GMT+1 or UTC-0500, but not of the zone Etc/GMT+1. */
+static void
+blank_offset_prefix(char *text)
+{
+	for (char *sign = text; (sign = strpbrk(sign, "+-")) != NULL; sign++)
+	{
+		char *word = sign;
+
+		while (word > text &&
+			   (isalpha((unsigned char) word[-1]) || word[-1] == '/'))
+			word--;
+		if (sign - word == 3 && (pg_strncasecmp(word, "GMT", 3) == 0 ||
+								 pg_strncasecmp(word, "UTC", 3) == 0))
+			memset(word, ' ', 3);
+	}
+}
+
+static size_t
+leading_digits(const Tokens *tokens)
+{
+	return tokens->count > 0 && tokens->kinds[0] == DTK_NUMBER ?
+			   strspn(tokens->fields[0], "0123456789") :
+			   0;
 }
 
 /* PostgreSQL takes 1741351209 for 9 December of the year 174135. */
 static bool
 is_count(const Tokens *tokens)
 {
-	return tokens->count == 1 && tokens->kinds[0] == DTK_NUMBER &&
-		   strspn(tokens->fields[0], "0123456789") > strlen("yyyymmdd");
+	return tokens->count == 1 && leading_digits(tokens) > strlen("yyyymmdd");
+}
+
+/* And 201203 for 3 December 2020, whatever DateStyle says. */
+static bool
+is_short_date(const Tokens *tokens)
+{
+	return leading_digits(tokens) >= strlen("yymmdd") &&
+		   leading_digits(tokens) < strlen("yyyymmdd");
 }
 
 /* Decoding spoils the tokens, so it starts from the text each time. */
@@ -224,12 +260,23 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 	bool time_only = reader->typid == TIMEOID || reader->typid == TIMETZOID;
 	Tokens tokens;
 
+	blank_offset_prefix(text);
 	if (!tokenize(text, &tokens))
 		tokens.count = 0;
 	if (is_relative(&tokens) || takes_todays_offset(reader->typid, text))
 		return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
 						 "value of type %s depends on when it is read",
 						 format_type_be(reader->typid));
+
+	/* PostgreSQL would choose Israel's. */
+	if (has_word(&tokens, "ist"))
+	{
+		failure->hint =
+			"Set the option \"timezone\", and end \"timestamp_format\" with 'IST' in quotes.";
+		return df_refuse(
+			failure, ERRCODE_INVALID_DATETIME_FORMAT,
+			"time zone \"IST\" may be that of India, Ireland or Israel");
+	}
 
 	/* This also replaces PostgreSQL's hint about DateStyle. */
 	if (strncmp(text, "0000-00-00", 10) == 0)
@@ -250,7 +297,8 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 						 "invalid input syntax for type %s",
 						 format_type_be(reader->typid));
 	}
-	if (depends_on_field_order(text, time_only))
+	if ((is_short_date(&tokens) && !time_only) ||
+		depends_on_field_order(text, time_only))
 		return df_refuse(failure, ERRCODE_INVALID_DATETIME_FORMAT,
 						 "order of day, month and year is unknown");
 	if (!df_call_type_input(reader, text, datum, failure))
