@@ -181,6 +181,22 @@ def test_hints_for_lines_that_are_no_rows(ways):
     ways("March 1, 2024\n" + FILE).assert_error("below a title", but="declared relationalized")
 
 
+def test_inference_points_out_a_stray_line(db, ways):
+    rows = f"{LINE}\n" * 2
+    for data in [f"Order,,Sale,\n{HEADER}\n{rows}", f"{HEADER}\n,,$,\n{rows}", f"{FILE}{rows}Total,,5,"]:
+        ways(data).inferred_types()
+        assert "single value" in db.notices[-2]
+    db.notices.clear()
+    ways(f"{HEADER}\n1,,2.5,\n{rows}").inferred_types()
+    assert len(db.notices) == 1
+
+
+def test_nan_in_json_names_its_cause(ways):
+    for word in ["NaN", "Infinity", "-Infinity"]:
+        for data in [f'{{"id":{word}}}\n{{"id":1}}\n', f'[\n{{"id":{word}}}\n]']:
+            ways(data, ID).assert_error("Python")
+
+
 def test_a_first_row_of_codes_is_no_header(ways):
     texts = {"a": "text", "b": "text"}
     for first, second in [

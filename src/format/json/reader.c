@@ -253,12 +253,18 @@ add_record(JsonDecoder *decoder, DfRecords *records, int row, DfError *err)
 
 /* Without a format, a first character may have been all that spoke for JSON. */
 static const char *
-format_hint(const JsonDecoder *decoder)
+syntax_hint(const JsonDecoder *decoder)
 {
-	bool is_at_start =
-		decoder->cursor.chunk.first_line == 1 &&
-		decoder->records.error.text.data == decoder->cursor.chunk.text.data;
+	const DfJsonSyntaxError *error = &decoder->records.error;
+	DfString bad = error->text;
+	bool is_at_start = decoder->cursor.chunk.first_line == 1 &&
+					   error->text.data == decoder->cursor.chunk.text.data;
 
+	df_string_advance(&bad, error->offset);
+	if (df_string_starts_with(bad, df_string("NaN")) ||
+		df_string_starts_with(bad, df_string("Infinity")) ||
+		df_string_starts_with(bad, df_string("-Infinity")))
+		return "JSON has no NaN or Infinity, though Python writes them. Have it write null or a string.";
 	return decoder->spec->format == DF_FORMAT_AUTO && is_at_start ?
 			   "If the object is CSV, set the option \"format\"." :
 			   NULL;
@@ -276,7 +282,7 @@ add_bad_line(JsonDecoder *decoder, DfRecords *records, int row, DfError *err)
 										records, row, err);
 	if (df_json_report(&decoder->records.error, &problem) == DF_NO_MEMORY)
 		return df_no_memory(err);
-	return df_add_bad_record(records, row, problem.status, format_hint(decoder),
+	return df_add_bad_record(records, row, problem.status, syntax_hint(decoder),
 							 err, "%s", problem.message);
 }
 
@@ -302,8 +308,8 @@ report_broken(JsonDecoder *decoder, DfError *err)
 			 decoder->spec->ignore_errors)
 		df_error_hint(err, "The option \"on_error\" can skip malformed JSON "
 						   "only where each record has a line to itself.");
-	if (format_hint(decoder) != NULL)
-		df_error_hint(err, "%s", format_hint(decoder));
+	if (syntax_hint(decoder) != NULL)
+		df_error_hint(err, "%s", syntax_hint(decoder));
 	err->line = df_cursor_line(&decoder->cursor, bad.data);
 	return err->status;
 }

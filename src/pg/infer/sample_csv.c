@@ -106,17 +106,32 @@ has_field(const DfSampling *sampling, const char *text)
 	return false;
 }
 
-static void
-report_doubtful_points(const DfFindings *findings)
+/* Whether a field is text only for one word among more numbers or times. */
+static bool
+has_stray_word(const DfFoundField *field)
 {
+	const int64 *counts = field->seen.counts;
+	DfKinds others = df_shape_kinds(&field->seen) & ~DF_KINDS(TEXT);
+
+	return counts[DF_KIND_TEXT] == 1 &&
+		   df_shape_count(&field->seen) - counts[DF_KIND_NULL] -
+				   counts[DF_KIND_EMPTY] >
+			   2 &&
+		   df_field_type(others, true, 0) != DF_INFERRED_TEXT;
+}
+
+static void
+report_doubtful_fields(const DfFindings *findings)
+{
+	char separator = df_table_spelling(findings->table)->decimal_separator;
+	bool reported_stray = false;
 	ListCell *cell;
 
 	foreach (cell, findings->fields)
 	{
 		const DfFoundField *field = lfirst(cell);
 
-		if (df_may_be_thousands(
-				field, df_table_spelling(findings->table)->decimal_separator))
+		if (df_may_be_thousands(field, separator))
 			ereport(
 				NOTICE,
 				errmsg(
@@ -124,6 +139,16 @@ report_doubtful_points(const DfFindings *findings)
 					df_displayable(field->name)),
 				errhint(
 					"Make the table again with the option \"thousands_separator\" or \"decimal_separator\" set to \".\"."));
+		else if (!reported_stray && has_stray_word(field))
+		{
+			ereport(
+				NOTICE,
+				errmsg("field \"%s\" is read as text because of a single value",
+					   df_displayable(field->name)),
+				errhint(
+					"If that is in a second header, a line of units or a total, declare the columns and set the option \"on_error\" to \"ignore\"."));
+			reported_stray = true;
+		}
 	}
 }
 
@@ -174,8 +199,8 @@ df_sample_csv(DfSampling *sampling)
 		df_survey_heads(sampling);
 	}
 	df_add_shape_fields(findings, sampling->shape);
+	report_doubtful_fields(findings);
 	report_doubts(sampling);
-	report_doubtful_points(findings);
 
 	/* A header with names tells each object's delimiter, whatever it is. */
 	if (sampling->nfields > 0 &&
