@@ -142,6 +142,19 @@ def test_random_grouping_sets(db, lake, seed):
     assert npushed > 12
 
 
+@pytest.mark.parametrize("aggregate", ["count(*)", "count(DISTINCT medium)"])
+@pytest.mark.parametrize("keys", ["part + 1", "ROLLUP (part + 1)"])
+def test_a_key_that_is_computed_again_above_the_groups(db, lake, aggregate, keys):
+    random_table(db, lake, random.Random(1))
+    for shown, order in [
+        ("part + 1, lag(part + 1) OVER (ORDER BY part + 1)", 1),
+        ("coalesce(part + 1, 0), count(*) OVER ()", 1),
+        ("part + 1 + floor(random())", 2),
+    ]:
+        query = f"SELECT {shown}, {aggregate} FROM {{}} GROUP BY {keys} ORDER BY {order}"
+        assert as_text(db, query.format("t")) == as_text(db, query.format("heap")), query
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_aggregates_of_several_tables(db, lake, seed):
     rng = random.Random(seed)

@@ -155,6 +155,7 @@ add_distinct_aggregates_path(PlannerInfo *root, const DfJoinedScan *input,
 	Path *path;
 
 	if (!enable_hashagg ||
+		df_has_ungrouped_columns(root, upper->reltarget, having) ||
 		df_has_grouping_function(
 			(Node *) list_make2(upper->reltarget->exprs, having), NULL) ||
 		!df_plan_distinct(root, input->rel, aggregates, &plan))
@@ -257,7 +258,9 @@ add_grouping_paths(PlannerInfo *root, const DfJoinedScan *input,
 		return;
 	if (root->parse->groupingSets != NIL)
 	{
-		if (can_combine_subtotals(root))
+		if (can_combine_subtotals(root) &&
+			!df_has_ungrouped_columns(root, upper->reltarget,
+									  extra->havingQual))
 			add_grouping_sets_path(root, input, upper, aggregates);
 		return;
 	}

@@ -26,7 +26,7 @@
 static bool
 add_ungrouped_columns(Node *node, void *target)
 {
-	if (node == NULL || IsA(node, Aggref) ||
+	if (node == NULL || IsA(node, Aggref) || IsA(node, GroupingFunc) ||
 		list_member(((PathTarget *) target)->exprs, node))
 		return false;
 	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
@@ -81,6 +81,17 @@ df_make_finished_target(PlannerInfo *root, PathTarget *grouped, Node *having)
 	(void) add_ungrouped_columns((Node *) rest, target);
 	add_new_columns_to_pathtarget(target, df_pull_inputs(rest, true));
 	return set_pathtarget_cost_width(root, target);
+}
+
+bool
+df_has_ungrouped_columns(PlannerInfo *root, PathTarget *grouped, Node *having)
+{
+	PathTarget *target = create_empty_pathtarget();
+	List *rest = lcons(having, add_grouping_keys(root, grouped, target));
+	int nkeys = list_length(target->exprs);
+
+	(void) add_ungrouped_columns((Node *) rest, target);
+	return list_length(target->exprs) > nkeys;
 }
 
 PathTarget *

@@ -33,4 +33,8 @@ extern PathTarget *df_make_bare_target(PlannerInfo *root, const Path *scan,
 /* A walker. */
 extern bool df_has_grouping_function(Node *node, void *context);
 
+/* After GROUP BY a + 1, a window or a sort may also ask for "a" itself. */
+extern bool df_has_ungrouped_columns(PlannerInfo *root, PathTarget *grouped,
+									 Node *having);
+
 #endif
