@@ -81,7 +81,7 @@ def test_an_invalid_pattern_fails_only_for_a_row(db, lake):
 @pytest.mark.parametrize("tail", ["GROUP BY 1", "ORDER BY 1 LIMIT 1"])
 def test_a_planned_pattern_that_runs_out_of_stack_is_an_error(db, lake, tail):
     put_texts(db, lake, ["a"])
-    db.execute(f"PREPARE p AS SELECT s ~ '{'(' * 400}a{')' * 400}' FROM t {tail}")
+    db.execute(f"PREPARE p AS SELECT s ~ '{'(' * 2000}a{')' * 2000}' FROM t {tail}")
     assert (True,) in db.rows("EXECUTE p")
     db.execute("SET max_stack_depth = '100kB'")
     assert "too complex" in db.error("EXECUTE p").message
