@@ -155,6 +155,12 @@ def test_a_narrow_table_is_no_preamble(ways):
     for footer in ["Exported by,Ann,today\n", "1,2,3\n4,5,6\n", "Doe,Jane,x\nRoe,Rick,y\n"]:
         ways("a,b\nx,1\n\n" + footer, pairs).assert_error("too many fields")
     ways("a,b\n\nx,p;q;r\n\ny,1;2;3\n", pairs).assert_rows([("x", "p;q;r"), ("y", "1;2;3")])
+    ways("a,b\nx,1\ny,2\n\nPage,Title,Views\n/a,A,3\n", pairs).assert_error("too many fields")
+    for value in "1", "y":
+        padded = ways(f"a,b,\nx,{value},\n,,\nPrepared by,Jane Doe,Finance\n", pairs)
+        padded.assert_rows([("x", value), ("Prepared by", "Jane Doe")])
+    for data in [",,b\nEU,x,Paris\nEU,y,Rome\n", ",b,\nx,Paris,\ny,Rome,\n", ",b\n\nx,Paris\n\ny,Rome\n"]:
+        ways(data, {"b": "text"}).assert_rows([("Paris",), ("Rome",)])
     ways(",a,b\nk,,\nx,y,z\nw,1,2\n", pairs).assert_rows([(None, None), ("y", "z"), ("1", "2")])
 
 
@@ -169,6 +175,7 @@ def test_files_joined_with_their_headers(ways):
     pairs = {"key": "text", "value": "text"}
     rows = [("a", "b"), ("key", "value"), ("", "")]
     ways('key,value\na,b\nkey,value\n"",""\n', pairs).assert_rows(rows)
+    ways('key,value\n1,x\n"",""\n', {"value": "text"}).assert_rows([("x",), ("",)])
     assert ways("key,value\n1,2\nkey,value\n", pairs).declared() == [("1", "2"), rows[1]]
 
 
@@ -291,9 +298,20 @@ def test_new_objects_spell_their_fields_as_the_old_do(db, lake, extension):
     assert sorted(db.column(f"TABLE {table}")) == [1, 2]
 
 
+def test_a_kept_spelling_does_not_fix_the_type(db, lake):
+    lake.put("t/a.json", '{"OrderId":1}')
+    table = lake.table("", "t/", writable=True)
+    lake.put("t/b.json", '{"OrderId":1.5}')
+    db.execute(f"SELECT dynframe.relationalize('{table}', 'r')")
+    assert db.column('SELECT "OrderId" FROM r') == [1, 1.5]
+
+
 def test_only_some_objects_have_a_header(ways):
     objects = {"a": "id,s\n1,a\n", "b": "id,s\n2,b\n", "c": "5,e\n6,f\n"}
     ways(objects, ID).assert_error("header", "/c")
+    ways(objects | {"c": "id,s,2024\n3,c,7\n"}, ID).assert_rows([(1,), (2,), (3,)], but="read")
+    headerless = {"a": "1,7\n2,7\n", "b": "3,7\n4,7\n", "c": "x,n/a\n5,7\n"}
+    assert len(ways(headerless, {"id": "text"}).inferred()) == 6
 
 
 @pytest.mark.parametrize("log", ["_delta_log", ".hoodie"])
@@ -317,7 +335,7 @@ def test_whole_numbers_of_other_types_in_parquet(ways):
 
 
 def test_a_duration_is_not_taken_for_seconds(ways):
-    for data in [parquet({"wait": [timedelta(seconds=90)]}), '{"wait":90000}']:
+    for data in [parquet({"wait": [timedelta(seconds=90)]}), '{"wait":90000}', "wait\n90.5"]:
         ways(data, {"wait": "interval"}).assert_error("no unit", but="inferred read")
     assert ways("wait\n90\n", {"wait": "interval second"}).declared() == [(timedelta(seconds=90),)]
     found = ways("wait\n0\n0 days 00:01:30\n", {"wait": "interval"})
@@ -432,7 +450,9 @@ def test_a_point_among_semicolons_may_mark_thousands(db, lake, ways):
     assert ways(data, counts, decimal_separator=".").inferred_types()[1] == "numeric"
     for sure in [data + "C;0.125\n", data + "C;1.25\n", data.replace(";", ",")]:
         assert ways(sure).inferred_types()[1] == "numeric"
-    assert ways("item;n\nA;1,234.500\nB;1,200\nC;1.200\n").inferred_types()[1] == "numeric"
+    assert ways("item;n\n0.5;1.200\n").inferred_types() == ["numeric", "numeric"]
+    assert ways(data, thousands_separator="'").inferred_types()[1] == "numeric"
+    assert ways("item;n\nA;1,234.50\nB;12,50\n").inferred_types()[1] == "text"
 
     lake.put("later/a.csv", "item;n\nB;950\n")
     table = lake.table("", "later/")

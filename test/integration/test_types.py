@@ -363,8 +363,9 @@ def test_gmt_plus_one_is_east(lake):
         "2024-03-04 10:00 IST": REFUSED,
     }
     check(lake, "timestamptz", expected)
-    india = {"timezone": "Asia/Kolkata", "timestamp_format": "yyyy-MM-dd HH:mm 'IST'"}
-    check(lake, "timestamptz", {"2024-03-04 10:00 IST": "2024-03-04 04:30:00+00"}, **india)
+    for zone, time in ("Asia/Kolkata", "04:30"), ("Europe/Dublin", "09:00"), ("Israel", "08:00"):
+        texts = ["2024-03-04 10:00 IST", "Mon Mar 04 10:00:00 IST 2024"]
+        check(lake, "timestamptz", dict.fromkeys(texts, f"2024-03-04 {time}:00+00"), timezone=zone)
     shown = "SELECT dynframe.to_timestamp('2024-03-04 10:00 GMT+1')::text"
     assert lake.db.value(shown) == "2024-03-04 09:00:00+00"
 

@@ -72,13 +72,14 @@ repeats_header(DfString header, DfString text)
 	return df_string_equal(text, header);
 }
 
-/* As in "","","". */
+/* A blank row from a program that quotes everything, its header too: "","". */
 static inline bool
 has_only_quotes(const CsvDecoder *csv, DfString text, uint32_t nfields)
 {
 	char quote = csv->layout->dialect.quote;
 
-	if (text.len != 3 * nfields - 1 || nfields == 1 || csv->keep_empty_rows)
+	if (text.len != 3 * nfields - 1 || nfields == 1 || csv->keep_empty_rows ||
+		csv->layout->header.data[0] != quote)
 		return false;
 	for (size_t i = 0; i < text.len; i += 3)
 	{
@@ -545,7 +546,8 @@ survey_field(const CsvDecoder *csv, uint32_t field, const DfSelection *rows,
 		df_shape_add_text(shape, node, text, kind);
 
 		/* Semicolons are the delimiter where the comma is the decimal mark. */
-		if (kind == DF_KIND_NUMBER && csv->layout->dialect.delimiter == ';')
+		if (kind == DF_KIND_NUMBER && csv->layout->dialect.delimiter == ';' &&
+			thousands == 0)
 			node->nmaybe_grouped += df_grouped_length(text, '.') == text.len;
 	}
 	return DF_OK;

@@ -15,7 +15,7 @@
 
 /* Lines above a header, not counting blank ones: if its names are known... */
 #define MAX_TITLE_LINES 50
-/* ...and if only its shape can tell. */
+/* ...and, but for comments, if only its shape can tell. */
 #define MAX_GUESSED_TITLE_LINES 5
 
 /* A preamble's lines have a label and perhaps a value. */
@@ -167,44 +167,55 @@ displaces_title(const DfCsvSearch *search, const DfCsvLine *line, int score,
 			(score == search->ncolumns && line->delimiter == title->delimiter));
 }
 
-/* Whether the line just read, being set off from those above, heads a table. */
+/* Whether the line just read is set off from those above, and heads a table. */
 static DfStatus
 ends_preamble(DfCsvSearch *search, const DfCsvReading *reading,
-			  const DfCsvLine *first, bool *ends)
+			  bool may_be_last, bool *ends)
 {
 	const DfCsvLine *line = &reading->line;
+	bool below_title =
+		reading->title_cells == 1 && line->width > reading->title_width;
 	DfCsvLine below = *line;
 
 	*ends = false;
 	if (line->ncells <= reading->title_cells ||
-		df_csv_count_typed(search) > 0 ||
-		!(reading->after_gap ||
-		  (reading->after_note && reading->title_cells == 1)))
+		!(reading->after_gap || (reading->after_note && below_title)))
 		return DF_OK;
 	DF_TRY(df_csv_next_line(search, &below));
-
-	/* A wider line at the very end may as well be a footer. */
 	if (below.nfields == 0)
-		*ends = line->nfields == first->nfields;
+		*ends = may_be_last;
 	else if (below.nfields == line->nfields)
-		*ends = reading->title_cells == 1 || df_csv_count_typed(search) > 0;
+		*ends = below_title || df_csv_count_typed(search) > 0;
 	return DF_OK;
 }
 
-/* What has the shape of a header may be "Account,Checking" above the real one. */
+/*
+ * What has the shape of a header may be "Account,Checking" above the real one.
+ * But two lines of numbers in a row are a table, and words that end the object
+ * may be its footer, unless nothing came between.
+ */
 static DfStatus
 pass_preamble(DfCsvSearch *search, DfCsvLine *header)
 {
 	DfCsvReading reading = {.line = *header};
+	int typed_in_a_row = 0;
 
-	for (int i = 0; i < MAX_PREAMBLE_LINES && reading.line.nfields > 0 &&
-					reading.line.ncells <= MAX_PREAMBLE_CELLS;
+	for (int i = 0;
+		 i < MAX_PREAMBLE_LINES && typed_in_a_row < 2 &&
+		 reading.line.nfields > 0 && reading.line.ncells <= MAX_PREAMBLE_CELLS;
 		 i++)
 	{
-		bool ends;
+		bool ends = false;
 
 		DF_TRY(advance_reading(search, &reading));
-		DF_TRY(ends_preamble(search, &reading, header, &ends));
+		typed_in_a_row =
+			df_csv_count_typed(search) > 0 ? typed_in_a_row + 1 : 0;
+		if (typed_in_a_row == 0)
+			DF_TRY(ends_preamble(search, &reading,
+								 i == 0 &&
+									 reading.line.nfields == header->nfields &&
+									 reading.line.ncells > MAX_PREAMBLE_CELLS,
+								 &ends));
 		if (ends)
 			*header = reading.line;
 	}
@@ -214,8 +225,7 @@ pass_preamble(DfCsvSearch *search, DfCsvLine *header)
 DfStatus
 df_csv_find_header(DfCsvSearch *search, DfCsvLine *header, int *score)
 {
-	int max_lines =
-		search->ncolumns > 0 ? MAX_TITLE_LINES : MAX_GUESSED_TITLE_LINES;
+	int nguessed = 0;
 	DfCsvLine line;
 
 	DF_TRY(try_next_lines(search, header, score));
@@ -224,15 +234,13 @@ df_csv_find_header(DfCsvSearch *search, DfCsvLine *header, int *score)
 		return DF_OK;
 
 	line = *header;
-	for (int i = 0; i < max_lines && line.nfields > 0 &&
-					may_be_title(search, header, *score);
+	for (int i = 0; i < MAX_TITLE_LINES && nguessed < MAX_GUESSED_TITLE_LINES &&
+					line.nfields > 0 && may_be_title(search, header, *score);
 		 i++)
 	{
 		int line_score;
 
-		/* Comments are surely no rows. */
-		if (line.text.data[0] == '#' && max_lines < MAX_TITLE_LINES)
-			max_lines++;
+		nguessed += search->ncolumns == 0 && line.text.data[0] != '#';
 		DF_TRY(try_next_lines(search, &line, &line_score));
 		if (*score == 0 ? line_score > 0 :
 						  displaces_title(search, &line, line_score, header))

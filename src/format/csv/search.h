@@ -89,7 +89,10 @@ extern bool df_csv_may_cut_values(const DfCsvLine *line);
 extern DfStatus df_csv_find_header(DfCsvSearch *search, DfCsvLine *header,
 								   int *score);
 
-/* Where no column vouches for a header, it must not look like the next line. */
+/*
+ * Where no column vouches for a header, it must not look like the next line.
+ * This sets "header_in_doubt", and the layout's "ncodes" and "has_typed_field".
+ */
 extern DfStatus df_csv_doubt_header(DfCsvSearch *search, DfCsvLine line);
 
 #endif

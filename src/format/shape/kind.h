@@ -114,7 +114,7 @@ static inline DfKinds
 df_ungrouped_kinds(DfKinds kinds)
 {
 	if (kinds & DF_KINDS(GROUPED_NUMBER))
-		kinds = (kinds | DF_KINDS(NUMBER)) & ~DF_KINDS(COMMA_DOUBTFUL);
+		kinds |= DF_KINDS(NUMBER);
 	if (kinds & DF_KINDS(GROUPED_COMMA_NUMBER))
 		kinds |= DF_KINDS(COMMA_NUMBER);
 	return kinds & ~(DF_KINDS(GROUPED_NUMBER) | DF_KINDS(GROUPED_COMMA_NUMBER));

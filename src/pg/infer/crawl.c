@@ -228,8 +228,7 @@ inferred_again(const DfFindings *findings, const DfFoundField *field,
 	DfKinds kinds = df_shape_kinds(&field->seen) |
 					df_kinds_of_type(type, findings->untyped);
 
-	if (type->id != DF_TYPE_DECIMAL &&
-		df_may_be_thousands(field, type->decimal_separator))
+	if (type->id != DF_TYPE_DECIMAL && field->may_be_thousands)
 		return df_column_type(DF_INFERRED_TEXT);
 	return df_column_type(
 		df_field_type(kinds, findings->untyped, type->decimal_separator));

@@ -158,19 +158,12 @@ add_node(DfFindings *findings, const DfShapeNode *node)
 		df_shape_add_counts(&field->seen, node);
 }
 
-bool
-df_may_be_thousands(const DfFoundField *field, char separator)
-{
-	return separator == 0 && field->thousands_separator == NULL &&
-		   field->seen.nmaybe_grouped > 0 &&
-		   field->seen.nmaybe_grouped == field->seen.counts[DF_KIND_NUMBER];
-}
-
 static void
 choose_types(DfFindings *findings)
 {
 	char separator = df_table_spelling(findings->table)->decimal_separator;
 	bool has_commas = false;
+	bool has_points = separator != 0;
 	ListCell *cell;
 
 	foreach (cell, findings->fields)
@@ -189,17 +182,22 @@ choose_types(DfFindings *findings)
 			(kinds & DF_KINDS(GROUPED_COMMA_NUMBER)))
 			field->thousands_separator = ".";
 		has_commas |= field->decimal_comma;
+		has_points |=
+			(kinds & DF_KINDS(GROUPED_NUMBER)) ||
+			field->seen.counts[DF_KIND_NUMBER] > field->seen.nmaybe_grouped;
 		findings->has_gaps |= df_shape_count(&field->seen) < findings->nrecords;
 	}
 
-	/* Beside decimal commas, 1.234 may well be over a thousand. */
+	/* Beside decimal commas, or if nothing shows a point, 1.234 may be 1234. */
 	foreach (cell, findings->fields)
 	{
 		DfFoundField *field = lfirst(cell);
 
-		if (field->type.id == NUMERICOID && !field->decimal_comma &&
-			(has_commas ? field->thousands_separator == NULL :
-						  df_may_be_thousands(field, separator)))
+		field->may_be_thousands =
+			field->type.id == NUMERICOID && !field->decimal_comma &&
+			field->thousands_separator == NULL &&
+			(has_commas || (!has_points && field->seen.nmaybe_grouped > 0));
+		if (field->may_be_thousands)
 			field->type.id = TEXTOID;
 	}
 }

@@ -31,6 +31,7 @@ typedef struct DfFoundField
 	DfFieldPlace place;
 	DfColumnType type;
 	bool decimal_comma;
+	bool may_be_thousands; /* and so is text, though it spells numbers */
 	const char *thousands_separator; /* or NULL */
 	bool typed_by_folders;			 /* whose text its type must not change */
 
@@ -84,9 +85,6 @@ extern void df_add_shape_fields(DfFindings *findings, const DfShape *shape);
 extern DfInferredType df_field_type(DfKinds kinds, bool untyped,
 									char separator);
 extern DfColumnType df_column_type(DfInferredType type);
-
-/* Whether a field's only fractions are like 1.200, which may as well be 1200. */
-extern bool df_may_be_thousands(const DfFoundField *field, char separator);
 
 extern bool df_is_number_type(Oid type);
 

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 
 #include "pg/bridge.h"
-#include "pg/infer/records.h"
 #include "pg/infer/sample.h"
 #include "pg/options.h"
 
@@ -67,11 +66,12 @@ find_escape(DfSampling *sampling)
 	}
 }
 
+/* The first row of an object that was outvoted would be lost, as its names. */
 static void
 refuse_mixed_headers(const DfSampling *sampling)
 {
-	if (sampling->headers_differ && sampling->with_header != NULL &&
-		sampling->without_header != NULL)
+	if (sampling->header_votes > 0 && sampling->without_header != NULL &&
+		sampling->shape->root->nfields >= 2 * (int) sampling->nfields)
 		ereport(
 			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 			errmsg("only some of the objects seem to have a header"),
@@ -123,7 +123,6 @@ has_stray_word(const DfFoundField *field)
 static void
 report_doubtful_fields(const DfFindings *findings)
 {
-	char separator = df_table_spelling(findings->table)->decimal_separator;
 	bool reported_stray = false;
 	ListCell *cell;
 
@@ -131,7 +130,7 @@ report_doubtful_fields(const DfFindings *findings)
 	{
 		const DfFoundField *field = lfirst(cell);
 
-		if (df_may_be_thousands(field, separator))
+		if (field->may_be_thousands)
 			ereport(
 				NOTICE,
 				errmsg(

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/names.h"
 #include "engine/leftovers.h"
 #include "format/path.h"
 #include "pg/bridge.h"
@@ -112,10 +113,15 @@ static bool
 is_only_a_guess(const DfTable *table, int index)
 {
 	const DfColumn *column = &table->spec.columns[index];
+	const DfPath *path = column->path;
+	bool reads_its_name =
+		path == NULL ||
+		(path->nsteps == 1 && path->steps[0].kind == DF_STEP_FIELD &&
+		 df_names_match(path->steps[0].names[0], df_string(column->name)));
 
 	return table->spec.format == DF_FORMAT_JSON &&
 		   table->spec.missing_columns != DF_MISSING_ERROR && column->stored &&
-		   column->path == NULL && !column->not_null &&
+		   reads_its_name && !column->not_null &&
 		   column->type.time_pattern == NULL && column->inferred;
 }
 

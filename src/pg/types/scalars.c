@@ -7,13 +7,14 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "batch/convert.h"
-#include "batch/digits.h"
 #include "batch/time_pattern.h"
 #include "pg/bridge.h"
 #include "pg/compat.h"
@@ -118,10 +119,10 @@ read_interval(DfTypeReader *reader, DfPiece piece, Datum *datum,
 			  DfInputFailure *failure)
 {
 	char *text = df_piece_cstring(piece);
-	const char *digits = text + strspn(text, " +-0");
+	char *end;
+	double number = strtod(text, &end);
 
-	if (!df_is_digit(*digits) ||
-		digits[strspn(digits, "0123456789 ")] != '\0' ||
+	if (number == 0 || !isfinite(number) || end[strspn(end, " ")] != '\0' ||
 		(reader->typmod >= 0 &&
 		 INTERVAL_RANGE(reader->typmod) != INTERVAL_FULL_RANGE))
 		return df_call_type_input(reader, text, datum, failure);

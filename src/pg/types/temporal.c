@@ -253,6 +253,32 @@ apply_offset(DfTypeReader *reader, const char *text, Datum *datum,
 	return true;
 }
 
+/* PostgreSQL would choose Israel's, whatever the table's zone calls so. */
+static bool
+read_in_ist(DfTypeReader *reader, const char *text, Datum *datum,
+			DfInputFailure *failure)
+{
+	const char *word = strcasestr(text, "IST");
+	pg_time_t epoch = 0;
+	long offset;
+	int is_dst;
+
+	if (pg_interpret_timezone_abbrev("IST", &epoch, &offset, &is_dst,
+									 session_timezone))
+		return df_read_temporal(
+			reader,
+			psprintf("%.*s %+03ld:%02ld %s", (int) (word - text), text,
+					 offset / SECS_PER_HOUR,
+					 offset % SECS_PER_HOUR / SECS_PER_MINUTE,
+					 word + strlen("IST")),
+			datum, failure);
+	failure->hint =
+		"Set the option \"timezone\" to Asia/Kolkata, Europe/Dublin or Asia/Jerusalem.";
+	return df_refuse(
+		failure, ERRCODE_INVALID_DATETIME_FORMAT,
+		"time zone \"IST\" may be that of India, Ireland or Israel");
+}
+
 bool
 df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 				 DfInputFailure *failure)
@@ -268,15 +294,8 @@ df_read_temporal(DfTypeReader *reader, char *text, Datum *datum,
 						 "value of type %s depends on when it is read",
 						 format_type_be(reader->typid));
 
-	/* PostgreSQL would choose Israel's. */
 	if (has_word(&tokens, "ist"))
-	{
-		failure->hint =
-			"Set the option \"timezone\", and end \"timestamp_format\" with 'IST' in quotes.";
-		return df_refuse(
-			failure, ERRCODE_INVALID_DATETIME_FORMAT,
-			"time zone \"IST\" may be that of India, Ireland or Israel");
-	}
+		return read_in_ist(reader, text, datum, failure);
 
 	/* This also replaces PostgreSQL's hint about DateStyle. */
 	if (strncmp(text, "0000-00-00", 10) == 0)
