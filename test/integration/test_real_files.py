@@ -141,12 +141,16 @@ def test_preambles(ways, delimiter):
     ways(from_column_b.replace(",", delimiter)).assert_rows([ROW])
     for preamble in PREAMBLES[:5]:
         objects = {"a": preamble + FILE, "b": preamble + HEADER}
-        ways({key: text.replace(",", delimiter) for key, text in objects.items()}).assert_rows([ROW])
+        ways({key: text.replace(",", delimiter) for key, text in objects.items()}).assert_rows(
+            [ROW]
+        )
 
 
 def test_a_title_that_names_a_column(ways):
     ways("Price,,,\n,,,\n" + FILE, {"price": "text"}).assert_rows([("2.5",)])
-    some = ways(PREAMBLES[2] + FILE, {"day": "text", "id": "int", "x": "int"}, missing_columns="null")
+    some = ways(
+        PREAMBLES[2] + FILE, {"day": "text", "id": "int", "x": "int"}, missing_columns="null"
+    )
     assert some.declared() == [("2024-03-04", 1, None)]
 
 
@@ -159,7 +163,11 @@ def test_a_narrow_table_is_no_preamble(ways):
     for value in "1", "y":
         padded = ways(f"a,b,\nx,{value},\n,,\nPrepared by,Jane Doe,Finance\n", pairs)
         padded.assert_rows([("x", value), ("Prepared by", "Jane Doe")])
-    for data in [",,b\nEU,x,Paris\nEU,y,Rome\n", ",b,\nx,Paris,\ny,Rome,\n", ",b\n\nx,Paris\n\ny,Rome\n"]:
+    for data in [
+        ",,b\nEU,x,Paris\nEU,y,Rome\n",
+        ",b,\nx,Paris,\ny,Rome,\n",
+        ",b\n\nx,Paris\n\ny,Rome\n",
+    ]:
         ways(data, {"b": "text"}).assert_rows([("Paris",), ("Rome",)])
     ways(",a,b\nk,,\nx,y,z\nw,1,2\n", pairs).assert_rows([(None, None), ("y", "z"), ("1", "2")])
 
@@ -190,7 +198,11 @@ def test_hints_for_lines_that_are_no_rows(ways):
 
 def test_inference_points_out_a_stray_line(db, ways):
     rows = f"{LINE}\n" * 2
-    for data in [f"Order,,Sale,\n{HEADER}\n{rows}", f"{HEADER}\n,,$,\n{rows}", f"{FILE}{rows}Total,,5,"]:
+    for data in [
+        f"Order,,Sale,\n{HEADER}\n{rows}",
+        f"{HEADER}\n,,$,\n{rows}",
+        f"{FILE}{rows}Total,,5,",
+    ]:
         ways(data).inferred_types()
         assert "single value" in db.notices[-2]
     db.notices.clear()
@@ -281,7 +293,9 @@ def test_keys_that_differ_in_case(db, lake):
 
 
 def test_keys_that_differ_in_case_but_never_meet(db, lake, ways):
-    ways('{"Id":1}\n{"id":2}\n{"ID":3,"ID":4}\n', ID).assert_rows([(1,), (2,), (4,)], but="inferred_and")
+    ways('{"Id":1}\n{"id":2}\n{"ID":3,"ID":4}\n', ID).assert_rows(
+        [(1,), (2,), (4,)], but="inferred_and"
+    )
     table = lake.table("", lake.put("a.json", '{"\\u00e4":1}\n{}\n{"\\u00c4":2,"ä":3}\n'))
     assert db.rows(f"TABLE {table}")[2] == (3, 2)
 
@@ -329,7 +343,11 @@ def test_whole_numbers_of_other_types_in_parquet(ways):
         *(pa.array(map(Decimal, [0, -120, 10**15]), pa.decimal128(38, s)) for s in (3, 10)),
         [-0.0, -120.0, 1e15],
     ]:
-        assert ways(parquet({"id": values}), {"id": "bigint"}).declared() == [(0,), (-120,), (10**15,)]
+        assert ways(parquet({"id": values}), {"id": "bigint"}).declared() == [
+            (0,),
+            (-120,),
+            (10**15,),
+        ]
     for value in [Decimal("12.500"), 1e19, 0.5, nan]:
         ways(parquet({"id": [value]}), {"id": "bigint"}).assert_error('"id"', but="inferred read")
 
@@ -431,7 +449,9 @@ def test_thousands_beyond_the_sample(db, lake, small, large):
 @pytest.mark.parametrize(("separator", "point"), [",.", ".,"])
 def test_thousands_without_a_fraction(db, lake, separator, point):
     def saved(*numbers):
-        return "id;n\n" + "".join(f"1;{n:,}\n" for n in numbers).translate({44: separator, 46: point})
+        return "id;n\n" + "".join(f"1;{n:,}\n" for n in numbers).translate(
+            {44: separator, 46: point}
+        )
 
     lake.put("a.csv", saved(1234.5))
     table = lake.table("")

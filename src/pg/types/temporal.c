@@ -4,8 +4,9 @@
  *	  Read any date or time that means the same on every day and everywhere.
  *
  * PostgreSQL's input functions accept "today", settle 03/04/2024 by DateStyle,
- * take GMT+1 to be west of Greenwich, and drop an offset that the type has no room for.  So the text is first
- * decoded here, to find those cases.  The session's zone is the table's.
+ * take GMT+1 to be west of Greenwich, and drop an offset that the type has
+ * no room for.  So the text is first decoded here, to find those cases.  The
+ * session's zone is the table's.
  *
  *-------------------------------------------------------------------------
  */
