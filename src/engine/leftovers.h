@@ -27,8 +27,7 @@ typedef struct DfLeftovers
 	DfShape *names;	 /* of the fields seen so far */
 	DfBuffer takers; /* for each of those */
 	DfBuffer visits;
-	DfBuffer
-		taken; /* for each column: the id of the field that it takes, or 0 */
+	DfBuffer taken; /* for each column: its field's id, or 0 */
 	DfBuffer record;
 	DfBuffer result;
 	DfJsonTape tape;

@@ -267,3 +267,9 @@ df_key_url(const DfStore *store, DfString key)
 	return psprintf("%s%.*s", df_url_prefix(store, key), (int) key.len,
 					key.data);
 }
+
+char *
+df_displayable_url(const DfStore *store, DfString key)
+{
+	return df_displayable(df_string(df_key_url(store, key)));
+}

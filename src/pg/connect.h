@@ -33,4 +33,7 @@ extern char *df_connect_also(DfStore *store, const DfTable *table, Oid userid,
 /* In the keys' own encoding, which need not be valid. */
 extern char *df_key_url(const DfStore *store, DfString key);
 
+/* The same, fit for a message. */
+extern char *df_displayable_url(const DfStore *store, DfString key);
+
 #endif

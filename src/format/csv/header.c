@@ -97,13 +97,13 @@ score_shape(DfCsvSearch *search, const DfCsvReading *reading, int *score)
 	const DfCsvLine *line = &reading->line;
 	bool first = reading->title_width == 0;
 	bool set_off = first || reading->after_gap || reading->after_note;
-	bool may_be_last = first || (set_off && !df_csv_may_cut_values(line) &&
-								 df_csv_count_typed(search) == 0);
+	bool all_words = df_csv_count_typed(search) == 0;
+	bool may_cut = df_csv_may_cut_values(line);
+	bool may_be_last = first || (set_off && all_words && !may_cut);
 	DfCsvLine below = *line;
 
 	if (line->width < 2 || reading->title_width >= line->width ||
-		(!set_off &&
-		 (reading->title_width > 1 || df_csv_count_typed(search) > 0)))
+		(!set_off && (reading->title_width > 1 || !all_words)))
 		return DF_OK;
 	DF_TRY(df_csv_next_line(search, &below));
 	set_off = set_off || df_csv_count_typed(search) > 0;
@@ -111,7 +111,7 @@ score_shape(DfCsvSearch *search, const DfCsvReading *reading, int *score)
 		DF_TRY(check_rows_below(search, line, &set_off));
 	if (set_off &&
 		(below.nfields == line->nfields || (may_be_last && below.nfields == 0)))
-		*score = df_csv_may_cut_values(line) ? 1 : (int) line->nfields;
+		*score = may_cut ? 1 : (int) line->nfields;
 	return DF_OK;
 }
 
@@ -274,6 +274,7 @@ df_csv_doubt_header(DfCsvSearch *search, DfCsvLine line)
 	DfBuffer names;
 	DfArena arena;
 	size_t nvalues;
+	size_t nvalues_below;
 	DfStatus status;
 
 	DF_TRY(df_csv_read_line(search, line.delimiter, line.text.data, &line));
@@ -283,13 +284,13 @@ df_csv_doubt_header(DfCsvSearch *search, DfCsvLine line)
 	search->names = (DfBuffer){0};
 	search->arena = (DfArena){0};
 	status = df_csv_next_line(search, &line);
-	layout->has_typed_field = df_csv_count_typed(search) > nvalues;
+	nvalues_below = df_csv_count_typed(search);
+	layout->has_typed_field = nvalues_below > nvalues;
 	layout->ncodes = (uint32_t) count_codes(search, &names);
 	nvalues += layout->ncodes;
 	search->header_in_doubt =
 		layout->spec->header_is_assumed && nvalues > 0 &&
-		(line.nfields == 0 ||
-		 df_csv_count_typed(search) + layout->ncodes <= 2 * nvalues);
+		(line.nfields == 0 || nvalues_below + layout->ncodes <= 2 * nvalues);
 	df_buffer_free(&names);
 	df_arena_free(&arena);
 	return status;

@@ -16,6 +16,10 @@
 #define DEFAULT_DELIMITERS ",;\t|"
 #define TEXT_DELIMITERS "\t|,;"
 
+_Static_assert(sizeof(DEFAULT_DELIMITERS) - 1 <= DF_CSV_MAX_READINGS &&
+				   sizeof(TEXT_DELIMITERS) - 1 <= DF_CSV_MAX_READINGS,
+			   "each delimiter needs a reading");
+
 /* Of the first rows, how many have a field for each column. */
 typedef struct Fit
 {

@@ -14,6 +14,7 @@
 #define DF_FORMAT_SHAPE_SHAPE_H
 
 #include "base/arena.h"
+#include "base/limits.h"
 #include "batch/time_pattern.h"
 #include "format/json/tape.h"
 #include "format/shape/kind.h"
@@ -62,6 +63,9 @@ typedef struct DfShapeVisit
 	uint32_t kind : 8;
 	uint32_t node_id : 24;
 } DfShapeVisit;
+
+_Static_assert(DF_NKINDS < 1 << 8 && DF_MAX_SHAPE_PATHS < 1 << 24,
+			   "a visit must hold any kind and node");
 
 typedef struct DfShape
 {

@@ -77,11 +77,11 @@ add_hashed(DfBuffer *fields, DfShapeNode *node)
 
 /* Mark the keys of one record that differ only in case. */
 static DfStatus
-mark_namesakes(DfShape *shape, DfString record, DfJsonTape *tape,
+mark_in_record(DfShape *shape, DfString record, DfJsonTape *tape,
 			   DfBuffer *fields, DfError *err)
 {
 	DF_TRY(df_json_scan(tape, record, true, (DfJsonNesting){0}, err));
-	if (tape->kinds[0] != '{' || tape->kinds[1] == '}')
+	if (tape->kinds[0] != '{')
 		return DF_OK;
 	fields->len = 0;
 	for (uint32_t key = 1; tape->kinds[key] != '}';
@@ -102,7 +102,7 @@ mark_namesakes(DfShape *shape, DfString record, DfJsonTape *tape,
 
 static DfStatus
 add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
-			DfJsonTape *tape, DfBuffer *fields, DfError *err)
+			DfJsonTape *tape, DfError *err)
 {
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -114,8 +114,14 @@ add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
 			DF_TRY(df_shape_add_json_text(
 				shape, shape->root, df_vector_text(vector, entry), tape, err));
 	}
+	return DF_OK;
+}
 
-	/* Only keys that meet in the shape can have met in a record. */
+/* The records are read again only if two keys of the shape differ in case. */
+static DfStatus
+mark_namesakes(const DfVector *vector, const DfSelection *rows, DfShape *shape,
+			   DfJsonTape *tape, DfBuffer *fields, DfError *err)
+{
 	for (DfShapeNode *node = shape->root->fields; node != NULL;
 		 node = node->next)
 		add_hashed(fields, node);
@@ -129,7 +135,7 @@ add_records(const DfVector *vector, const DfSelection *rows, DfShape *shape,
 		uint32_t entry = df_vector_entry(vector, rows->rows[i]);
 
 		if (vector->states[entry] != DF_NULL)
-			DF_TRY(mark_namesakes(shape, df_vector_text(vector, entry), tape,
+			DF_TRY(mark_in_record(shape, df_vector_text(vector, entry), tape,
 								  fields, err));
 	}
 	return DF_OK;
@@ -151,7 +157,9 @@ df_survey_batch(DfDecoder *decoder, int column, const DfSelection *rows,
 		return decoder->ops->survey(decoder, rows, shape, arena, err);
 
 	DF_TRY(decoder->ops->load(decoder, column, rows, &vector, arena, err));
-	status = add_records(&vector, rows, shape, &tape, &fields, err);
+	status = add_records(&vector, rows, shape, &tape, err);
+	if (status == DF_OK)
+		status = mark_namesakes(&vector, rows, shape, &tape, &fields, err);
 	df_json_tape_free(&tape);
 	df_buffer_free(&fields);
 	return status;

@@ -16,12 +16,6 @@
 #include "pg/listing/guide.h"
 #include "store/spelling.h"
 
-static char *
-describe_path(const DfGuide *guide, DfString path)
-{
-	return df_displayable(df_string(df_key_url(guide->judge->store, path)));
-}
-
 static void
 warn_of_skipping(DfGuide *guide, DfString path, const DfVerdict *verdict)
 {
@@ -29,7 +23,8 @@ warn_of_skipping(DfGuide *guide, DfString path, const DfVerdict *verdict)
 	ereport(
 		WARNING,
 		(errcode(ERRCODE_WARNING),
-		 errmsg("skipping \"%s\": %s", describe_path(guide, path),
+		 errmsg("skipping \"%s\": %s",
+				df_displayable_url(guide->judge->store, path),
 				df_verdict_reason(guide->judge, verdict)),
 		 errhint(
 			 "The column skipped_because of dynframe.objects() shows all that is skipped. The option \"exclude\" skips it silently.")));
@@ -43,7 +38,7 @@ refuse_table_log(const DfGuide *guide, DfString log)
 		(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		 errmsg("cannot read a Delta Lake or Hudi table"),
 		 errdetail("Its log \"%s\" may have removed some of the files.",
-				   describe_path(guide, log)),
+				   df_displayable_url(guide->judge->store, log)),
 		 errhint(
 			 "To read every file all the same, name the log in the option \"exclude\".")));
 }
@@ -65,7 +60,7 @@ df_guide_accepts(DfGuide *guide, DfString path, const DfVerdict *verdict)
 		MemoryContext caller = MemoryContextSwitchTo(guide->judge->context);
 
 		guide->skipped = *verdict;
-		guide->skipped_path = describe_path(guide, path);
+		guide->skipped_path = df_displayable_url(guide->judge->store, path);
 		MemoryContextSwitchTo(caller);
 	}
 	return false;

@@ -234,7 +234,7 @@ refuse_changed_folder(const DfJudge *judge, int column, const DfObject *object)
 			   format_type_be(attribute->atttypid),
 			   NameStr(attribute->attname)),
 		errdetail("Object \"%s\" would have the value %s.",
-				  df_displayable(df_string(df_key_url(judge->store, key))),
+				  df_displayable_url(judge->store, key),
 				  df_judged_value_text(judge, column)),
 		errhint(
 			"dynframe.crawl() makes the column text. To read the value so, drop the column's option \"inferred\"."));

@@ -311,8 +311,7 @@ df_read_metadata(DfValueReader *reader, const DfStore *store,
 												 attribute->atttypmod),
 						df_displayable(text)),
 				 errdetail("The value is metadata of object \"%s\".",
-						   df_displayable(df_string(
-							   df_key_url(store, df_string(object->key)))))));
+						   df_displayable_url(store, df_string(object->key)))));
 	MemoryContextSwitchTo(caller);
 	return value;
 }
