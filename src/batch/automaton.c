@@ -13,13 +13,13 @@
 
 #include "batch/digits.h"
 
-#define ABREAST 6
+#define ABREAST 8
 
 /* One call takes a fraction of a second, even if its rows share a long text. */
 #define MAX_BYTES (64 * DF_MB)
 
 static inline bool
-is_final(const DfAutomaton *automaton, uint32_t state)
+is_final(const DfAutomaton *automaton, size_t state)
 {
 	return state < DF_NFINAL_STATES * automaton->ncolors;
 }
@@ -58,14 +58,15 @@ text_of(const DfVector *vector, int row)
 }
 
 /* Eight bytes from an offset, with zeros past the end. */
-static inline uint64_t
-word_at(DfString text, size_t offset)
+static inline void
+copy_word(uint8_t *to, DfString text, size_t offset)
 {
 	size_t start = DF_MIN(offset, text.len);
 	size_t half_bits = 4 * DF_MIN(text.len - start, 8);
+	uint64_t word = htole64(df_load_word(text.data + start) &
+							~(UINT64_MAX << half_bits << half_bits));
 
-	return df_load_word(text.data + start) &
-		   ~(UINT64_MAX << half_bits << half_bits);
+	memcpy(to, &word, sizeof(word));
 }
 
 static DF_ALWAYS_INLINE void
@@ -75,8 +76,8 @@ run_by_bytes(const DfAutomaton *automaton, const DfVector *vector,
 	const uint16_t *next = automaton->next;
 	const uint8_t *colors = automaton->byte_colors;
 	DfString texts[ABREAST];
-	uint32_t states[ABREAST];
-	uint32_t latest = automaton->start;
+	size_t states[ABREAST];
+	size_t latest = automaton->start;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -85,17 +86,20 @@ run_by_bytes(const DfAutomaton *automaton, const DfVector *vector,
 	}
 	for (size_t offset = 0; !is_final(automaton, latest); offset += 8)
 	{
-		latest = 0;
-#pragma GCC unroll 6
-		for (int i = 0; i < count; i++)
-		{
-			uint64_t word = word_at(texts[i], offset);
+		uint8_t bytes[ABREAST][8];
 
+		for (int i = 0; i < count; i++)
+			copy_word(bytes[i], texts[i], offset);
+		for (int step = 0; step < 8; step++)
+		{
 #pragma GCC unroll 8
-			for (int shift = 0; shift < 64; shift += 8)
-				states[i] = next[states[i] + colors[(uint8_t) (word >> shift)]];
-			latest = DF_MAX(latest, states[i]);
+			for (int i = 0; i < count; i++)
+				states[i] = next[states[i] + colors[bytes[i][step]]];
 		}
+		latest = 0;
+#pragma GCC unroll 8
+		for (int i = 0; i < count; i++)
+			latest = DF_MAX(latest, states[i]);
 	}
 
 	for (int i = 0; i < count; i++)
