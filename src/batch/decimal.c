@@ -9,7 +9,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define FRACTION_BITS (DBL_MANT_DIG - 1)
 
@@ -135,4 +134,29 @@ df_decimal_divide(DfScalar dividend, DfScalar divisor, DfInt128 *digits,
 				  (DfInt128) quotient;
 	*scale = (uint32_t) chosen;
 	return true;
+}
+
+DfDivisionRule
+df_division_rule(int highest_bit, uint32_t dividend_scale, DfScalar divisor)
+{
+	uint64_t by = (uint64_t) llabs(divisor.value.integer);
+	uint64_t lowest = UINT64_C(1) << highest_bit;
+	DfScalar least = {{(int64_t) lowest}, dividend_scale, DF_VALUE};
+	DfScalar greatest = {
+		{(int64_t) (2 * lowest - 1)}, dividend_scale, DF_VALUE};
+	DfInt128 power;
+	DfInt128 digits;
+	uint32_t scale;
+	uint64_t unit;
+
+	/* The scale never grows with the dividend, so the two ends settle it. */
+	if ((Wide) 2 * lowest * by > INT64_MAX ||
+		!df_decimal_divide(greatest, divisor, &digits, &scale) ||
+		quotient_scale(least, divisor) != (int) scale ||
+		DF_WIDE_SCALE - scale > DF_MAX_DECIMAL_DIGITS)
+		return (DfDivisionRule){0};
+	power = df_wide_power_of_ten((int) (scale + divisor.size - dividend_scale));
+	unit = df_power_of_ten(DF_WIDE_SCALE - (int) scale);
+	return (DfDivisionRule){power / by * unit, (uint64_t) (power % by), unit,
+							scale};
 }

@@ -8,6 +8,8 @@
 #ifndef DF_BATCH_DECIMAL_H
 #define DF_BATCH_DECIMAL_H
 
+#include <stdlib.h>
+
 #include "batch/digits.h"
 #include "batch/vector.h"
 
@@ -40,5 +42,57 @@ df_wide_power_of_ten(int exponent)
  */
 extern bool df_decimal_divide(DfScalar dividend, DfScalar divisor,
 							  DfInt128 *digits, uint32_t *scale);
+
+/*
+ * How to divide dividends whose digits have a certain number of bits.  If they
+ * all get one scale, the power of ten that it takes is divided once for all.
+ */
+typedef struct DfDivisionRule
+{
+	DfInt128 whole; /* the quotient of that power, times "unit" */
+	uint64_t rest;	/* its remainder */
+	uint64_t unit;	/* of the last digit at DF_WIDE_SCALE; 0 for no rule */
+	uint32_t scale;
+} DfDivisionRule;
+
+/* For dividends of one scale, and one divisor.  It starts with no rules made. */
+typedef struct DfDivider
+{
+	uint64_t made; /* a bit for each rule */
+	DfDivisionRule rules[64];
+} DfDivider;
+
+extern DfDivisionRule df_division_rule(int highest_bit, uint32_t dividend_scale,
+									   DfScalar divisor);
+
+/* As df_decimal_divide(), but faster unless "divider" is NULL. */
+static DF_ALWAYS_INLINE bool
+df_divider_divide(DfDivider *divider, DfScalar dividend, DfScalar divisor,
+				  DfInt128 *digits, uint32_t *scale)
+{
+	uint64_t magnitude = (uint64_t) llabs(dividend.value.integer);
+	uint64_t by = (uint64_t) llabs(divisor.value.integer);
+	int bit = 63 - __builtin_clzll(magnitude | 1);
+	const DfDivisionRule *rule;
+	DfInt128 quotient;
+
+	if (divider == NULL || magnitude == 0)
+		return df_decimal_divide(dividend, divisor, digits, scale);
+	if (DF_UNLIKELY(!(divider->made >> bit & 1)))
+	{
+		divider->rules[bit] = df_division_rule(bit, dividend.size, divisor);
+		divider->made |= UINT64_C(1) << bit;
+	}
+	rule = &divider->rules[bit];
+	if (DF_UNLIKELY(rule->unit == 0))
+		return df_decimal_divide(dividend, divisor, digits, scale);
+
+	quotient = magnitude * rule->whole +
+			   (DfInt128) ((magnitude * rule->rest + by / 2) / by) * rule->unit;
+	*digits = (dividend.value.integer ^ divisor.value.integer) < 0 ? -quotient :
+																	 quotient;
+	*scale = rule->scale;
+	return true;
+}
 
 #endif

@@ -33,7 +33,7 @@ typedef enum DfOperation
 
 	/*
 	 * Both operands are of the result's kind: integers, decimals or floats.  To
-	 * add and subtract, times count as integers.
+	 * add and subtract, times count as integers, or as the digits of a decimal.
 	 */
 	DF_OP_ADD,
 	DF_OP_SUBTRACT,
@@ -109,7 +109,7 @@ typedef enum DfTimePart
 	DF_PART_DAY_OF_YEAR,
 	DF_PART_DAY_OF_WEEK,
 	DF_PART_ISO_DAY_OF_WEEK,
-	DF_PART_EPOCH /* also from an integer of microseconds */
+	DF_PART_EPOCH
 } DfTimePart;
 
 /* Immutable: threads share it. */

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 #include "batch/calendar.h"
-#include "batch/decimal.h"
 #include "batch/digits.h"
 
 #define MAX_EXACT_DOUBLE (INT64_C(1) << 53)
@@ -120,8 +119,8 @@ prepare_exact(DfCalculation *calculation)
 {
 	const DfFormula *formula = &calculation->formula;
 	const DfType *type = &formula->type;
-	bool rescales =
-		type->id == DF_TYPE_DECIMAL && formula->operation != DF_OP_MULTIPLY;
+	bool rescales = calculation->operand_type == DF_TYPE_DECIMAL &&
+					formula->operation != DF_OP_MULTIPLY;
 
 	if (type->id == DF_TYPE_FLOAT64 || formula->operation > DF_OP_MULTIPLY ||
 		(type->id == DF_TYPE_DECIMAL && type->precision < 0))
@@ -201,7 +200,7 @@ raise_to_power(const DfCalculation *calculation, DfScalar a, DfScalar b,
 		   (isnormal(result->value.real) || (x == 0 && y > 0));
 }
 
-static inline bool
+static DF_ALWAYS_INLINE bool
 divide_shortly(const DfCalculation *calculation, DfScalar a, DfScalar b,
 			   DfScalar *result)
 {
@@ -210,7 +209,7 @@ divide_shortly(const DfCalculation *calculation, DfScalar a, DfScalar b,
 	DfInt128 wide;
 	DfInt128 digits;
 
-	if (!df_decimal_divide(a, b, &wide, &result->size))
+	if (!df_divider_divide(calculation->divider, a, b, &wide, &result->size))
 		return false;
 	digits = wide / unit;
 	if (digits != (int64_t) digits)
@@ -220,14 +219,31 @@ divide_shortly(const DfCalculation *calculation, DfScalar a, DfScalar b,
 	return give_exact(calculation, (int64_t) digits, result);
 }
 
-static inline bool
+static DF_ALWAYS_INLINE bool
 divide_widely(const DfCalculation *calculation, DfScalar a, DfScalar b,
 			  DfScalar *result)
 {
 	DfInt128 *digits = df_arena_alloc(calculation->arena, sizeof(DfInt128));
 
 	result->value.text = (const char *) digits;
-	return digits != NULL && df_decimal_divide(a, b, digits, &result->size);
+	return digits != NULL &&
+		   df_divider_divide(calculation->divider, a, b, digits, &result->size);
+}
+
+static void
+divide_decimals(DfCalculation calculation)
+{
+	const DfFormula *formula = &calculation.formula;
+	DfDivider divider;
+
+	divider.made = 0;
+	if (formula->right->operation == DF_OP_CONSTANT &&
+		formula->left->type.precision >= 0)
+		calculation.divider = &divider;
+	if (formula->operation == DF_OP_SHORT_QUOTIENT)
+		df_operate(divide_shortly, DF_VALUE, calculation);
+	else
+		df_operate(divide_widely, DF_VALUE, calculation);
 }
 
 /* Give a decimal this scale.  To round, halves go away from zero. */
@@ -378,10 +394,8 @@ df_operate_on_numbers(DfCalculation *calculation)
 	calculation->highest = highest(&calculation->formula.type);
 	if (operation >= DF_OP_CAST_NUMBER)
 		operate_on_one_number(calculation);
-	else if (operation == DF_OP_SHORT_QUOTIENT)
-		df_operate(divide_shortly, DF_VALUE, *calculation);
-	else if (operation == DF_OP_WIDE_QUOTIENT)
-		df_operate(divide_widely, DF_VALUE, *calculation);
+	else if (operation >= DF_OP_SHORT_QUOTIENT)
+		divide_decimals(*calculation);
 	else if (operation == DF_OP_POWER)
 		df_operate(raise_to_power, DF_VALUE, *calculation);
 	else if (is_exact && operation == DF_OP_MULTIPLY)

@@ -200,9 +200,8 @@ extract_epoch(const DfCalculation *calculation, DfScalar a, DfScalar unused,
 	}
 	if (time < -MAX_MICROS || time > MAX_MICROS)
 		return false;
-	if (calculation->operand_type != DF_TYPE_INT64)
-		time += DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
-	result->value.integer = time;
+	result->value.integer =
+		time + DF_DAYS_FROM_1970_TO_2000 * DF_MICROS_PER_DAY;
 	result->size = (uint32_t) calculation->formula.type.scale;
 	return true;
 }

@@ -234,6 +234,23 @@ def test_quotients_have_postgresqls_digits(db, lake, seed):
     assert db.error("SELECT sum(a / (b - b)) FROM t").message == "division by zero"
 
 
+@pytest.mark.parametrize("scale", [0, 2, 7, 18])
+def test_a_constant_divides_decimals_of_every_size(db, lake, scale):
+    rng = random.Random(scale)
+    digits = [rng.getrandbits(bits) for bits in range(1, 60) for _ in range(8)]
+    digits += [2**bits + step for bits in range(60) for step in (-1, 0)]
+    digits += [n * 10**zeros + step for n in (1, 61) for zeros in range(17) for step in (-1, 0)]
+    lines = [f"{n},{rng.choice('+-')}{each}e-{scale}\n" for n, each in enumerate(digits)]
+    lake.put("t/a.csv", "n,a\n" + "".join(lines))
+    lake.table(f"n int, a numeric(18, {scale})", "t/", name="t")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    for divisor in "60", "1", "-1.19", "9999", "0.000007", "1000000007", "123456789012345678":
+        query = f"SELECT n, sum(a / {divisor})::text FROM @ GROUP BY n"
+        assert outcome(db, query.replace("@", "t")) == outcome(db, query.replace("@", "heap"))
+        assert "Pushed Group Key" in db.plan(query.replace("@", "t"), "COSTS")[-1], query
+    assert db.error("SELECT sum(a / 0) FROM t").message == "division by zero"
+
+
 @pytest.mark.parametrize("style", ["ISO, MDY", "ISO, DMY"])
 def test_a_cast_of_text_takes_no_more_than_postgresql_does(db, lake, style):
     db.execute(f"SET timezone = 'Europe/Berlin'; SET datestyle = '{style}'")

@@ -30,9 +30,8 @@ has_unit(const DfFormula *formula, DfTimePart unit)
 	/* date_part() has its own way to round seconds. */
 	if (unit == DF_PART_EPOCH)
 		return formula->type.id == DF_TYPE_DECIMAL;
-	return from != DF_TYPE_INT64 &&
-		   (from != DF_TYPE_DATE ||
-			(unit != DF_PART_HOUR && unit != DF_PART_MINUTE));
+	return from != DF_TYPE_DATE ||
+		   (unit != DF_PART_HOUR && unit != DF_PART_MINUTE);
 }
 
 static bool
@@ -154,6 +153,15 @@ translate_arguments(const FuncExpr *call, DfFormula *formula)
 	}
 }
 
+/* Microseconds are already the digits of a number of seconds. */
+static DfFormula *
+in_seconds(DfFormula difference)
+{
+	difference.type.id = DF_TYPE_DECIMAL;
+	df_set_scale(&difference, MICROS_SCALE);
+	return memcpy(palloc(sizeof(DfFormula)), &difference, sizeof(DfFormula));
+}
+
 DfFormula *
 df_translate_time_call(DfTranslation *translation, const FuncExpr *call,
 					   DfFormula *formula)
@@ -169,6 +177,9 @@ df_translate_time_call(DfTranslation *translation, const FuncExpr *call,
 						df_translate_node(translation, time);
 	if (formula->left == NULL || !translate_arguments(call, formula))
 		return NULL;
+	if (call->funcid == F_EXTRACT_TEXT_INTERVAL)
+		return formula->unit == DF_PART_EPOCH ? in_seconds(*formula->left) :
+												NULL;
 
 	df_set_scale(formula, formula->unit == DF_PART_EPOCH &&
 								  formula->left->type.id != DF_TYPE_DATE ?
