@@ -1,6 +1,7 @@
 """Few groups and very many, on CSV."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -44,5 +45,8 @@ def cases(scale: float) -> Iterator[Case]:
 
     yield pushdown_case("groups/100", group_query(source))
     yield pushdown_case("groups/1m", by_user)
+    yield pushdown_case(
+        "groups/1m-parquet", replace(by_user, tables={"events": events("parquet", scale)})
+    )
     yield pushdown_case("groups/join", over_join)
     yield pushdown_case("groups/distinct", with_distinct)

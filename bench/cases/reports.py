@@ -72,6 +72,23 @@ QUERIES: dict[str, tuple[str, Callable[..., pl.LazyFrame]]] = {
             events.group_by(USER).agg(pl.col("ts").max()).select(pl.len(), pl.col("ts").max())
         ),
     ),
+    "row_number": (
+        "SELECT count(*), sum(amount), sum(length(country)) FROM (SELECT amount, country,"
+        " row_number() OVER (PARTITION BY url ORDER BY ts DESC, event_id DESC) AS n"
+        " FROM {events}) numbered WHERE n = 1",
+        lambda events: (
+            events.group_by(URL)
+            .agg(pl.col("amount", "country").sort_by("ts", "event_id").last())
+            .select(pl.len(), AMOUNT.sum(), COUNTRY.str.len_chars().sum())
+        ),
+    ),
+    "no-duplicates": (
+        "SELECT count(*), sum(amount) FROM (SELECT DISTINCT ON (event_id) amount FROM {events}"
+        " ORDER BY event_id, ts DESC) latest",
+        lambda events: (
+            events.group_by("event_id").agg(AMOUNT.max_by("ts")).select(pl.len(), AMOUNT.sum())
+        ),
+    ),
 }
 
 
