@@ -36,7 +36,7 @@ df_contest_create(const DfRanking *ranking)
 	contest->ranking = ranking;
 	for (int i = 0; i < ranking->nwinners; i++)
 		contest->best[i] = INT64_MAX;
-	contest->calculator = df_calculator_create(ranking->key);
+	contest->calculator = df_calculator_create(ranking->key.formula);
 	if (contest->calculator != NULL)
 		return contest;
 	df_free(contest);
@@ -62,17 +62,17 @@ text_ordinal(DfString text)
 }
 
 static inline int64_t
-rank_of(const DfRanking *ranking, DfTypeId type, DfScalar key)
+rank_of(const DfSortKey *order, DfTypeId type, DfScalar key)
 {
 	int64_t rank;
 
 	if (DF_UNLIKELY(key.state != DF_VALUE))
 		return key.state != DF_NULL ? UNRANKED :
-			   ranking->nulls_first ? UNRANKED + 1 :
+			   order->nulls_first	? UNRANKED + 1 :
 									  INT64_MAX;
 	rank = type == DF_TYPE_TEXT ? text_ordinal(df_scalar_text(key)) :
 								  df_ordinal(type, key.value);
-	rank ^= -(int64_t) ranking->descending;
+	rank ^= -(int64_t) order->descending;
 	return rank + (rank == UNRANKED);
 }
 
@@ -81,17 +81,16 @@ static void
 rank_rows(DfContest *contest, const DfBatch *batch, DfVector keys,
 		  DfSelection *rows)
 {
-	const DfRanking ranking = *contest->ranking;
-	const DfTypeId type = ranking.key->type.id;
+	const DfSortKey order = contest->ranking->key;
+	const DfTypeId type = order.formula->type.id;
 	const int64_t worst = contest->best[0];
 	int kept = 0;
 
 	for (int i = 0, count = rows->count; i < count; i++)
 	{
 		uint16_t row = rows->rows[i];
-		int64_t rank =
-			rank_of(&ranking, type,
-					df_vector_scalar(&keys, df_vector_entry(&keys, row)));
+		int64_t rank = rank_of(
+			&order, type, df_vector_scalar(&keys, df_vector_entry(&keys, row)));
 
 		if (DF_LIKELY(rank > worst && !batch->undecided[row]))
 			continue;

@@ -20,10 +20,7 @@
 /* Immutable: threads share it. */
 typedef struct DfRanking
 {
-	const DfFormula
-		*key; /* a decimal's scale is fixed; text is in byte order */
-	bool descending;
-	bool nulls_first;
+	DfSortKey key;
 	int nwinners;
 } DfRanking;
 

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "batch/filter.h"
+#include "batch/image.h"
 #include "batch/operations.h"
 
 struct DfCalculator
@@ -17,6 +18,7 @@ struct DfCalculator
 	DfCalculator *left;
 	DfCalculator *right;
 	DfFilter *filter; /* CASE */
+	DfImager *imager;
 
 	DfVector result;
 	DfVector coded; /* the result instead, if an operand has a dictionary */
@@ -48,7 +50,7 @@ choice_of(DfCalculator *calculator)
 DfCalculator *
 df_calculator_create(const DfFormula *formula)
 {
-	size_t count = formula->left != NULL ? DF_BATCH_ROWS : 1;
+	size_t count = formula->operation > DF_OP_CONSTANT ? DF_BATCH_ROWS : 1;
 	DfCalculator *calculator =
 		df_alloc_zero(sizeof(DfCalculator) +
 					  count * (sizeof(DfValue) + sizeof(uint32_t) + 1) +
@@ -70,6 +72,8 @@ df_calculator_create(const DfFormula *formula)
 		 (calculator->left = df_calculator_create(formula->left)) != NULL) &&
 		(formula->right == NULL ||
 		 (calculator->right = df_calculator_create(formula->right)) != NULL) &&
+		(formula->layout == NULL ||
+		 (calculator->imager = df_imager_create(formula->layout)) != NULL) &&
 		(formula->when == NULL ||
 		 df_filter_create(formula->when, &calculator->filter, &err) == DF_OK))
 		return calculator;
@@ -85,6 +89,7 @@ df_calculator_free(DfCalculator *calculator)
 	df_calculator_free(calculator->left);
 	df_calculator_free(calculator->right);
 	df_filter_free(calculator->filter);
+	df_imager_free(calculator->imager);
 	df_arena_free(&calculator->arena);
 	df_free(calculator);
 }
@@ -269,6 +274,8 @@ df_calculate(DfCalculator *calculator, DfBatch *batch, const DfSelection *rows,
 								 vector, err);
 		case DF_OP_CONSTANT:
 			return DF_OK;
+		case DF_OP_IMAGE:
+			return df_imager_run(calculator->imager, batch, rows, *vector, err);
 		case DF_OP_CASE:
 			return calculate_case(calculator, batch, rows, err);
 		case DF_OP_COALESCE:

@@ -22,6 +22,7 @@ typedef enum DfOperation
 {
 	DF_OP_COLUMN,
 	DF_OP_CONSTANT,
+	DF_OP_IMAGE, /* as text: see image.h */
 
 	/* Choices.  An operand is computed only for the rows that take it. */
 	DF_OP_CASE, /* the left where "when" holds, else the right */
@@ -129,9 +130,18 @@ typedef struct DfFormula
 	DfString replacement;
 	double (*function)(double);
 	const struct DfAutomaton *automaton;
+	const struct DfImageLayout *layout;
 	const struct DfFormula *left;
 	const struct DfFormula *right; /* NULL if there is one operand */
 } DfFormula;
+
+/* A decimal's scale is fixed; text is in byte order. */
+typedef struct DfSortKey
+{
+	const DfFormula *formula;
+	bool descending;
+	bool nulls_first;
+} DfSortKey;
 
 /* One thread's working state for a formula. */
 typedef struct DfCalculator DfCalculator;

@@ -14,9 +14,11 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_foreign_server.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/pathnode.h"
 #include "utils/acl.h"
@@ -234,6 +236,31 @@ df_translate_for_member(PlannerInfo *root, List *expressions,
 #else
 	return (List *) adjust_appendrel_attrs_multilevel(
 		root, (Node *) expressions, member->relids, parent->relids);
+#endif
+}
+
+/* The tests that end a window's partition, among them those of this call. */
+static inline List *
+df_run_conditions(const WindowClause *window, WindowFunc *call)
+{
+#if PG_VERSION_NUM >= 170000
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, call->runCondition)
+	{
+		const WindowFuncRunCondition *test = lfirst(cell);
+
+		conditions =
+			lappend(conditions,
+					make_opclause(test->opno, BOOLOID, false,
+								  test->wfunc_left ? (Expr *) call : test->arg,
+								  test->wfunc_left ? test->arg : (Expr *) call,
+								  InvalidOid, test->inputcollid));
+	}
+	return conditions;
+#else
+	return window->runCondition;
 #endif
 }
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.twins import as_text
+from support.twins import as_text, make_twins
 
 SHAPES = {
     "even": lambda rng: rng.uniform(-1000, 1000),
@@ -16,13 +16,6 @@ SHAPES = {
     "outlier": lambda rng: 1e9 if rng.random() < 0.001 else rng.random(),
 }
 FRACTIONS = ["0", "0.5", "0.5", "0.95", "0.333", "1", "ARRAY[0.25, 0.75]", "'{{1},{0}}'::float8[]"]
-
-
-def make_twins(db, lake, columns, lines):
-    header = ",".join(column.split()[0] for column in columns.split(", "))
-    lake.put("t/a.csv", "\n".join([header, *lines]) + "\n")
-    lake.table(columns, "t/", name="t", header="true")
-    db.execute("CREATE TABLE heap AS TABLE t")
 
 
 def check(db, query):

@@ -323,6 +323,9 @@ df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 	DfSelection *decided = &aggregator->decided;
 	int nundecided = 0;
 
+	if (aggregator->totals->are_given_up)
+		return DF_OK;
+	aggregator->totals->nrows += (size_t) rows->count;
 	DF_TRY(load_columns(aggregator, batch, rows, err));
 	if (!batch->any_undecided)
 	{

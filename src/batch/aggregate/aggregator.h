@@ -26,7 +26,8 @@ extern void df_aggregator_free(DfAggregator *aggregator);
 /*
  * Aggregate the selected rows, one at least, except those that are undecided or
  * have a value that only the backend can deal with.  Just those stay selected,
- * all marked as undecided.  For "position", see DfStateUpdate.
+ * all marked as undecided.  Once optional groups are given up, this does
+ * nothing.  For "position", see DfStateUpdate.
  */
 extern DfStatus df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 									  DfSelection *rows, uint64_t position,

@@ -190,6 +190,20 @@ update_lists(const DfAggregate *aggregate, DfStateUpdate update, DfArena *arena)
 	return update_states(STATE_LIST, aggregate, &update, arena);
 }
 
+/* With many groups, each comparison would wait for its text. */
+static void
+prefetch_texts(DfStateUpdate update)
+{
+	for (int i = 0; i < update.rows->count; i++)
+	{
+		const Extreme *state = (Extreme *) (update.groups[i] + update.offset);
+
+		/* memcmp() reads a whole vector, which may lie in two cache lines. */
+		__builtin_prefetch(state->value.text);
+		__builtin_prefetch((void *) ((uintptr_t) state->value.text + 31));
+	}
+}
+
 static void
 count_rows(DfStateUpdate update)
 {
@@ -248,6 +262,8 @@ df_states_update(const DfAggregate *aggregate, const DfStateUpdate *update,
 			ok = update_states(STATE_FIXED_EXTREME, aggregate, update, arena);
 			break;
 		case STATE_EXTREME:
+			if (aggregate->type.id == DF_TYPE_TEXT && !update->one_group)
+				prefetch_texts(*update);
 			ok = update_states(STATE_EXTREME, aggregate, update, arena);
 			break;
 	}

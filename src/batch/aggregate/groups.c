@@ -390,7 +390,7 @@ df_groups_list(DfGroups *groups)
 }
 
 const DfPlacedGroup *
-df_groups_sort(DfGroups *groups)
+df_groups_sort(DfGroups *groups, bool by_first_key)
 {
 	size_t count = groups->count;
 	DfPlacedGroup *sorted = df_groups_list(groups);
@@ -401,7 +401,13 @@ df_groups_sort(DfGroups *groups)
 	if (sorted == NULL || spare == NULL)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
+	{
+		if (by_first_key)
+			sorted[i].position =
+				(uint64_t) sorted[i].group->keys[0].low.integer -
+				(uint64_t) INT64_MIN;
 		varying |= sorted[i].position ^ sorted[0].position;
+	}
 
 	while (varying != 0)
 	{

@@ -35,6 +35,9 @@ typedef struct DfAggregation
 	 * it.
 	 */
 	uint64_t alternatives;
+
+	/* Rows would do too, so groups that merge too few of them are given up. */
+	bool is_optional;
 } DfAggregation;
 
 static inline int
@@ -126,8 +129,9 @@ extern DfPlacedGroup *df_groups_list(DfGroups *groups);
 
 /*
  * The same in the order of their first rows, which does not depend on timing.
+ * Or, if the first key is held as an integer, in the order of that.
  */
-extern const DfPlacedGroup *df_groups_sort(DfGroups *groups);
+extern const DfPlacedGroup *df_groups_sort(DfGroups *groups, bool by_first_key);
 
 extern DfScalar df_group_key(const DfGroup *group, int key);
 extern void df_group_subtotal(const DfGroups *groups, const DfGroup *group,

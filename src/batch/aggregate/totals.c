@@ -7,6 +7,9 @@
  */
 #include "batch/aggregate/totals.h"
 
+/* On average, for optional groups to pay. */
+#define MIN_ROWS_IN_GROUP 2
+
 void
 df_totals_init(DfTotals *totals, const DfAggregation *aggregation)
 {
@@ -100,5 +103,9 @@ df_totals_take(DfTotals *totals, size_t more_than)
 		shard->groups = NULL;
 		df_totals_unlock(totals, i);
 	}
+
+	if (taken != NULL && totals->aggregation->is_optional &&
+		(totals->ntaken += taken->count) * MIN_ROWS_IN_GROUP > totals->nrows)
+		totals->are_given_up = true;
 	return taken;
 }

@@ -233,7 +233,8 @@ df_subtotals_load(DfSubtotals *state, DfGroups *groups)
 {
 	state->groups = NULL;
 	if (groups != NULL)
-		state->sorted = df_check_allocated((void *) df_groups_sort(groups));
+		state->sorted =
+			df_check_allocated((void *) df_groups_sort(groups, false));
 	state->groups = groups;
 	state->next = 0;
 }

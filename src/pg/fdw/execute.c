@@ -119,6 +119,10 @@ begin_pass(ForeignScanState *node)
 		options.filter = build_condition(state->filter, filter, econtext);
 		options.ranking =
 			df_build_ranking(state->table, &state->plan.ranking, econtext);
+		state->first_rows = df_first_rows_create(
+			state->table, &state->plan.ranking, state->plan.output, econtext);
+		if (state->first_rows != NULL)
+			options.aggregation = df_first_rows_aggregation(state->first_rows);
 		state->reader = df_reader_begin(&options);
 	}
 	MemoryContextSwitchTo(old);
@@ -165,10 +169,29 @@ next_subtotal(ForeignScanState *node, TupleTableSlot *slot)
 }
 
 static bool
+next_first_row(ForeignScanState *node, TupleTableSlot *slot)
+{
+	DfScanState *state = node->fdw_state;
+
+	while (!df_first_rows_next(state->first_rows, slot) &&
+		   !next_row(node, slot))
+	{
+		DfGroups *groups = df_reader_groups(state->reader);
+
+		if (groups == NULL)
+			return false;
+		df_first_rows_load(state->first_rows, groups);
+	}
+	return true;
+}
+
+static bool
 next_tuple(ForeignScanState *node, TupleTableSlot *slot)
 {
 	DfScanState *state = node->fdw_state;
 
+	if (state->first_rows != NULL)
+		return next_first_row(node, slot);
 	if (state->subtotals != NULL ? next_subtotal(node, slot) :
 								   next_row(node, slot))
 		return true;
@@ -234,6 +257,7 @@ df_end_pass(DfScanState *state)
 	if (state->pass_context != NULL)
 		MemoryContextReset(state->pass_context);
 	state->reader = NULL;
+	state->first_rows = NULL;
 }
 
 void

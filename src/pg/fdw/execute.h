@@ -12,6 +12,7 @@
 
 #include "pg/aggregate/aggregate.h"
 #include "pg/fdw/conditions.h"
+#include "pg/fdw/first_rows.h"
 #include "pg/fdw/plan.h"
 #include "pg/read/reader.h"
 
@@ -38,6 +39,7 @@ typedef struct DfScanState
 	/* Each rescan is a new pass. */
 	MemoryContext pass_context;
 	DfReader *reader;
+	DfFirstRows *first_rows; /* or NULL */
 	bool finished;
 	DfScanCounts counts; /* of the passes that have stopped */
 } DfScanState;

@@ -49,14 +49,26 @@ show_ranking(ForeignScanState *node, ExplainState *es)
 {
 	const DfRankingPlan *ranking =
 		&((DfScanState *) node->fdw_state)->plan.ranking;
+	StringInfoData text;
+	ListCell *cell;
+	ListCell *direction;
 
-	if (ranking->key != NULL)
-		ExplainPropertyText(
-			"Pushed Limit",
-			psprintf("%d by %s", ranking->nwinners,
-					 sort_key(deparse(ranking->key, node, es),
-							  ranking->descending, ranking->nulls_first)),
-			es);
+	if (ranking->nwinners == 0)
+		return;
+	initStringInfo(&text);
+	appendStringInfo(&text, "%d", ranking->nwinners);
+	forboth (cell, ranking->keys, direction, ranking->directions)
+		appendStringInfo(
+			&text, "%s%s", cell == list_head(ranking->keys) ? " by " : ", ",
+			sort_key(deparse(lfirst(cell), node, es),
+					 lfirst_int(direction) & DF_ORDER_DESCENDING,
+					 lfirst_int(direction) & DF_ORDER_NULLS_FIRST));
+	foreach (cell, ranking->groups)
+		appendStringInfo(&text, "%s%s",
+						 cell == list_head(ranking->groups) ? " for each " :
+															  ", ",
+						 deparse(lfirst(cell), node, es));
+	ExplainPropertyText("Pushed Limit", text.data, es);
 }
 
 static void

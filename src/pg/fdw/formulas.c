@@ -301,6 +301,17 @@ df_make_planned_formula(const DfTable *table, Expr *expression)
 }
 
 const DfFormula *
+df_make_column_formula(const DfTable *table, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, column);
+
+	return df_make_formula(table, (Expr *) makeVar(1, (AttrNumber) (column + 1),
+												   attribute->atttypid,
+												   attribute->atttypmod,
+												   attribute->attcollation, 0));
+}
+
+const DfFormula *
 df_make_duration_formula(const DfTable *table, Expr *expression)
 {
 	return df_translate_difference(&(DfTranslation){table, 0}, expression);
@@ -342,6 +353,16 @@ df_bind_formula(const DfFormula *formula, ExprContext *econtext)
 		df_bind_formula(formula->left, econtext);
 	if (!is_empty(formula->when, DF_COND_AND))
 		df_bind_formula(formula->right, econtext);
+}
+
+const DfFormula *
+df_make_bound_formula(const DfTable *table, Expr *expression,
+					  ExprContext *econtext)
+{
+	const DfFormula *formula = df_make_planned_formula(table, expression);
+
+	df_bind_formula(formula, econtext);
+	return formula;
 }
 
 NullableDatum

@@ -24,6 +24,10 @@ extern const DfFormula *df_make_formula(const DfTable *table, Expr *expression);
 extern const DfFormula *df_make_planned_formula(const DfTable *table,
 												Expr *expression);
 
+/* As df_make_formula(), for a column counting from 0. */
+extern const DfFormula *df_make_column_formula(const DfTable *table,
+											   int column);
+
 /*
  * As df_make_formula(), for what is only to be summed, which may be a quotient
  * of numerics.
@@ -40,6 +44,11 @@ extern const DfFormula *df_make_duration_formula(const DfTable *table,
  * any thread uses it.  They last until the current memory context is reset.
  */
 extern void df_bind_formula(const DfFormula *formula, ExprContext *econtext);
+
+/* A planned formula, bound so. */
+extern const DfFormula *df_make_bound_formula(const DfTable *table,
+											  Expr *expression,
+											  ExprContext *econtext);
 
 /* The datum for a formula's value, which may be DF_NULL. */
 extern NullableDatum df_formula_datum(const DfType *type, DfScalar scalar);

@@ -26,13 +26,13 @@
 /* The items of a ForeignScan's fdw_private. */
 enum
 {
-	PRIVATE_USES, /* a DfClauseUse for each of fdw_exprs, but a ranking's key */
+	PRIVATE_USES, /* a DfClauseUse for each of fdw_exprs, but a ranking's */
 	PRIVATE_OUTPUT,
 	PRIVATE_TESTED,
 	PRIVATE_KEYS, /* their places, and those of the alternatives */
 	PRIVATE_ORDER,
 	PRIVATE_MAY_STOP_EARLY,
-	PRIVATE_RANKING /* if not NIL, its key is the last of fdw_exprs */
+	PRIVATE_RANKING /* whose groups and keys are the last of fdw_exprs */
 };
 
 /* The columns that an expression needs, counting from 0. */
@@ -156,6 +156,7 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 	List *uses = NIL;
 	List *filter = NIL;
 	List *private;
+	Bitmapset *output;
 	DfRankingPlan ranking = {0};
 	ListCell *cell;
 
@@ -186,23 +187,17 @@ make_scan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path, List *tlist,
 		}
 	}
 
-	private = list_make5(
-		uses,
-		to_list(columns_of(table, rel->relid, list_make2(expressions, local))),
-		to_list(columns_of(table, rel->relid, filter)), keys,
-		scan_tlist == NIL ? path->fdw_private : NIL);
+	output = columns_of(table, rel->relid, list_make2(expressions, local));
+	private = list_make5(uses, to_list(output),
+						 to_list(columns_of(table, rel->relid, filter)), keys,
+						 scan_tlist == NIL ? path->fdw_private : NIL);
 	private = lappend(private, makeBoolean(may_stop_early(root, path)));
 
 	if (df_enable_pushdown && local == NIL && key_filters == NULL &&
 		path->path.pathkeys == NIL && scan_tlist == NIL)
-		ranking = df_plan_ranking(root, rel);
-	if (ranking.key != NULL)
-		known = lappend(known, ranking.key);
-	private = lappend(private, ranking.key == NULL ?
-								   NIL :
-								   list_make3_int(ranking.descending,
-												  ranking.nulls_first,
-												  ranking.nwinners));
+		ranking = df_plan_ranking(root, rel, output);
+	known = list_concat(list_concat(known, ranking.groups), ranking.keys);
+	private = lappend(private, lcons_int(ranking.nwinners, ranking.directions));
 
 	/* EvalPlanQual sees a copy of the same row: it has nothing to recheck. */
 	return make_foreignscan(tlist, local, rel->relid, known, private,
@@ -275,34 +270,42 @@ divide_clauses(DfScanPlan *plan, List *uses)
 	plan->recheck_clauses = list_truncate(of_rows, nrechecked);
 }
 
+static DfRankingPlan
+unpack_ranking(const List *numbers, List *expressions)
+{
+	List *directions = list_copy_tail(numbers, 1);
+	int ngroups = list_length(expressions) - list_length(directions);
+	List *keys = list_copy_tail(expressions, ngroups);
+
+	return (DfRankingPlan){linitial_int(numbers),
+						   list_truncate(expressions, ngroups), keys,
+						   directions};
+}
+
 DfScanPlan
 df_unpack_plan(const ForeignScan *scan)
 {
 	const List *private = scan->fdw_private;
 	const List *keys = list_nth(private, PRIVATE_KEYS);
 	const List *order = list_nth(private, PRIVATE_ORDER);
-	const List *ranking = list_nth(private, PRIVATE_RANKING);
+	List *uses = list_nth(private, PRIVATE_USES);
 	DfScanPlan plan = {
-		.clauses = scan->fdw_exprs,
+		.clauses = list_truncate(list_copy(scan->fdw_exprs), list_length(uses)),
 		.output = to_set(list_nth(private, PRIVATE_OUTPUT)),
 		.tested = to_set(list_nth(private, PRIVATE_TESTED)),
 		.keys = to_set(linitial(keys)),
 		.alternatives = to_set(lsecond(keys)),
 		.order = palloc(list_length(order) * sizeof(DfPartitionOrder)),
-		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY))};
+		.may_stop_early = boolVal(list_nth(private, PRIVATE_MAY_STOP_EARLY)),
+		.ranking =
+			unpack_ranking(list_nth(private, PRIVATE_RANKING),
+						   list_copy_tail(scan->fdw_exprs, list_length(uses)))};
 	ListCell *cell;
 
-	if (ranking != NIL)
-	{
-		plan.ranking =
-			(DfRankingPlan){llast(plan.clauses), linitial_int(ranking),
-							lsecond_int(ranking), lthird_int(ranking)};
-		plan.clauses = list_delete_last(list_copy(plan.clauses));
-	}
 	if (scan->fdw_scan_tlist != NIL)
 		plan.clauses =
 			(List *) expand_keys((Node *) plan.clauses, scan->fdw_scan_tlist);
-	divide_clauses(&plan, list_nth(private, PRIVATE_USES));
+	divide_clauses(&plan, uses);
 	foreach (cell, order)
 		plan.order[plan.norder++] = (DfPartitionOrder){
 			.descending = lfirst_int(cell) & DF_ORDER_DESCENDING,

@@ -67,15 +67,11 @@ typedef struct DfScanPlan
 	Bitmapset *alternatives; /* among those: see DfAggregation */
 
 	int norder;
-	DfPartitionOrder *order;
+	DfPartitionOrder *order; /* a path's fdw_private has their directions */
 	bool may_stop_early;
 	DfRankingPlan ranking;
 } DfScanPlan;
 
 extern DfScanPlan df_unpack_plan(const ForeignScan *scan);
-
-/* A path's fdw_private is its order: an integer list, one for each column. */
-#define DF_ORDER_DESCENDING 1
-#define DF_ORDER_NULLS_FIRST 2
 
 #endif

@@ -152,6 +152,14 @@ def random_twins(
     return Twins(name, f"{name}_heap", columns)
 
 
+def make_twins(db: Database, lake: Lake, columns: str, lines: Sequence[str]) -> None:
+    """The foreign table `t` over these lines of CSV, and the heap table `heap`."""
+    header = ",".join(column.split()[0] for column in columns.split(", "))
+    lake.put("t/a.csv", "\n".join([header, *lines]) + "\n")
+    lake.table(columns, "t/", name="t", header="true")
+    db.execute("CREATE TABLE heap AS TABLE t")
+
+
 def as_text(db: Database, query: str) -> list[str]:
     """The rows in a form that shows scales and signs, whatever their order."""
     return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
