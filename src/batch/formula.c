@@ -50,7 +50,8 @@ choice_of(DfCalculator *calculator)
 DfCalculator *
 df_calculator_create(const DfFormula *formula)
 {
-	size_t count = formula->operation > DF_OP_CONSTANT ? DF_BATCH_ROWS : 1;
+	size_t count =
+		formula->left != NULL || formula->layout != NULL ? DF_BATCH_ROWS : 1;
 	DfCalculator *calculator =
 		df_alloc_zero(sizeof(DfCalculator) +
 					  count * (sizeof(DfValue) + sizeof(uint32_t) + 1) +

@@ -171,7 +171,7 @@ df_imager_run(DfImager *imager, DfBatch *batch, const DfSelection *rows,
 	return DF_OK;
 }
 
-/* Of a descending part, only the length is read rightly. */
+/* A descending part can be skipped, but not read. */
 static inline DfScalar
 take_part(DfString *image, const DfSortKey *key)
 {

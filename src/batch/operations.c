@@ -394,7 +394,8 @@ df_operate_on_numbers(DfCalculation *calculation)
 	calculation->highest = highest(&calculation->formula.type);
 	if (operation >= DF_OP_CAST_NUMBER)
 		operate_on_one_number(calculation);
-	else if (operation >= DF_OP_SHORT_QUOTIENT)
+	else if (operation == DF_OP_SHORT_QUOTIENT ||
+			 operation == DF_OP_WIDE_QUOTIENT)
 		divide_decimals(*calculation);
 	else if (operation == DF_OP_POWER)
 		df_operate(raise_to_power, DF_VALUE, *calculation);

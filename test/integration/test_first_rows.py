@@ -98,6 +98,18 @@ def test_a_scan_starts_afresh_for_new_parameters(db, visits):
     check(db, f"SELECT i, ARRAY({first}), ({first} LIMIT 1) FROM generate_series(0, 30, 3) i")
 
 
+def test_groups_by_a_partition_column_are_read_in_order_only_to_stop_early(db, lake):
+    for day in range(20):
+        lake.put(f"t/day={day}/a.csv", "v\n" + "".join(f"{day + n}\n" for n in range(50)))
+    lake.table("v int, day int", "t/", name="t", partition_by="day")
+    db.execute("CREATE TABLE heap AS TABLE t")
+    latest = "SELECT DISTINCT ON (day) v FROM @ ORDER BY day, v DESC"
+    assert check(db, latest) == 20
+    assert check(db, NUMBERED.format("v", "PARTITION BY day ORDER BY v", "", "n = 1")) == 20
+    [scan] = db.scans("SELECT DISTINCT ON (day) v FROM t ORDER BY day LIMIT 2")
+    assert scan["Partition Order"] == ["day"]
+
+
 def test_equal_keys_tie_however_they_are_spelt(db, lake):
     rows = ["1.0,-0,3", "1.00,0,1", "1,0,2", "2,0,6", "2,-0,4", "2,1,0"]
     make_twins(db, lake, "k numeric, f float8, v int", rows)

@@ -303,6 +303,7 @@ aggregate_rows(DfAggregator *aggregator, const DfSelection *rows,
 	const DfAggregation *aggregation = aggregator->totals->aggregation;
 	const DfVector *null;
 
+	aggregator->totals->nrows += (size_t) rows->count;
 	DF_TRY(df_calculate(aggregator->null, NULL, rows, &null, err));
 	for (int turn = 0; turn < df_groups_per_row(aggregation); turn++)
 	{
@@ -325,7 +326,6 @@ df_aggregator_consume(DfAggregator *aggregator, DfBatch *batch,
 
 	if (aggregator->totals->are_given_up)
 		return DF_OK;
-	aggregator->totals->nrows += (size_t) rows->count;
 	DF_TRY(load_columns(aggregator, batch, rows, err));
 	if (!batch->any_undecided)
 	{

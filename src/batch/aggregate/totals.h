@@ -25,7 +25,7 @@ typedef struct DfTotals
 	const DfAggregation *aggregation;
 	atomic_size_t bytes;
 	atomic_size_t naggregators; /* that have been created */
-	atomic_size_t nrows;		/* that those have consumed */
+	atomic_size_t nrows;		/* that those have aggregated */
 	atomic_size_t ntaken;		/* groups */
 	atomic_bool are_given_up;
 	DfShard shards[DF_NSHARDS];

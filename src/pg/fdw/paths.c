@@ -196,7 +196,10 @@ df_get_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 
 	add_path(rel,
 			 df_create_scan_path(root, rel, STARTUP_COST, total, NIL, NIL));
-	if (pathkeys != NIL)
+
+	/* Dropping rows saves more than order does, unless that ends the scan. */
+	if (pathkeys != NIL &&
+		(root->tuple_fraction > 0 || !df_can_keep_first_rows(root, rel)))
 		add_path(rel, df_create_scan_path(root, rel, STARTUP_COST,
 										  total * SORTED_COST_FACTOR, pathkeys,
 										  order));

@@ -16,6 +16,7 @@
 #include "optimizer/tlist.h"
 
 #include "pg/aggregate/aggregate.h"
+#include "pg/aggregate/scan.h"
 #include "pg/fdw/conditions.h"
 #include "pg/fdw/fdw.h"
 #include "pg/fdw/plan.h"
@@ -142,6 +143,16 @@ to_set(const List *list)
 	foreach (cell, list)
 		set = bms_add_member(set, lfirst_int(cell));
 	return set;
+}
+
+bool
+df_can_keep_first_rows(PlannerInfo *root, RelOptInfo *rel)
+{
+	Bitmapset *output =
+		columns_of(df_rel_table(rel), rel->relid, rel->reltarget->exprs);
+
+	return df_scan_is_exact(rel) &&
+		   df_plan_ranking(root, rel, output).groups != NIL;
 }
 
 /* A scan of a base relation that has what these expressions need. */

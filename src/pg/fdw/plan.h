@@ -38,6 +38,9 @@ df_rel_table(const RelOptInfo *rel)
 	return rel->fdw_private;
 }
 
+/* Whether a scan in no order could return only the first row of each group. */
+extern bool df_can_keep_first_rows(PlannerInfo *root, RelOptInfo *rel);
+
 typedef struct DfScanCost
 {
 	Cost startup; /* the part of the next that comes before any row */

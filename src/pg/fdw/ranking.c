@@ -79,7 +79,8 @@ with_second_row(Node *node, void *context)
 
 /*
  * Whether the window only numbers its rows, and stops after the first.  The
- * planner makes a run condition of an outer query's test of the number.
+ * planner makes a run condition of an outer query's test of the number, and one
+ * that fails for the second row fails for all later ones.
  */
 static bool
 window_ends_at_first_row(PlannerInfo *root, const WindowClause *window)
@@ -106,20 +107,19 @@ window_ends_at_first_row(PlannerInfo *root, const WindowClause *window)
 		   !DatumGetBool(((Const *) outcome)->constvalue);
 }
 
-/*
- * Whether the query uses just the first row of each group.  Where it has
- * nothing to sort by, PostgreSQL may stop at the first of all.
- */
+/* Whether the query uses just the first row of each group. */
 static bool
 find_groups(PlannerInfo *root, List **groups, List **order)
 {
 	const Query *query = root->parse;
 	const WindowClause *window;
 
-	if (root->query_pathkeys == NIL || query->hasAggs ||
-		query->groupClause != NIL || query->groupingSets != NIL ||
-		root->hasHavingQual || query->hasTargetSRFs ||
-		df_may_be_volatile(root->processed_tlist))
+	/* With nothing to sort by, PostgreSQL may stop at the first row of all. */
+	if (root->query_pathkeys == NIL)
+		return false;
+	if (query->hasAggs || query->groupClause != NIL ||
+		query->groupingSets != NIL || root->hasHavingQual ||
+		query->hasTargetSRFs || df_may_be_volatile(root->processed_tlist))
 		return false;
 	if (!query->hasWindowFuncs)
 	{
