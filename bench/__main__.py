@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatch
@@ -103,6 +104,7 @@ def recording(pid: int, file: str) -> Iterator[None]:
     command = ["perf", "record", "--quiet", "-g", "--pid", str(pid), "--output", file]
     with subprocess.Popen(command) as perf:
         try:
+            time.sleep(1)  # it misses the threads that start while it attaches
             yield
         finally:
             perf.send_signal(signal.SIGINT)
