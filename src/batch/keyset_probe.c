@@ -139,16 +139,26 @@ probe_bitmap(const DfKeySet *set, const DfVector *probed,
 	Members members = set->members;
 	DfVector vector = *probed;
 	DfTypeId type = set->types[0];
+	bool is_plain = df_selection_is_dense(rows) && vector.codes == NULL &&
+					!df_type_is_float(type);
+	int count = rows->count;
 
 #ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows) &&
-		vector.codes == NULL && !df_type_is_float(type))
+	if (is_plain && df_simd_level() == DF_SIMD_AVX512)
 	{
-		probe_bitmap_avx512(members, vector, rows->count, found);
+		probe_bitmap_avx512(members, vector, count, found);
 		return;
 	}
 #endif
-	for (int i = 0; i < rows->count; i++)
+	if (is_plain)
+	{
+		for (int row = 0; row < count; row++)
+			found[row] = (vector.states[row] == DF_VALUE) &
+						 bitmap_contains(&members,
+										 (uint64_t) vector.values[row].integer);
+		return;
+	}
+	for (int i = 0; i < count; i++)
 	{
 		uint32_t entry = df_vector_entry(&vector, rows->rows[i]);
 		uint64_t word = (uint64_t) df_ordinal(type, vector.values[entry]);

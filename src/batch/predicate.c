@@ -126,9 +126,43 @@ sift_decimals(const Operand *operand, const DfVector *vector, DfSelection *rows)
 						 vector, rows);
 }
 
-#ifdef DF_HAVE_X86_SIMD
+/* The vector forms are for a dense selection, and so many verdicts (padded). */
+#define FEW_VERDICTS 64
 
-/* For a dense selection, and verdicts (padded) that fit in one register. */
+#ifdef DF_HAVE_LANES
+static DF_TARGET_LANES DF_ALWAYS_INLINE uint32_t
+look_up_lane(const uint8_t *verdicts, uint32_t nverdicts, const uint32_t *codes)
+{
+	Lane places;
+	Lane hits = {0};
+
+	for (size_t i = 0; i < sizeof(Lane); i++)
+		places[i] = (uint8_t) codes[i];
+	for (uint32_t first = 0; first < nverdicts; first += 16, places -= 16)
+		hits |= lane_pick(load_lane((const char *) verdicts + first),
+						  (SignedLane) places | (places >= 16));
+	return lane_bits((Lane) (hits != 0));
+}
+
+/* Returns how many rows it has dealt with. */
+static DF_TARGET_LANES int
+keep_by_code_lanes(const uint8_t *verdicts, DfVector vector, DfSelection *rows,
+				   int *kept)
+{
+	int whole = rows->count & ~(STRIDE - 1);
+
+	for (int first = 0; first < whole; first += STRIDE)
+		*kept = append_lanes(
+			rows->rows, *kept, first,
+			look_up_lane(verdicts, vector.nentries, vector.codes + first) |
+				look_up_lane(verdicts, vector.nentries,
+							 vector.codes + first + sizeof(Lane))
+					<< sizeof(Lane));
+	return whole;
+}
+#endif
+
+#ifdef DF_HAVE_X86_SIMD
 static DF_TARGET_AVX512 void
 keep_by_code_avx512(const uint8_t *verdicts, const uint32_t *codes,
 					DfSelection *rows)
@@ -367,6 +401,7 @@ keep_by_code(const uint8_t *verdicts, const DfVector *vector, DfSelection *rows)
 {
 	const uint32_t *codes = vector->codes;
 	int count = rows->count;
+	int done = 0;
 	int kept = 0;
 
 	if (vector->nentries == 1)
@@ -376,13 +411,18 @@ keep_by_code(const uint8_t *verdicts, const DfVector *vector, DfSelection *rows)
 	}
 #ifdef DF_HAVE_X86_SIMD
 	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows) &&
-		vector->nentries <= sizeof(__m512i))
+		vector->nentries <= FEW_VERDICTS)
 	{
 		keep_by_code_avx512(verdicts, codes, rows);
 		return;
 	}
 #endif
-	for (int i = 0; i < count; i++)
+#ifdef DF_HAVE_LANES
+	if (df_simd_level() > DF_SIMD_PORTABLE && df_selection_is_dense(rows) &&
+		vector->nentries <= FEW_VERDICTS)
+		done = keep_by_code_lanes(verdicts, *vector, rows, &kept);
+#endif
+	for (int i = done; i < count; i++)
 	{
 		uint16_t row = rows->rows[i];
 

@@ -79,7 +79,8 @@ random_value(DfTypeId type)
 static void
 fill_vector(DfVector *vector, DfTypeId type)
 {
-	static const uint32_t dictionary_sizes[] = {0, 0, 0, 1, 7, NENTRIES};
+	static const uint32_t dictionary_sizes[] = {0, 0, 0,  0,  0,  0,
+												1, 7, 20, 64, 65, NENTRIES};
 	uint32_t *codes = df_arena_alloc(&arena, DF_BATCH_ROWS * sizeof(uint32_t));
 	uint32_t nentries = PICK(dictionary_sizes);
 	bool clean = below(2);
