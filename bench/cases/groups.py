@@ -1,4 +1,4 @@
-"""Few groups and very many, on CSV."""
+"""Few groups and very many."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -409,18 +409,19 @@ keep_by_code(const uint8_t *verdicts, const DfVector *vector, DfSelection *rows)
 		rows->count = verdicts[0] ? count : 0;
 		return;
 	}
-#ifdef DF_HAVE_X86_SIMD
-	if (df_simd_level() == DF_SIMD_AVX512 && df_selection_is_dense(rows) &&
-		vector->nentries <= FEW_VERDICTS)
-	{
-		keep_by_code_avx512(verdicts, codes, rows);
-		return;
-	}
-#endif
 #ifdef DF_HAVE_LANES
 	if (df_simd_level() > DF_SIMD_PORTABLE && df_selection_is_dense(rows) &&
 		vector->nentries <= FEW_VERDICTS)
+	{
+#ifdef DF_HAVE_X86_SIMD
+		if (df_simd_level() == DF_SIMD_AVX512)
+		{
+			keep_by_code_avx512(verdicts, codes, rows);
+			return;
+		}
+#endif
 		done = keep_by_code_lanes(verdicts, *vector, rows, &kept);
+	}
 #endif
 	for (int i = done; i < count; i++)
 	{

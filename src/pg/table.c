@@ -364,6 +364,16 @@ df_column_is_per_object(const DfTable *table, int column)
 	return false;
 }
 
+Expr *
+df_column_var(const DfTable *table, Index varno, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, column);
+
+	return (Expr *) makeVar((int) varno, (AttrNumber) (column + 1),
+							attribute->atttypid, attribute->atttypmod,
+							attribute->attcollation, 0);
+}
+
 const Var *
 df_bare_column(const Expr *expression)
 {

@@ -94,6 +94,9 @@ extern bool df_declare_partition_column(DfTable *table, const char *name);
 /* Whether the column has one value for all rows of any one object. */
 extern bool df_column_is_per_object(const DfTable *table, int column);
 
+/* The Var for a column counting from 0, which must not be dropped. */
+extern Expr *df_column_var(const DfTable *table, Index varno, int column);
+
 /* The column that an expression is, perhaps relabeled; or NULL. */
 extern const Var *df_bare_column(const Expr *expression);
 

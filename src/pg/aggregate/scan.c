@@ -120,12 +120,9 @@ df_subtotal_tlist(const RelOptInfo *rel, List *expressions, Bitmapset **places)
 	for (int i = 0; i < tupdesc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
-		Expr *column =
-			attribute->attisdropped ?
-				(Expr *) makeBoolConst(false, true) :
-				(Expr *) makeVar((int) rel->relid, attribute->attnum,
-								 attribute->atttypid, attribute->atttypmod,
-								 attribute->attcollation, 0);
+		Expr *column = attribute->attisdropped ?
+						   (Expr *) makeBoolConst(false, true) :
+						   df_column_var(df_rel_table(rel), rel->relid, i);
 
 		tlist = lappend(
 			tlist, makeTargetEntry(column, attribute->attnum, NULL, false));

@@ -153,13 +153,21 @@ translate_arguments(const FuncExpr *call, DfFormula *formula)
 	}
 }
 
-/* Microseconds are already the digits of a number of seconds. */
+/* Only the epoch: microseconds are already the digits of those seconds. */
 static DfFormula *
-in_seconds(DfFormula difference)
+translate_duration_part(DfTranslation *translation, const FuncExpr *call,
+						DfFormula *extraction)
 {
-	difference.type.id = DF_TYPE_DECIMAL;
-	df_set_scale(&difference, MICROS_SCALE);
-	return memcpy(palloc(sizeof(DfFormula)), &difference, sizeof(DfFormula));
+	DfFormula *difference =
+		df_translate_difference(translation, lsecond(call->args));
+
+	extraction->left = difference;
+	if (difference == NULL || !translate_arguments(call, extraction) ||
+		extraction->unit != DF_PART_EPOCH)
+		return NULL;
+	difference->type.id = DF_TYPE_DECIMAL;
+	df_set_scale(difference, MICROS_SCALE);
+	return difference;
 }
 
 DfFormula *
@@ -172,14 +180,11 @@ df_translate_time_call(DfTranslation *translation, const FuncExpr *call,
 					 lsecond(call->args);
 	DfFormula *cast;
 
-	formula->left = call->funcid == F_EXTRACT_TEXT_INTERVAL ?
-						df_translate_difference(translation, time) :
-						df_translate_node(translation, time);
+	if (call->funcid == F_EXTRACT_TEXT_INTERVAL)
+		return translate_duration_part(translation, call, formula);
+	formula->left = df_translate_node(translation, time);
 	if (formula->left == NULL || !translate_arguments(call, formula))
 		return NULL;
-	if (call->funcid == F_EXTRACT_TEXT_INTERVAL)
-		return formula->unit == DF_PART_EPOCH ? in_seconds(*formula->left) :
-												NULL;
 
 	df_set_scale(formula, formula->unit == DF_PART_EPOCH &&
 								  formula->left->type.id != DF_TYPE_DATE ?

@@ -303,12 +303,7 @@ df_make_planned_formula(const DfTable *table, Expr *expression)
 const DfFormula *
 df_make_column_formula(const DfTable *table, int column)
 {
-	Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, column);
-
-	return df_make_formula(table, (Expr *) makeVar(1, (AttrNumber) (column + 1),
-												   attribute->atttypid,
-												   attribute->atttypmod,
-												   attribute->attcollation, 0));
+	return df_make_formula(table, df_column_var(table, 1, column));
 }
 
 const DfFormula *

@@ -11,7 +11,6 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -114,15 +113,13 @@ sorts_by_column(const EquivalenceClass *eclass, const RelOptInfo *rel,
 	Oid family =
 		lookup_type_cache(attribute->atttypid, TYPECACHE_BTREE_OPFAMILY)
 			->btree_opf;
-	Var *var = makeVar((int) rel->relid, (AttrNumber) (column + 1),
-					   attribute->atttypid, attribute->atttypmod,
-					   attribute->attcollation, 0);
+	Expr *var = df_column_var(df_rel_table(rel), rel->relid, column);
 
 	return !eclass->ec_has_volatile &&
 		   eclass->ec_collation == attribute->attcollation &&
 		   list_member_oid(eclass->ec_opfamilies, family) &&
-		   find_ec_member_matching_expr((EquivalenceClass *) eclass,
-										(Expr *) var, rel->relids) != NULL;
+		   find_ec_member_matching_expr((EquivalenceClass *) eclass, var,
+										rel->relids) != NULL;
 }
 
 static bool
