@@ -2,10 +2,17 @@
 
 import random
 
-import psycopg
 import pytest
 
-from support.twins import as_text, make_twins, random_condition, random_twins, randomize_settings
+from support.twins import (
+    as_text,
+    count_spared_scans,
+    expected_answer,
+    make_twins,
+    random_condition,
+    random_twins,
+    randomize_settings,
+)
 
 NUMBERED = "SELECT * FROM (SELECT {}, row_number() OVER ({}) AS n FROM @ {}) numbered WHERE {}"
 LATEST = "SELECT DISTINCT ON (k) * FROM @ ORDER BY k, v DESC"
@@ -38,15 +45,12 @@ def test_random_first_rows(db, lake, seed):
                 NUMBERED.format(output, f"PARTITION BY {groups} ORDER BY {order}", where, "n = 1"),
             ]
         )
-        try:
-            expected = as_text(db, query.replace("@", table.heap))
-        except psycopg.DataError:
+        if (expected := expected_answer(db, query.replace("@", table.heap))) is None:
             continue
         randomize_settings(db, rng)
         query = query.replace("@", table.name)
         assert as_text(db, query) == expected, query
-        for scan in db.scans(query) if where == "WHERE true" else []:
-            spared += "Pushed Limit" in scan and scan["Actual Rows"] < scan["Rows Read"]
+        spared += count_spared_scans(db, query) if where == "WHERE true" else 0
     assert spared > 5
 
 
@@ -91,6 +95,9 @@ def test_a_volatile_function_is_called_for_every_row(db, visits):
     db.execute("CREATE SEQUENCE s")
     db.execute("SELECT DISTINCT ON (k) k FROM t ORDER BY k, v, nextval('s')")
     assert db.value("SELECT currval('s')") == 30
+    for table, calls in ("heap", 60), ("t", 90):
+        db.execute(f"SELECT DISTINCT ON (k) nextval('s') FROM {table}")
+        assert db.value("SELECT currval('s')") == calls
 
 
 def test_a_scan_starts_afresh_for_new_parameters(db, visits):
@@ -128,6 +135,13 @@ def test_groups_that_outgrow_memory(db, lake, run, most, least):
     make_twins(db, lake, "k int, v int", [f"{n // run},{n * 7 % 11}" for n in range(300000)])
     db.set(memory_limit="2MB", chunk_size=16384)
     assert least <= check(db, LATEST) <= most
+
+
+def test_groups_that_merge_no_rows_are_given_up(db, lake):
+    make_twins(db, lake, "k int, v int", [f"{min(n, 100000)},{n}" for n in range(200000)])
+    assert check(db, LATEST) == 100001
+    db.set(memory_limit="2MB", chunk_size=16384, threads=1)
+    assert check(db, LATEST) == 200000
 
 
 def test_a_bad_value_in_a_later_row_is_still_found(db, lake):

@@ -2,10 +2,16 @@
 
 import random
 
-import psycopg
 import pytest
 
-from support.twins import random_condition, random_twins, randomize_settings
+from support.twins import (
+    as_text,
+    count_spared_scans,
+    expected_answer,
+    random_condition,
+    random_twins,
+    randomize_settings,
+)
 
 JOINS = [
     "SELECT {output} FROM {{t}} t WHERE {where} AND EXISTS (SELECT FROM {side} k WHERE {on})",
@@ -31,18 +37,6 @@ JOINS = [
 ]
 
 
-def answer(db, query):
-    return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
-
-
-def expected_answer(db, query):
-    """None if PostgreSQL cannot convert some value in order to compare it."""
-    try:
-        return answer(db, query)
-    except psycopg.DataError:
-        return None
-
-
 def set_random_zone(db, rng):
     db.execute(f"SET timezone = '{rng.choice(['UTC', 'America/New_York', 'Asia/Kolkata'])}'")
 
@@ -60,7 +54,7 @@ def test_random_conditions(db, lake, seed):
             continue
         randomize_settings(db, rng)
         query = query.replace("{}", table.name, 1)
-        assert answer(db, query) == expected, query
+        assert as_text(db, query) == expected, query
         partial += 0 < len(expected) < 700
         pushed += any("Pushed Filter" in node for node in db.plan(query, "COSTS"))
     assert partial > 20
@@ -84,9 +78,8 @@ def test_random_limits(db, lake, seed):
             continue
         randomize_settings(db, rng)
         query = query.replace("@", table.name)
-        assert answer(db, query) == expected, query
-        for scan in db.scans(query) if where == "true" else []:
-            spared += "Pushed Limit" in scan and scan["Actual Rows"] < scan["Rows Read"]
+        assert as_text(db, query) == expected, query
+        spared += count_spared_scans(db, query) if where == "true" else 0
     assert spared > 8
 
 
@@ -129,7 +122,7 @@ def test_random_joins(db, lake, seed):
             continue
         randomize_settings(db, rng)
         query = query.format(t=table.name, k=rng.choice([keys.name, keys.heap]))
-        assert answer(db, query) == expected, query
+        assert as_text(db, query) == expected, query
         pushed += any(
             node.get("Custom Plan Provider") == "Key Filter" for node in db.plan(query, "COSTS")
         )

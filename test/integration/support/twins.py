@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from psycopg import sql
+from psycopg import DataError, sql
 
 from support.database import Database
 from support.lakes import Lake
@@ -163,6 +163,20 @@ def make_twins(db: Database, lake: Lake, columns: str, lines: Sequence[str]) -> 
 def as_text(db: Database, query: str) -> list[str]:
     """The rows in a form that shows scales and signs, whatever their order."""
     return sorted(db.column(f"SELECT q::text FROM ({query}) q"))
+
+
+def expected_answer(db: Database, query: str) -> list[str] | None:
+    """None if PostgreSQL cannot convert some value in order to compare it."""
+    try:
+        return as_text(db, query)
+    except DataError:
+        return None
+
+
+def count_spared_scans(db: Database, query: str) -> int:
+    """Those that a pushed limit let return fewer rows than they read."""
+    scans = db.scans(query)
+    return sum("Pushed Limit" in each and each["Actual Rows"] < each["Rows Read"] for each in scans)
 
 
 def random_constant(rng: random.Random, type_: str, nulls: float = 0.05) -> str:
