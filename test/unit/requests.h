@@ -63,10 +63,20 @@ count_call(DfRequest *request)
 	((CountedGet *) request)->calls++;
 }
 
+static inline bool
+read_whole(DfStore *store, const DfObject *object)
+{
+	char *bytes = malloc(object->size);
+	DfStatus status = get_range(store, object, 0, object->size, bytes);
+
+	free(bytes);
+	return status == DF_OK;
+}
+
 /*
  * Release and free requests at random moments of their lives, so that a
  * sanitizer sees any later use.  "meanwhile" is called with the last ones
- * still pending.  False if a request was done twice.
+ * still pending.  False if a request was done twice, or a read failed.
  */
 static inline bool
 release_at_random(DfStore *store, const DfObject *object,
@@ -75,19 +85,22 @@ release_at_random(DfStore *store, const DfObject *object,
 	CountedGet *gets[16] = {0};
 	const size_t rounds = 3000;
 	uint64_t seed = 1;
-	bool once = true;
+	bool ok = true;
 
 	for (size_t i = 0; i < rounds + DF_LENGTHOF(gets); i++)
 	{
 		size_t slot = i < rounds ? next_random(&seed) : i;
 		CountedGet **get = &gets[slot % DF_LENGTHOF(gets)];
 
+		/* On a slow machine, no request would otherwise get to its end. */
+		if (i % 500 == 250)
+			ok &= read_whole(store, object);
 		if (i == rounds)
 			meanwhile();
 		if (*get != NULL)
 		{
 			store->ops->release(store, &(*get)->get.base);
-			once &= (*get)->calls <= 1;
+			ok &= (*get)->calls <= 1;
 			free((*get)->get.into);
 			free(*get);
 			*get = NULL;
@@ -104,7 +117,7 @@ release_at_random(DfStore *store, const DfObject *object,
 			usleep(next_random(&seed) % 200);
 		}
 	}
-	return once;
+	return ok;
 }
 
 #endif
